@@ -1,0 +1,244 @@
+"""Drafts in, calls out: the rules for when a call is released, and as what. No wire is known here."""
+
+import os
+from collections.abc import Callable
+from enum import Enum
+from typing import Any
+
+from ._arguments import CUT_OFF, Fault, Reading, has_structure, read_arguments, same
+from ._draft import PACK_SIZE, Draft
+from ._errors import StreamError
+from ._events import Call, InvalidCall, Kind, ToolCall
+from ._json import reload
+from ._limits import Limits
+from ._strings import has_surrogate, join_pairs
+from ._tools import Toolset
+
+_NAMELESS = Fault("malformed", "The call has no tool name.")
+_REPEATED = Fault("malformed", "This repeats an earlier call, so it was not run again.")
+_LATE_TEXT = Fault("malformed", "More arguments arrived for a call that was already complete. They were not used.")
+_HALF_PAIR = Fault("malformed", "The input holds half of a surrogate pair.")
+WITHDRAWN = Fault("withdrawn", "The provider withdrew this call, so it was not run.")
+_ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
+
+
+class Ending(Enum):
+    NORMAL = "normal"
+    CUT = "cut"
+    REFUSED = "refused"
+
+
+class Assembler:
+    """One turn in the making. Calls leave through `out`, in the order in which they began."""
+
+    draft_type = Draft
+
+    def __init__(self, tools: Toolset | None, limits: Limits) -> None:
+        self.tools = tools
+        self.limits = limits
+        self.out: list[Any] = []
+        self.calls: list[Call] = []
+        self.drafts: list[Draft] = []
+        self.released = 0  # How many of `drafts`.
+        self.ids: dict[str, bool] = {}  # Each id in use, and whether it was made here.
+        self.retracted: set[str] = set()
+        self.text: list[str] = []
+        self.reasoning: list[str] = []
+        self.refusal: list[str] = []
+        self.provider_calls: list[str] = []
+        self.input_tokens: int | None = None
+        self.output_tokens: int | None = None
+        self.finish: str | None = None
+        self.ending: Ending | None = None
+        self.in_order = False
+        self.refused = False
+        self.reads_text = False  # Calls are also looked for in the text, which then reaches `say` through a reader.
+        self.say: Callable[[str], None] = self.text.append
+        self.think: Callable[[str], None] = self.reasoning.append
+
+    def draft(self, id: str = "", name: str = "", kind: Kind = "function", namespace: str | None = None) -> Draft:
+        """A draft that is no part of the turn until it is admitted."""
+        limit = self.limits.call_size
+        return self.draft_type(limit, limit if limit < PACK_SIZE else PACK_SIZE, id, name, kind, namespace)
+
+    def begin(self, draft: Draft) -> Draft:
+        if len(self.drafts) + len(self.calls) - self.released >= self.limits.calls:
+            raise StreamError(f"the turn has more than the limit of {self.limits.calls} calls")
+        if self.ending is not None and not draft.from_text:
+            # A stop reason that came early says nothing about a call that began after it.
+            self.ending, self.in_order = None, False
+        draft.on_overflow = self.release
+        self.drafts.append(draft)
+        return draft
+
+    def end(self, draft: Draft) -> None:
+        """The server is done with this call, which does not prove that the call is whole."""
+        if draft.ended_at is None:
+            draft.ended_at = len(self.drafts)
+
+    def stop(self, reason: str, ending: Ending) -> None:
+        self.finish = reason
+        if self.ending in (None, Ending.NORMAL):  # Proxies add a "stop" of their own after a "length".
+            self.ending = ending
+        if ending is Ending.REFUSED:
+            self.refuse()
+        self.in_order = self.ending is Ending.NORMAL
+
+    def refuse(self, text: str = "") -> None:
+        """A refusal or a filter: no call of this turn may run."""
+        self.refusal.append(text)
+        if not self.refused:
+            self.refused = True
+            self.retract()
+
+    def retract(self) -> None:
+        """Withdraw every call so far. Those already released can only be marked."""
+        self.retracted.update(call.id for call in self.calls if call.ok)
+        for draft in self.drafts[self.released :]:
+            draft.withdrawn = True
+
+    def release(self, moved_on: bool = False) -> None:
+        """Release the calls that nothing can change any more. `moved_on` says that a later call has just begun."""
+        drafts = self.drafts
+        while self.released < len(drafts):
+            draft = drafts[self.released]
+            if draft.ended_at is not None:
+                settled = self.in_order or len(drafts) > draft.ended_at or draft.from_text
+                readings = self._read(draft) if settled or not draft.waits else None
+                if not settled and not (readings and readings[-1][1] is not CUT_OFF):
+                    draft.waits = True
+                    return
+            elif draft.size > draft.limit:
+                readings = self._read(draft)
+            elif moved_on and not draft.has_end and draft is not drafts[-1]:
+                readings = self._read_if_closed(draft)
+                if not readings:
+                    return
+            else:
+                return
+            self._resolve(draft, readings or [("{}", {})])
+
+    def close(self) -> None:
+        """The stream is over: every call that began is now released, as valid or not."""
+        self.release()
+        drafts = self.drafts
+        for draft in drafts[self.released :]:
+            readings = self._read(draft)
+            if not readings:
+                # Empty arguments look just like a call that was cut before its first one.
+                text = draft.text()
+                if draft.ended_at is not None:
+                    followed = len(drafts) > draft.ended_at
+                else:
+                    followed = not draft.has_end and draft is not drafts[-1] and "}" in text
+                certain = self.in_order or followed or self.refused or draft.withdrawn
+                readings = [("{}", {}) if certain else (text, CUT_OFF)]
+            elif draft.snapshot and self.in_order and not draft.has_end and _has_fault(readings):
+                # Some servers send all the text so far in each fragment.
+                alone = read_arguments(join_pairs(draft.snapshot), self.limits) or [("{}", {})]
+                readings = readings if _has_fault(alone) else alone
+            self._resolve(draft, readings)
+        for draft in drafts:
+            if (draft.fragments or draft.size) and not draft.dropped:
+                self._check_late_text(draft)
+            draft.on_overflow = None
+
+    def _read(self, draft: Draft) -> list[Reading]:
+        text = draft.text()
+        if draft.fault:
+            return [(text, draft.fault)]
+        if draft.kind == "function":
+            return read_arguments(text, self.limits)
+        if draft.ended_at is None and not self.in_order:
+            return [(text, CUT_OFF)]
+        if draft.kind == "builtin":
+            return read_arguments(text, self.limits)
+        return [(text, _HALF_PAIR if has_surrogate(text) else {"input": text})]
+
+    def _read_if_closed(self, draft: Draft) -> list[Reading] | None:
+        if not draft.name or draft.kind != "function" or draft.waits:
+            return None
+        # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
+        if draft.scanner is None:
+            readings = self._read(draft)
+            if len(readings) == 1 and type(readings[0][1]) is dict:
+                return readings
+        if not (draft.is_closed() and draft.filled):
+            return None
+        readings = self._read(draft)
+        may_be_snapshots = draft.snapshot and len(draft.snapshot) < draft.size
+        draft.waits = not readings or bool(may_be_snapshots and _has_fault(readings))
+        return None if draft.waits else readings
+
+    def _resolve(self, draft: Draft, readings: list[Reading]) -> None:
+        self.released += 1
+        if len(readings) > 1 and len(self.calls) + len(readings) > self.limits.calls:
+            readings = [("", Fault("limit", f"The turn has more than the limit of {self.limits.calls} calls."))]
+        for raw, value in readings:
+            self._emit(draft, raw, self._judge(draft, value))
+        draft.dropped = draft.size > draft.limit
+        if not draft.dropped:
+            draft.clear()
+
+    def _judge(self, draft: Draft, value: dict[str, Any] | Fault) -> dict[str, Any] | Fault:
+        if draft.fault:
+            return draft.fault
+        if not draft.name:
+            return _NAMELESS
+        if (self.refused or draft.withdrawn) and value is not CUT_OFF:
+            return WITHDRAWN
+        if isinstance(value, Fault):
+            return value
+        if (draft.twin or self.reads_text) and self._repeats(draft, value):
+            return _REPEATED
+        if self.tools is None or draft.kind == "builtin":
+            return value
+        return self.tools._check(draft.namespace, draft.name, draft.kind, value) or value
+
+    def _repeats(self, draft: Draft, value: dict[str, Any]) -> bool:
+        """Whether this call was sent before: under the same id, or once in the text and once as a proper call."""
+        return any(
+            earlier.name == draft.name and _released_as(earlier, value)
+            for earlier in self.drafts[: self.released - 1]
+            if earlier.from_text != draft.from_text or draft.twin and earlier.id == draft.id
+        )
+
+    def _check_late_text(self, draft: Draft) -> None:
+        """Text after a call's release is never a second run."""
+        text = draft.text()
+        if text.strip() in (call.raw.strip() for call in draft.calls):
+            return
+        if draft.kind == "function" and draft.size <= draft.limit:
+            if not has_structure(text):
+                return
+            if all(_released_as(draft, value) for _, value in read_arguments(text, self.limits)):
+                return
+        self._emit(draft, text, _LATE_TEXT)
+
+    def _emit(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> None:
+        id = draft.id
+        made = not id or id in self.ids
+        if made:
+            # Nine letters and digits: the one form that every provider takes back.
+            id = os.urandom(9).translate(_ID_ALPHABET).decode()
+        self.ids[id] = made
+        call: Call
+        if isinstance(value, Fault):
+            call = InvalidCall(len(self.calls), id, draft.name, draft.namespace, raw, *value)
+        else:
+            call = ToolCall(len(self.calls), id, draft.name, draft.namespace, value, raw, draft.kind)
+        draft.calls.append(call)
+        self.calls.append(call)
+        self.out.append(call)
+
+
+def _has_fault(readings: list[Reading]) -> bool:
+    return any(isinstance(value, Fault) for _, value in readings)
+
+
+def _released_as(draft: Draft, value: dict[str, Any] | Fault) -> bool:
+    """Whether these are the arguments of a call already released. Its own `arguments` may have been changed since."""
+    if draft.kind == "custom":
+        return any(value == {"input": call.raw} for call in draft.calls)
+    parsed = (call for call in draft.calls if call.ok or call.reason in ("schema", "unknown_tool"))
+    return any(same(reload(call.raw), value) for call in parsed)

@@ -1,0 +1,61 @@
+"""What the framers share."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from .._errors import StreamError
+from .._strings import quoted
+
+NOT_JSON: Any = object()
+_decode = msgspec.json.Decoder().decode
+
+
+class Framer(ABC):
+    def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
+        self.emit = emit
+        self.limit = limit
+        self.skim: Callable[[bytes], bool] | None = None  # The wire's shortcut, once the wire is known.
+        self.partial = bytearray()
+
+    @abstractmethod
+    def feed(self, piece: bytes) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """An event that the end of the body cuts short is dropped, as a lost connection would drop it."""
+
+    def check_size(self, size: int) -> None:
+        if size > self.limit:
+            raise StreamError(f"an event is larger than the limit of {self.limit} bytes")
+
+
+def decode(data: bytes) -> Any:
+    """An event's value, or `NOT_JSON`."""
+    try:
+        try:
+            return _decode(data)
+        except (msgspec.DecodeError, ValueError):
+            # Half a surrogate pair, or a call's overlarge number, is that call's affair and must not end the stream.
+            return json.loads(data.decode("utf-8", "surrogatepass"), strict=False, parse_int=_integer)
+    except ValueError:
+        return NOT_JSON
+    except RecursionError:
+        raise StreamError("an event is nested too deeply to read") from None
+
+
+def _integer(digits: str) -> int | float:
+    try:
+        return int(digits)
+    except ValueError:
+        return float("inf")
+
+
+def corrupt(data: bytes) -> StreamError:
+    try:
+        return StreamError(f"the stream has a corrupt event: {quoted(data.decode())}")
+    except UnicodeDecodeError:
+        return StreamError(f"the input is not UTF-8: {quoted(data.decode(errors='backslashreplace'))}")

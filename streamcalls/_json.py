@@ -1,0 +1,83 @@
+"""JSON with lossless readings only."""
+
+import json
+import math
+import re
+from collections.abc import Callable
+from json.encoder import encode_basestring
+from typing import Any
+
+import msgspec
+
+from ._strings import has_surrogate, quoted
+
+quote: Callable[[str], str] = encode_basestring
+# Not msgspec, which would write NaN as null and so repair it.
+dump = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class TooDeep(ValueError):
+    """The value nests past the limit."""
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {quoted(key)} appears twice")
+            seen.add(key)
+    return members
+
+
+def _finite(text: str) -> float:
+    number = float(text)
+    if not math.isfinite(number):
+        raise ValueError(f"{quoted(text)} is not a number that JSON can hold")
+    return number
+
+
+_decode = json.JSONDecoder(strict=False, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite).decode
+_decode_quickly = msgspec.json.Decoder().decode
+_escapes_surrogate = re.compile(r"\\u[dD][89a-fA-F]").search
+
+
+def load(text: str, depth: int) -> Any:
+    """`json.loads(text, strict=False)`, or a `ValueError` that says why the text has no single meaning."""
+    try:
+        if len(text) <= 2 * depth:
+            # Most calls are short and flat. With one colon a key, no key repeats, and msgspec refuses all else.
+            try:
+                value = _decode_quickly(text)
+                if type(value) is dict and text.count(":") == len(value):
+                    return value
+            except (msgspec.DecodeError, ValueError):
+                pass
+        value = _decode(text)
+        if text.count("{") + text.count("[") > depth and _nests_past(value, depth):
+            raise TooDeep
+        if (_escapes_surrogate(text) or not text.isascii() and has_surrogate(text)) and has_surrogate(dump(value)):
+            raise ValueError("a string holds half of a surrogate pair")
+    except RecursionError:
+        raise TooDeep from None
+    return value
+
+
+def _nests_past(value: Any, depth: int) -> bool:
+    level = [value] if type(value) in (dict, list) else []
+    for _ in range(depth):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def reload(raw: str) -> Any:
+    """A fresh copy of the value of text that `load` has accepted."""
+    return json.loads(raw, strict=False)

@@ -1,0 +1,254 @@
+"""`wrap` and `awrap`: the only code that touches the caller's source."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from inspect import isawaitable
+from itertools import chain
+from typing import Any, Generic, Self, TypeVar, Unpack
+
+from ._errors import StreamError
+from ._events import Call, Event
+from ._parser import LiveParser, Options, Parser
+from ._tools import Tools
+from ._turn import Functions, Turn
+
+_Output = TypeVar("_Output")
+
+
+class _Wrapper:
+    """What `Stream` and `AsyncStream` share."""
+
+    results: dict[str, Any]
+    """What `run` has finished so far, by call id: each tool's return value or exception."""
+
+    def __init__(self, source: Any, tools: Tools | None, options: Options) -> None:
+        self._source = source
+        self._iterator: Any = None
+        self._options = options
+        self._parser: Parser | LiveParser = Parser(tools, **options)
+        self._used = False
+        self.results = {}
+
+    @property
+    def turn(self) -> Turn:
+        """A snapshot of the turn so far."""
+        return self._parser.turn
+
+    def preview(self, index: int) -> dict[str, Any]:
+        """A copy of a call's arguments so far, while reading `events()`."""
+        if not isinstance(self._parser, LiveParser):
+            raise RuntimeError("previews exist only for a stream that is read through events()")
+        return self._parser.preview(index)
+
+    def _claim(self, live: bool = False) -> None:
+        if self._used:
+            raise RuntimeError("a stream can be read only once: what it held is in `turn`")
+        self._used = True
+        if live:
+            self._parser = LiveParser(self._parser._assembler.tools, **self._options)
+
+    def _salvage(self, error: Exception) -> Sequence[Any]:
+        """What was read but not yet delivered when the stream failed."""
+        parser = self._parser
+        if isinstance(error, StreamError) and parser._closed:
+            undelivered, error.events, error.calls = error.events, (), ()
+            return undelivered
+        parser._finish(failed=True)
+        return parser._drain()
+
+    def _let_go(self) -> list[Any]:
+        """End the turn, and return what has to be closed, once."""
+        held = [self._source] if self._iterator is self._source else [self._iterator, self._source]
+        self._source = self._iterator = None
+        self._used = True
+        self._parser._abandon()
+        return held
+
+
+class Stream(_Wrapper):
+    """Calls from a source, each as soon as it is safe to run. It can be read once, and then closes the source."""
+
+    def __iter__(self) -> Iterator[Call]:
+        self._claim()
+        return self._one_by_one()
+
+    def events(self) -> Iterator[Event]:
+        """Iterate over the live events as well as the calls."""
+        self._claim(live=True)
+        return self._one_by_one()
+
+    def run(self, functions: Functions, *, concurrency: int = 1, eager: bool = False) -> list[Any]:
+        """Read the stream, run its calls as `Turn.run` does, and return the messages to append.
+
+        Nothing runs if the stream raises. With `eager=True` each tool starts, in a thread, as its call is released.
+        """
+        from ._run import Runner
+
+        parser = self._parser
+        runner = Runner(parser._assembler.tools, functions, concurrency, parser._ledger, self.results)
+        self._claim()
+        with self:
+            batches = self._batches(salvage=False)
+            if not eager:
+                deque(batches, maxlen=0)
+            runner.run(batches if eager else [parser._assembler.calls], parser._assembler.retracted, eager)
+        return self.turn.messages(self.results)
+
+    def close(self) -> None:
+        """Stop reading and close the source. What was read stays in `turn`."""
+        for held in self._let_go():
+            if hasattr(held, "close"):
+                held.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _batches(self, salvage: bool) -> Iterator[Sequence[Any]]:
+        feed = self._parser.feed
+        try:
+            if self._source is None:
+                return
+            self._iterator = iter(self._source)
+            for chunk in self._iterator:
+                if batch := feed(chunk):
+                    yield batch
+                    if self._source is None:
+                        return
+            last = self._parser.close()
+        except Exception as error:
+            last = self._salvage(error)
+            self.close()
+            if salvage:
+                yield last
+            raise
+        finally:
+            self.close()
+        yield last
+
+    def _one_by_one(self) -> Iterator[Any]:
+        return chain.from_iterable(self._batches(salvage=True))
+
+
+class AsyncStream(_Wrapper):
+    """`Stream` for an async source. Leaving `async for` early does not close it: use `async with`."""
+
+    def __aiter__(self) -> AsyncIterator[Call]:
+        self._claim()
+        return _AsyncReader(self)
+
+    def events(self) -> AsyncIterator[Event]:
+        """Iterate over the live events as well as the calls."""
+        self._claim(live=True)
+        return _AsyncReader(self)
+
+    async def run(self, functions: Functions, *, concurrency: int = 1, eager: bool = False) -> list[Any]:
+        """As `Stream.run`. Async functions are awaited, and the others run in a thread."""
+        from ._run_async import AsyncRunner
+
+        parser = self._parser
+        runner = AsyncRunner(parser._assembler.tools, functions, concurrency, parser._ledger, self.results)
+        self._claim()
+        async with self:
+            if eager:
+                await runner.run_eagerly(self._next_batch, parser._assembler.retracted)
+            else:
+                while await self._next_batch():
+                    pass
+                await runner.run_all(parser._assembler.calls, parser._assembler.retracted)
+        return self.turn.messages(self.results)
+
+    async def aclose(self) -> None:
+        """Stop reading and close the source. What was read stays in `turn`."""
+        for held in self._let_go():
+            close = getattr(held, "aclose", None) or getattr(held, "close", None)
+            if close and isawaitable(closing := close()):
+                await closing
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()
+
+    async def _next_batch(self) -> Sequence[Any]:
+        """Empty once the stream is over."""
+        if self._source is None:
+            return ()
+        feed = self._parser.feed
+        try:
+            if self._iterator is None:
+                self._iterator = aiter(self._source)
+            async for chunk in self._iterator:
+                if batch := feed(chunk):
+                    return batch
+            last = self._parser.close()
+        except BaseException:
+            self._parser._finish(failed=True)
+            await self.aclose()
+            raise
+        await self.aclose()
+        return last
+
+
+class _AsyncReader(Generic[_Output]):
+    """Not an async generator, so that leaving the loop early leaves nothing to be finalised."""
+
+    def __init__(self, stream: AsyncStream) -> None:
+        self._stream = stream
+        self._ready: deque[_Output] = deque()
+        self._error: Exception | None = None
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> _Output:
+        if not self._ready and self._error is None:
+            try:
+                self._ready.extend(await self._stream._next_batch())
+            except Exception as error:
+                self._ready.extend(self._stream._salvage(error))
+                self._error = error
+        if self._ready:
+            return self._ready.popleft()
+        failure, self._error = self._error, None
+        raise failure or StopAsyncIteration
+
+
+def wrap(source: Iterable[Any], tools: Tools | None = None, **options: Unpack[Options]) -> Stream:
+    """Wrap an SDK's stream, or any iterable of decoded events or body pieces. The options are `Parser`'s."""
+    return Stream(_checked(source, "wrap", "__iter__"), tools, options)
+
+
+def awrap(
+    source: AsyncIterable[Any] | Mapping[str, Any], tools: Tools | None = None, **options: Unpack[Options]
+) -> AsyncStream:
+    """`wrap` for an async source."""
+    return AsyncStream(_checked(source, "awrap", "__aiter__"), tools, options)
+
+
+def _checked(source: Any, function: str, protocol: str) -> Any:
+    if type(source) is dict and "stream" in source:  # What boto3's converse_stream returns.
+        source = source["stream"]
+    kind = type(source)
+    if hasattr(kind, "model_dump") or hasattr(kind, "keys") or isinstance(source, (str, bytes, bytearray)):
+        advice = "give a whole response to parse()"
+    elif hasattr(kind, protocol):
+        return source
+    elif hasattr(kind, "__aiter__"):
+        advice = "give an async one to awrap()"
+    elif hasattr(kind, "__iter__"):
+        advice = "give a sync one to wrap()"
+    elif hasattr(kind, "__await__"):
+        advice = "await the request, and give its result to awrap()"
+    elif hasattr(kind, "iter_bytes"):
+        advice = "pass the response's iter_bytes(), or its aiter_bytes() to awrap()"
+    elif hasattr(kind, "__enter__") or hasattr(kind, "__aenter__"):
+        advice = "enter it with `with`, and pass the stream that it gives"
+    else:
+        advice = "pass what the request returned with stream=True"
+    raise TypeError(f"{function}() cannot read a {kind.__name__} as a stream: {advice}")

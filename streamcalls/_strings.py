@@ -1,0 +1,45 @@
+"""Text from a model or a server, made safe to keep and to show."""
+
+import re
+from collections.abc import Iterable
+
+has_surrogate = re.compile("[\ud800-\udfff]").search
+# Control characters, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def join_pairs(text: str, lone: str = "surrogatepass") -> str:
+    """Rejoin surrogate pairs that arrived in two chunks. `lone` is the error handler for unpaired halves."""
+    if text.isascii() or not has_surrogate(text):
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", lone)
+
+
+def split_half_pair(text: str) -> tuple[str, str]:
+    """Split off a last character that is the first half of a surrogate pair."""
+    return (text[:-1], text[-1]) if "\ud800" <= text[-1:] <= "\udbff" else (text, "")
+
+
+def join_prose(pieces: list[str]) -> str:
+    """Join streamed prose into text that can be encoded."""
+    return join_pairs("".join(pieces), "replace")
+
+
+def printable(text: str, keep: str = "") -> str:
+    """Spell out the characters that a terminal or a log would act on, except those in `keep`."""
+    return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else ascii(found[0])[1:-1], text)
+
+
+def shorten(text: str, size: int) -> str:
+    """Cut the middle out of a long text: messages say what was expected at their end."""
+    return text if len(text) <= size else f"{text[: size // 2 - 2]}...{text[1 - size // 2 :]}"
+
+
+def quoted(text: str) -> str:
+    """Someone else's text, short and harmless enough for a message."""
+    return f'"{printable(shorten(text, 80))}"'
+
+
+def dotted(path: Iterable[str | int]) -> str:
+    """A path into the arguments, as in `rows[3].name`."""
+    return "".join(f"[{step}]" if type(step) is int else f".{step}" for step in path).removeprefix(".")

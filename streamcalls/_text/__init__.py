@@ -1,0 +1,5 @@
+"""Tool calls in an open-weight model's raw text."""
+
+from .reader import TextReader
+
+__all__ = ["TextReader"]

@@ -1,0 +1,60 @@
+"""gpt-oss's Harmony: the output is a run of messages, each with a header that says what it is."""
+
+import re
+
+from .._arguments import CUT_OFF
+from .cursor import Sink, Step, discard, markers
+from .grammar import BAD_MARKUP, Context
+from .json_calls import read_body
+
+_START, _CHANNEL, _MESSAGE = "<|start|>", "<|channel|>", "<|message|>"
+_find_recipient = re.compile(r"to=([^\s<]+)").search
+_find_channels = re.compile(r"<\|channel\|>\s*(\w*)").findall
+
+
+def read_messages(cx: Context) -> Step[None]:
+    if cx.thinking_until:
+        yield from _read_text(cx, cx.think)
+    elif first := (
+        yield from cx.take(markers(_START, _CHANNEL, _MESSAGE, "to=", f"assistant{_CHANNEL}", "assistant to="))
+    ):
+        cx.give_back(first)
+    elif not cx.is_at_end(markers(_START, _CHANNEL)):
+        # No header: the prompt had it, or a server has already taken the markup out.
+        cx.say(cx.blank)
+        yield from _read_text(cx, cx.say, _START, _CHANNEL)
+    while not cx.is_at_end():
+        header, marker = yield from cx.word(markers(_MESSAGE, *cx.syntax.stops))
+        recipient = found[1] if (found := _find_recipient(header)) else ""
+        if recipient.startswith("functions."):
+            draft = cx.begin(recipient.removeprefix("functions."))
+            if marker == _MESSAGE:
+                yield from read_body(cx, draft)
+                yield from cx.until(markers(_START, _CHANNEL), discard)
+                cx.give_back(_CHANNEL if cx.text.endswith(_CHANNEL, 0, cx.at) else "")
+            else:
+                cx.finish(draft, CUT_OFF if cx.is_at_end() and not marker else BAD_MARKUP)
+        elif marker == _MESSAGE:
+            channel = (_find_channels(header) or ["final"])[-1]
+            is_ours = recipient in ("", "assistant")
+            yield from _read_text(cx, discard if not is_ours else cx.think if channel == "analysis" else cx.say)
+        elif not marker:
+            cx.was_cut = cx.was_cut or bool(header.strip())
+            yield from cx.until(markers(_START), discard)
+
+
+def _read_text(cx: Context, sink: Sink, *headers: str) -> Step[None]:
+    """An end marker counts only before the next message, or at the end of the input."""
+    ends = cx.syntax.stops
+    while marker := (yield from cx.until(markers(*ends, *headers), sink)):
+        if marker in headers:
+            cx.give_back(marker)
+            return
+        following = yield from cx.take(markers(_START, *ends))
+        if following == _START or not following and cx.is_at_end(markers(_START)):
+            cx.at = cx.at if following else len(cx.text)
+            return
+        cx.give_back(following)
+        if not following:
+            sink(marker + cx.blank)
+    cx.was_cut = cx.was_cut or sink == cx.think

@@ -1,0 +1,158 @@
+"""Calls whose arguments are JSON: inside an envelope that also holds the name, or after a header that does."""
+
+import re
+from typing import NamedTuple
+
+from .._arguments import Fault
+from .._draft import Draft
+from .._json import load
+from .._strings import join_pairs
+from .cursor import Sink, Step, discard, markers
+from .grammar import Context
+
+_ARGUMENT_KEYS = ("arguments", "parameters")
+_SCALAR = re.compile(r"[\w.+-]*")
+_plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
+_plain_string = re.compile(r'"([^"\\]*)"').match
+
+
+def read_envelopes(cx: Context, opener: str) -> Step[None]:
+    """`{"name": ..., "arguments": ...}`: one, several, or an array of them. With no opener it may be prose."""
+    is_array = bool(opener) and (yield from cx.peek()) == "["
+    cx.at += is_array
+    while True:
+        draft = cx.draft()
+        if opener:
+            cx.turn.begin(draft)
+        else:
+            cx.record()
+        is_whole = (yield from cx.peek()) == "{" and (yield from _read_members(cx, draft, is_call=bool(opener)))
+        if prose := cx.stop_recording():
+            tools = cx.turn.tools
+            if is_whole or not (cx.is_at_end() and tools and draft.name in tools._names):
+                cx.say(prose)
+                return
+            cx.turn.begin(draft)
+        if not is_whole:
+            yield from cx.abandon(draft)
+            return
+        if cx.syntax.closer and not is_array and (yield from cx.peek()) != "{":
+            yield from cx.close_call(draft)
+            return
+        cx.finish(draft)
+        following = yield from cx.peek()
+        gap = cx.blank
+        if following in (",", ";"):
+            cx.at += 1
+            gap, following = following, (yield from cx.peek())
+        if is_array and (following == "]" or not following and not gap.strip()):
+            cx.at += len(following)
+            if cx.syntax.closer:
+                yield from cx.skip_call()
+            return
+        if not is_array and following != "{":
+            cx.say(gap + cx.blank if gap == "," else cx.blank)
+            return
+
+
+def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
+    has_arguments = has_strangers = False
+    cx.at += 1
+    while True:
+        if plain := _plain_key(cx.text, cx.at):
+            cx.at, key = plain.end(), plain[1]
+        else:
+            key = yield from _read_string(cx)
+            if not (yield from cx.take(markers(":"))):
+                return False
+        is_arguments = key in _ARGUMENT_KEYS
+        if is_arguments and has_arguments or key == "name" and draft.name:
+            draft.fault = draft.fault or Fault("malformed", f'The call has more than one "{key}".')
+        has_arguments = has_arguments or is_arguments
+        if key == "name" and (yield from cx.peek()) == '"':
+            draft.rename((yield from _read_string(cx)))
+        elif not is_arguments and not (yield from _read_value(cx, discard)):
+            return False
+        if has_arguments and draft.name and not is_call:
+            is_call = True
+            cx.stop_recording()
+            cx.turn.begin(draft)
+        if is_arguments and not (yield from _read_value(cx, draft.add)):
+            return False
+        has_strangers = has_strangers or key not in ("name", "id", "type")
+        following = yield from cx.peek()
+        if following not in (",", "}"):
+            return False
+        cx.at += 1
+        if following == "}":
+            if has_strangers and not has_arguments:  # Running it would drop what may have been meant as arguments.
+                draft.fault = draft.fault or Fault("malformed", 'The call must have its arguments under "arguments".')
+            return True
+
+
+def _read_string(cx: Context) -> Step[str]:
+    """A key or a name. `""` if it is none."""
+    if (yield from cx.peek()) != '"':
+        return ""
+    if plain := _plain_string(cx.text, cx.at):
+        cx.at = plain.end()
+        return join_pairs(plain[1])
+    held = cx.draft()
+    yield from cx.json(cx.syntax.call_ends, held.add)
+    try:
+        return str(load(held.text(), 1))
+    except ValueError:
+        return ""
+
+
+def _read_value(cx: Context, sink: Sink) -> Step[bool]:
+    depth = 0
+    while True:
+        character = yield from cx.peek()
+        if character in ("{", '"'):
+            if not (yield from cx.json(cx.syntax.call_ends, sink)):
+                return False
+        elif character == "[" or depth and character in ("]", ","):
+            if marker := (yield from cx.take(cx.syntax.call_ends)):
+                cx.give_back(marker)
+                return False
+            depth += {"[": 1, "]": -1, ",": 0}[character]
+            cx.at += 1
+            sink(character)
+        elif scalar := (yield from cx.run(_SCALAR)):
+            sink(scalar)
+        else:
+            return False
+        if not depth:
+            return True
+
+
+class Header(NamedTuple):
+    ends: tuple[str, ...]  # The markers between the header and the JSON.
+    pattern: str  # Its groups are `name`, and `id` where the header has one.
+
+
+def read_headed(cx: Context, opener: str) -> Step[None]:
+    """A header with the name, then the arguments."""
+    form: Header = cx.syntax.form
+    header, marker = yield from cx.word(markers(*form.ends, cx.syntax.closer, *cx.syntax.openers, *cx.syntax.stops))
+    found = re.fullmatch(form.pattern, header.strip(), re.DOTALL)
+    parts = found.groupdict("") if found else {}
+    draft = cx.begin(parts.get("name", "").strip(), parts.get("id", "").strip())
+    if marker not in form.ends:
+        cx.give_back(marker)
+    if marker in form.ends and found:
+        yield from read_body(cx, draft)
+    else:
+        yield from cx.abandon(draft)
+
+
+def read_body(cx: Context, draft: Draft) -> Step[None]:
+    closer = cx.syntax.closer
+    following = yield from cx.peek()
+    if following == "{" and (yield from cx.json(cx.syntax.call_ends, draft.add)):
+        yield from cx.close_call(draft)
+    elif following != "{" and closer and (yield from cx.take(markers(closer))):
+        cx.finish(draft)
+    else:
+        yield from cx.abandon(draft)

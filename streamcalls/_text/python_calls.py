@@ -1,0 +1,157 @@
+"""Calls written as Python, written out as JSON token by token. Nothing is evaluated."""
+
+import re
+import unicodedata
+
+from .._arguments import CUT_OFF, Fault
+from .._draft import Draft
+from .._json import dump, quote
+from .cursor import Step, markers
+from .grammar import BAD_MARKUP, Context
+
+_NOT_A_LITERAL = Fault("malformed", "Each argument must be written as name=value, with a plain Python literal.")
+_NAME = re.compile(r"[\w.-]*")
+_token = re.compile(r"""\s*+(?:([\w.+-]++)\s*+(=?)|("|')([^"'\\]++)\3|(.))""", re.DOTALL).match
+_WORDS = {"True": "true", "False": "false", "None": "null", "true": "true", "false": "false", "null": "null"}
+_ESCAPE = r"\\(?:x\w\w|u\w{4}|U\w{8}|N\{[\w -]{1,100}\}|[0-7]{3}|[0-7]{1,2}(?=[^0-7])|[^xuUN0-7])"
+_escape = re.compile(_ESCAPE)
+_string_run = {mark: re.compile(rf"[^{mark}\\]*(?:{_ESCAPE}[^{mark}\\]*){{0,512}}").match for mark in "\"'"}
+_SIMPLE_ESCAPES = dict(zip("\n\\'\"abfnrtv", ("", *"\\'\"\a\b\f\n\r\t\v"), strict=True))
+_LONGEST_ESCAPE = 104
+
+
+def read_pythonic(cx: Context, opener: str) -> Step[None]:
+    """`[f(a=1), g()]`. No call is finished before the list is. With no opener it may be prose."""
+    drafts: list[Draft] = []
+    if not opener:
+        cx.record()
+    following = yield from cx.take(markers("["))
+    while following in ("[", ","):
+        if drafts and (yield from cx.peek()) == "]":
+            following = yield from cx.take(markers("]"))
+            break
+        yield from cx.peek()
+        name = yield from cx.run(_NAME)
+        following = name and not name[0].isdigit() and (yield from cx.take(markers("("))) or ""
+        prose = cx.stop_recording()
+        if not (following or opener or drafts):
+            cx.say(prose)
+            return
+        drafts.append(cx.begin(name))
+        if following:
+            following = (yield from _read_keywords(cx, drafts[-1])) and (yield from cx.take(markers(",", "]"))) or ""
+    if following == "]":
+        for draft in drafts:
+            cx.finish(draft)
+        return
+    drafts = drafts or [cx.begin()]
+    fault = BAD_MARKUP if (yield from cx.skip_call()) or drafts[-1].fault else CUT_OFF
+    for draft in drafts:
+        cx.finish(draft, fault)
+
+
+def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
+    """From after the opening parenthesis to the closing one. `json` checks the grammar of what this writes."""
+    opened = ["{"]  # For a tuple, "(" until a comma shows that it is one.
+    written = ["{"]
+    comma, last = "", "{"
+    while opened:
+        found = _token(cx.text, cx.at)
+        # A word may go on, or prove to be a key.
+        if not found or found.end() == len(cx.text) and found[1] and len(found[0]) < 2 * 4300 and not cx.ended:
+            if written:
+                draft.add("".join(written))
+                written.clear()
+            if not found:
+                if not (yield from cx.peek()):
+                    return False
+            else:
+                yield
+            continue
+        cx.at = found.end()
+        word, is_key, _, plain, mark = found.groups()
+        if mark == ",":
+            written.append(comma if last not in "{[(" else ",,")
+            comma, last = ", ", ","
+            opened[-1] = "[" if opened[-1] == "(" else opened[-1]
+            continue
+        if mark in (")", "]", "}"):
+            kind = opened.pop()
+            is_wrong = kind == "(" and last != "(" or mark == "}" and (kind != "{" or not opened)
+            text = "!" if is_wrong else "}" if kind == "{" else "]"
+        elif mark in ("(", "[", "{"):
+            opened.append(mark)
+            text = comma + ("{" if mark == "{" else "[")
+            if len(opened) > cx.turn.limits.call_size:
+                return False
+        elif mark in ("'", '"'):
+            draft.add("".join(written) + comma + '"')
+            written.clear()
+            if not (yield from _read_string(cx, draft, mark)):
+                return False
+            text = '"'
+        elif mark == "<":
+            cx.at -= 1
+            return False
+        elif plain:
+            text = comma + quote(plain)
+        elif word:
+            text = comma + (f"{quote(word)}: " if is_key and len(opened) == 1 else "!" if is_key else _scalar(word))
+        else:
+            text = ": " if mark == ":" and len(opened) > 1 else "!"
+        if text.endswith("!"):
+            draft.fault = draft.fault or _NOT_A_LITERAL
+        written.append(text)
+        comma, last = "", mark or "v"
+    draft.add("".join(written))
+    return True
+
+
+def _scalar(word: str) -> str:
+    """With a space after it, so that two numbers never read as one."""
+    if word in _WORDS:
+        return _WORDS[word]
+    try:
+        return dump(float(word) if re.fullmatch(r"[-+]?[\d_]*(\.[\d_]*([eE].+)?|[eE].+)", word) else int(word, 0)) + " "
+    except ValueError:
+        return "!"
+
+
+def _read_string(cx: Context, draft: Draft, mark: str) -> Step[bool]:
+    """From after the first quote."""
+    end = mark
+    while cx.text[cx.at : cx.at + 2] in ("", mark) and not cx.ended:
+        yield
+    if cx.text.startswith(mark * 2, cx.at):
+        cx.at, end = cx.at + 2, mark * 3
+    while True:
+        text, at = cx.text, cx.at
+        cx.at = _string_run[mark](text, at).end()  # type: ignore[union-attr]
+        rest = text[cx.at : cx.at + _LONGEST_ESCAPE]
+        if cx.at > at:
+            try:
+                draft.add(quote(_escape.sub(_unescape, text[at : cx.at] + " ")[:-1])[1:-1])
+            except (ValueError, KeyError, OverflowError):
+                draft.fault = draft.fault or _NOT_A_LITERAL
+        elif rest.startswith(end):
+            cx.at += len(end)
+            return True
+        elif rest and not end.startswith(rest) and rest[0] == mark:
+            draft.add(quote(mark)[1:-1])
+            cx.at += 1
+        elif len(rest) == _LONGEST_ESCAPE or rest[:1] == "\\" and mark in rest:
+            draft.fault = draft.fault or _NOT_A_LITERAL
+            cx.at += 1
+        elif cx.ended:
+            return False
+        else:
+            yield
+
+
+def _unescape(found: re.Match[str]) -> str:
+    kind, digits = found[0][1], found[0][2:]
+    if kind == "N":
+        return unicodedata.lookup(digits[1:-1])
+    if kind in "xuU":
+        return chr(int(digits, 16))
+    return chr(int(kind + digits, 8)) if kind in "01234567" else _SIMPLE_ESCAPES.get(kind, found[0])

@@ -1,0 +1,73 @@
+"""Drives a syntax's readers with the pieces of a model's text."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from .._assembler import Assembler
+from .grammar import Context, Syntax
+from .prose import Trimmer, read_prose
+from .syntaxes import SYNTAXES
+
+# Text is read in slices of this size, which bounds every look ahead.
+_SLICE_SIZE = 2048
+
+
+class TextReader:
+    """Takes over the turn's `say`, so that a wire's visible text comes through here."""
+
+    def __init__(self, turn: Assembler, name: str, prompt: str) -> None:
+        if name not in SYNTAXES:
+            raise ValueError(f"unknown syntax {name!r}: use syntax_for(model), or one of {', '.join(sorted(SYNTAXES))}")
+        syntax = SYNTAXES[name]
+        say, think = (Trimmer(turn.say).add, Trimmer(turn.think).add) if syntax.trims else (turn.say, turn.think)
+        self._context = cx = Context(turn, syntax, say, think)
+        if prompt:
+            cx.thinking_until = _open_reasoning(syntax, prompt)
+        self._steps = (syntax.read_turn or read_prose)(cx)
+        self._last_characters, self._may_release = _releases(syntax.releases)
+        turn.say, turn.reads_text = self.feed, True
+
+    def feed(self, piece: str) -> None:
+        cx = self._context
+        for at in range(0, len(piece), _SLICE_SIZE):
+            cx.text += piece[at : at + _SLICE_SIZE]
+            self.catch_up()
+
+    def feed_lazily(self, piece: str) -> None:
+        """For those who see only calls: text just piles up until a piece could finish one."""
+        cx = self._context
+        if len(piece) + len(cx.text) > _SLICE_SIZE:
+            self.feed(piece)
+            return
+        cx.text += piece
+        for character in self._last_characters:
+            if character in piece and self._may_release(cx.text):
+                self.catch_up()
+
+    def catch_up(self) -> None:
+        next(self._steps, None)
+        self._context.forget_what_is_read()
+
+    def close(self, is_whole: bool) -> bool:
+        """Returns whether the text ended outside of any call or reasoning."""
+        cx = self._context
+        cx.ended, cx.is_whole = True, is_whole
+        cx.turn.say = cx.say
+        self.catch_up()
+        return not cx.was_cut
+
+
+@cache
+def _releases(markers: tuple[str, ...]) -> tuple[tuple[str, ...], Callable[[str], object]]:
+    return tuple({marker[-1] for marker in markers}), re.compile("|".join(map(re.escape, markers))).search
+
+
+def _open_reasoning(syntax: Syntax, prompt: str) -> str:
+    """The closer of the reasoning that the prompt's last turn leaves open, if it does."""
+    turn = prompt.rpartition(syntax.assistant)[2]
+    for opener, closer in syntax.thinking:
+        _, found, rest = turn.rpartition(opener.strip())
+        if found and not any(end in rest for end in (closer.strip(), *syntax.ends_thinking, *syntax.stops)):
+            return closer
+    return ""

@@ -1,0 +1,105 @@
+"""What every wire has in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from .._assembler import Assembler, Ending
+from .._draft import Draft
+from .._errors import StreamError
+from .._json import dump
+from .._shapes import Fields, count, fields, string
+from .._transcript import Block, Transcript
+
+
+class Wire(ABC):
+    """Reads one provider's events into the assembler, and writes that provider's follow-up."""
+
+    # Stop reasons, in lower case. One that is in neither set counts as a cut.
+    normal: ClassVar[frozenset[str]]
+    refused: ClassVar[frozenset[str]] = frozenset()
+    has_choices: ClassVar[bool] = False
+
+    def __init__(self, turn: Assembler, choice: int) -> None:
+        self.turn = turn
+        self.choice = choice
+        self.blocks: list[Block] = []
+        self.saw_choice = not (choice or self.has_choices)
+        self.saw_other_choice = not self.has_choices
+
+    @staticmethod
+    @abstractmethod
+    def recognises(event: Fields) -> bool:
+        """Whether this event, or whole response, can only be this wire's."""
+
+    @abstractmethod
+    def read(self, event: Fields) -> None:
+        """Read one event, or a whole response. Any field may be missing or of the wrong type."""
+
+    @staticmethod
+    @abstractmethod
+    def reply(transcript: Transcript) -> list[Any]:
+        """The assistant's turn, then the answers."""
+
+    def reader_for(self, chunk: Any) -> Callable[[Any], None]:
+        """The quickest way to read chunks of this one's type."""
+        return self.read if type(chunk) is dict else self.read_object
+
+    def read_object(self, chunk: Any) -> None:
+        self.read(fields(chunk))
+
+    def skim_json(self, data: bytes) -> bool:
+        """An optional shortcut: read an undecoded event if it is of the commonest kind, and say whether it was."""
+        return False
+
+    def close(self) -> None:  # noqa: B027
+        """No more events will come."""
+
+    def begin(self, draft: Draft, data: dict[str, Any]) -> Block:
+        block = Block("call", data, [], self.turn.begin(draft).calls)
+        self.blocks.append(block)
+        return block
+
+    def stop(self, reason: Any) -> None:
+        if reason := string(reason):
+            known = reason.lower()
+            ending = Ending.NORMAL if known in self.normal else Ending.REFUSED if known in self.refused else Ending.CUT
+            self.turn.stop(reason, ending)
+
+    def report_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:
+        if input_tokens is not None:
+            self.turn.input_tokens = input_tokens
+        if output_tokens is not None:
+            self.turn.output_tokens = output_tokens
+
+
+def total(*counts: Any) -> int | None:
+    known = [number for number in map(count, counts) if number is not None]
+    return sum(known) if known else None
+
+
+def raise_if_error(event: Fields) -> None:
+    """Raise for an event that is nothing but an error, in any of the shapes that servers and proxies use."""
+    if event.get("error"):
+        raise server_error(event["error"])
+    if "error" in (event.get("type"), event.get("object")):
+        raise server_error(event)
+    for key, value in event.items():
+        if type(key) is str and key.endswith("Exception"):
+            raise server_error({"code": key, **fields(value)})
+
+
+def raise_if_complaint(event: Fields) -> None:
+    """Raise also for a bare message, which is how many HTTP error bodies look."""
+    raise_if_error(event)
+    if string(event.get("message")) or string(event.get("Message")) or event.get("detail"):
+        raise server_error(event)
+
+
+def server_error(error: Any) -> StreamError:
+    body = fields(error)
+    message = body.get("message") or body.get("Message") or body.get("detail") or body or error
+    codes = (body.get(key) for key in ("code", "type", "status"))
+    code = next((code for code in codes if type(code) in (str, int) and code not in ("", "error")), None)
+    text = message if isinstance(message, str) else dump(message) if type(message) is list else str(message)
+    return StreamError(f"the server reported an error: {text}", code)

@@ -1,0 +1,195 @@
+"""OpenAI Chat Completions, and every server that imitates it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from .._assembler import Assembler
+from .._draft import Draft, as_text
+from .._shapes import Fields, copy_of, count, entries, fields, label, string
+from .._transcript import Block, Transcript
+from .base import raise_if_complaint, server_error
+from .chat_extras import EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
+from .chat_guard import CALLS, Guard
+from .chat_routing import Router
+
+
+class Chat(Guard):
+    normal = frozenset(
+        {
+            "stop",
+            "tool_calls",
+            "function_call",
+            "tool_call",
+            "tool_use",
+            "end_turn",
+            "stop_sequence",
+            "eos",
+            "eos_token",
+        }
+    )
+    refused = frozenset({"content_filter", "refusal", "sensitive"})
+    has_choices = True
+
+    def __init__(self, turn: Assembler, choice: int) -> None:
+        super().__init__(turn, choice)
+        self.router = Router(turn)
+        self.extras: Extras | None = None
+        self.replayed: dict[Draft, Block] = {}
+        self.has_deltas = False
+        self.usage_is_last = False
+
+    @staticmethod
+    def recognises(event: Fields) -> bool:
+        return "choices" in event or "choices" in _unwrapped(event)
+
+    def reader_for(self, chunk: Any) -> Callable[[Any], None]:
+        if type(chunk) is dict:
+            return self.read_dict
+        is_openai = type(chunk).__module__ == "openai.types.chat.chat_completion_chunk"
+        return self.read_openai if is_openai else self.read_object
+
+    def read(self, event: Fields) -> None:
+        if "choices" not in event:
+            raise_if_complaint(event)
+            event = _unwrapped(event) or event
+        self.key = None
+        has_content = False
+        error = event.get("error")
+        for choice in entries(event.get("choices")):
+            choice = fields(choice)
+            if (choice.get("index") or 0) != self.choice:
+                self.saw_other_choice = True
+                continue
+            self.saw_choice = True
+            if self._read_choice(choice):
+                has_content = True
+                self.usage_is_last = False
+            error = error or choice.get("error")
+        if usage := event.get("usage") or "x_groq" in event and fields(event["x_groq"]).get("usage"):
+            usage = fields(usage)
+            self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
+            self.usage_is_last = not (has_content and self.has_deltas)
+            self.key = None
+        if not self.has_deltas:
+            self.key = None
+        if error:
+            raise server_error(error)
+        if self.router.began:
+            self.router.began = False
+            self.turn.release(True)
+
+    def close(self) -> None:
+        if self.usage_is_last and self.turn.ending is None:
+            self.turn.in_order = True
+
+    def _read_choice(self, choice: Fields) -> bool:
+        """Returns whether the choice had any content."""
+        delta = choice.get("delta")
+        if delta is not None:
+            self.has_deltas = True
+            delta = fields(delta)
+        elif not self.has_deltas and choice.get("message"):
+            delta = fields(choice["message"])
+        else:
+            delta = {"content": choice.get("text")}  # As the plain Completions endpoint sends raw model text.
+        has_content = False
+        if not EXTRA_KEYS.isdisjoint(delta):
+            extras = self._extras()
+            extras.read(delta)
+            given = [key for key in EXTRA_KEYS.intersection(delta) if delta[key]]
+            has_content = bool(given)
+            if len(given) == 1 and given[0] in REASONING_KEYS:
+                self.key, self.add = given[0], partial(extras.add_reasoning, given[0])
+        if content := delta.get("content"):
+            has_content = True
+            if type(content) is str:
+                self.turn.say(content)
+                self.key, self.add = "content", self.turn.say
+            else:
+                self._extras().read_content(content)
+        if refusal := delta.get("refusal"):
+            has_content = True
+            if refusal := string(refusal):
+                self.turn.refuse(refusal)
+        if tool_calls := delta.get("tool_calls"):
+            has_content = True
+            for position, entry in enumerate(entries(tool_calls)):
+                entry = fields(entry)
+                self._read_call(entry.get("index") if self.has_deltas else position, entry)
+        elif function := delta.get("function_call"):
+            has_content = True
+            self._read_call(None, {"function": function}, legacy=True)
+        if reason := choice.get("finish_reason"):
+            self.stop(reason)
+        return has_content
+
+    def _read_call(self, index: Any, entry: Fields, legacy: bool = False) -> None:
+        if type(index) is not int:
+            index = label(index)
+        custom = entry.get("custom")
+        body = fields(custom or entry.get("function"))
+        text = body.get("input" if custom else "arguments")
+        if type(text) is not str:
+            text = as_text(text)
+        router = self.router
+        draft = router.route(
+            index, string(entry.get("id")), string(body.get("name")), text, "custom" if custom else "function"
+        )
+        if draft is None:
+            return
+        if legacy or custom:
+            self._replayed(draft)["type"] = "custom" if custom else "legacy"
+        for key in SIGNATURE_KEYS:
+            if key in entry and (extra := copy_of(entry[key])):
+                self._replayed(draft)[key] = extra
+        if router.named_again is None and draft is (router.latest if index is None else router.by_index.get(index)):
+            self.key, self.index, self.add = CALLS, index, draft.add
+        else:
+            self.key = None
+
+    def _replayed(self, draft: Draft) -> dict[str, Any]:
+        if draft not in self.replayed:
+            self.replayed[draft] = Block("call", {}, [], draft.calls)
+            self.blocks.append(self.replayed[draft])
+        return self.replayed[draft].data
+
+    def _extras(self) -> Extras:
+        self.extras = self.extras or Extras(self.turn, self.blocks)
+        return self.extras
+
+    @staticmethod
+    def reply(transcript: Transcript) -> list[Any]:
+        message: dict[str, Any] = {
+            "role": "assistant",
+            "content": transcript.text or (None if transcript.answers else ""),
+        }
+        replayed = {}
+        for block, answer in transcript:
+            if answer:
+                replayed[answer.call.index] = block.data
+            elif block.role == "other":
+                restore(block, message)
+        messages = [message]
+        for answer in transcript.answers:
+            call, data = answer.call, replayed[answer.call.index]
+            form = data.pop("type", None)
+            if form == "legacy":
+                if len(messages) > 1:  # This form holds one call a message.
+                    messages.append({"role": "assistant", "content": None})
+                messages[-1]["function_call"] = answer.as_function_call["function"]
+                messages.append({"role": "function", "name": answer.name, "content": answer.content})
+                continue
+            if form == "custom":
+                entry = {"id": call.id, "type": "custom", "custom": {"name": answer.name, "input": call.raw}}
+            else:
+                entry = answer.as_function_call
+            message.setdefault("tool_calls", []).append(entry | data)
+            name = {"name": answer.name} if answer.made_id else {}  # A server that gives no ids pairs by name.
+            messages.append({"role": "tool", "tool_call_id": call.id, **name, "content": answer.content})
+        return messages
+
+
+def _unwrapped(event: Fields) -> Fields:
+    """The chunk inside an event of openai's `.stream()` helper, or of Mistral's SDK."""
+    return fields(event.get("chunk") or event.get("data"))

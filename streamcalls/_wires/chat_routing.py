@@ -1,0 +1,127 @@
+"""Which call a Chat Completions delta belongs to. Servers differ in everything that could say so."""
+
+from typing import Any
+
+from .._arguments import Fault
+from .._assembler import Assembler
+from .._draft import Draft
+from .._events import Kind
+from .._limits import NAME_SIZE
+
+_LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SIZE} characters.")
+
+
+class Router:
+    def __init__(self, turn: Assembler) -> None:
+        self.turn = turn
+        self.latest: Draft | None = None
+        self.by_index: dict[Any, Draft] = {}  # An index is a label, never a list position.
+        self.by_id: dict[str, dict[Any, Draft]] = {}  # Then by index; None holds the id's latest call.
+        self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
+        self.began = False
+
+    def route(self, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft | None:
+        """Add a delta to its call, which may be a new one. Empty values are absent."""
+        draft = self._find(index, id, name)
+        if not (id or name or text):
+            return draft
+        if draft is None or id and id not in self.by_id and self._new_id_starts(draft, name):
+            draft = self._begin(index, id, name, kind)
+        elif name and self._name_starts(draft, id, name, text):
+            if self.named_again is draft and not self._begins_a_name(name) and self._begins_a_name(draft.name + name):
+                name = draft.name + name
+            draft = self._begin(index, id, name, kind)
+        else:
+            if id and not draft.id:
+                self._give_id(draft, index, id)
+            if name and not draft.calls:
+                draft.rename(self._joined(draft, name))
+            if kind == "custom" and draft.is_blank():
+                draft.kind = kind
+            if index is not None:
+                self.by_index.setdefault(index, draft)
+        if self.named_again is draft and text.strip():
+            self.named_again = None
+            if text.lstrip().startswith("{"):
+                draft = self._begin(index, "", draft.name, kind)
+        if text:
+            draft.add(text)
+        return draft
+
+    def _find(self, index: Any, id: str, name: str) -> Draft | None:
+        """The call that the delta's labels point to, or None if they start one."""
+        if id in self.by_id:
+            same_id = self.by_id[id]
+            if index in same_id:
+                return same_id[index]
+            if len(same_id) == 1:  # The id came with no index so far.
+                return same_id[None]
+        if index is None:
+            return self.latest
+        if index in self.by_index:
+            return self.by_index[index]
+        drifted = self.latest and not (id or name or self.latest.is_closed())
+        return self.latest if drifted else None
+
+    def _new_id_starts(self, draft: Draft, name: str) -> bool:
+        if name:
+            return bool(draft.id or draft.name)
+        return bool(draft.id) and draft.kind == "function" and draft.is_closed() and bool(draft.filled or draft.calls)
+
+    def _name_starts(self, draft: Draft, id: str, name: str, text: str) -> bool:
+        held = draft.name
+        has_id = bool(id or draft.id)
+        if not held or name == held and has_id:
+            return False
+        if draft.is_blank():
+            # The same name together with argument text is a repeat. A new call would run the tool with its defaults.
+            if has_id or name == held and text:
+                return False
+            return self._is_declared(held) and not self._begins_a_name(held + name)
+        if draft.kind == "function" and draft.is_closed():
+            if name == held:
+                self.named_again = draft
+            return name != held
+        # One declared tool follows another that was left unfinished.
+        return (
+            name != held
+            and self._is_declared(held)
+            and self._begins_a_name(name)
+            and not self._begins_a_name(held + name)
+        )
+
+    def _joined(self, draft: Draft, name: str) -> str:
+        """Names come in pieces, growing, or repeated."""
+        appended = draft.name + name
+        if name.startswith(draft.name):
+            return appended if self._is_declared(appended) and not self._is_declared(name) else name
+        if self._is_declared(name) and not self._begins_a_name(appended):
+            return name
+        if len(appended) > NAME_SIZE:
+            draft.fault = _LONG_NAME
+        return appended[:NAME_SIZE]
+
+    def _begin(self, index: Any, id: str, name: str, kind: Kind) -> Draft:
+        turn = self.turn
+        draft = turn.draft("", name, kind)
+        draft.has_end = False
+        if id:
+            self._give_id(draft, index, id)
+        self.latest = turn.begin(draft)
+        if index is not None:
+            self.by_index[index] = draft
+        self.named_again = None
+        self.began = True
+        return draft
+
+    def _give_id(self, draft: Draft, index: Any, id: str) -> None:
+        draft.id = id
+        draft.twin = id in self.by_id
+        same_id = self.by_id.setdefault(id, {})
+        same_id[None] = same_id[index] = draft
+
+    def _is_declared(self, name: str) -> bool:
+        return self.turn.tools is not None and name in self.turn.tools._names
+
+    def _begins_a_name(self, text: str) -> bool:
+        return self.turn.tools is not None and self.turn.tools._begins_a_name(text)

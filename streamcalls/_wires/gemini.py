@@ -1,0 +1,151 @@
+"""Gemini generateContent, also on Vertex. Bodies spell keys in camel case, the SDK with underscores."""
+
+from typing import Any
+
+from .._arguments import CUT_OFF
+from .._assembler import Assembler, Ending
+from .._shapes import Fields, copy_of, count, entries, fields, string
+from .._transcript import Block, Transcript
+from .base import Wire, raise_if_error, total
+from .gemini_paths import NO_VALUE, PathWriter
+
+_EVENTS = ("candidates", "promptFeedback", "usageMetadata", "prompt_feedback", "usage_metadata")
+
+
+def _get(source: Fields, camel: str, snake: str) -> Any:
+    value = source.get(camel)
+    return source.get(snake) if value is None else value
+
+
+class Gemini(Wire):
+    normal = frozenset({"stop"})
+    refused = frozenset(
+        {"safety", "recitation", "blocklist", "prohibited_content", "spii", "model_armor"}
+        | {"image_safety", "image_prohibited_content", "image_recitation"}
+    )
+    has_choices = True
+
+    def __init__(self, turn: Assembler, choice: int) -> None:
+        super().__init__(turn, choice)
+        self.writer: PathWriter | None = None  # Of the call whose arguments are being streamed.
+        self.call: Block | None = None
+        self.prose: Block | None = None  # Unsigned text that the next piece may join.
+
+    @staticmethod
+    def recognises(event: Fields) -> bool:
+        return any(name in event for name in _EVENTS)
+
+    def read(self, event: Fields) -> None:
+        candidates = entries(event.get("candidates"))
+        for candidate in candidates:
+            candidate = fields(candidate)
+            if (candidate.get("index") or 0) != self.choice:
+                self.saw_other_choice = True
+                continue
+            self.saw_choice = True
+            for part in entries(fields(candidate.get("content")).get("parts")):
+                self._read_part(part)
+            reason = candidate.get("finishReason") or candidate.get("finish_reason")
+            if reason and reason != "FINISH_REASON_UNSPECIFIED":
+                self.stop(reason)
+                if reason == "CONTINUATION":  # The SDK asks for the rest within the same stream.
+                    self.turn.ending = None
+        if usage := event.get("usageMetadata") or event.get("usage_metadata"):
+            usage = fields(usage)
+            if (prompt := _get(usage, "promptTokenCount", "prompt_token_count")) is not None:
+                answer = _get(usage, "candidatesTokenCount", "candidates_token_count")
+                self.report_usage(
+                    count(prompt), total(answer, _get(usage, "thoughtsTokenCount", "thoughts_token_count"))
+                )
+        if not candidates or "error" in event:
+            raise_if_error(event)
+            feedback = fields(_get(event, "promptFeedback", "prompt_feedback"))
+            if blocked := string(_get(feedback, "blockReason", "block_reason")):
+                self.turn.stop(blocked, Ending.REFUSED)
+        if self.writer is None or self.turn.released + 1 < len(self.turn.drafts):
+            self.turn.release()
+
+    def _read_part(self, source: Any) -> None:
+        part = fields(source)
+        signature = part.get("thoughtSignature") or part.get("thought_signature")
+        signed = copy_of({"thoughtSignature": signature}) if signature else None
+        if (call := _get(part, "functionCall", "function_call")) is not None:
+            self._read_call(fields(call), signed)
+        elif type(text := part.get("text")) is str:
+            self._read_text(text, part.get("thought") is True, signed)
+        elif data := {key: value for key, value in copy_of(source).items() if value is not None}:
+            self.prose = None
+            self.blocks.append(Block("other", data))
+            if _get(part, "executableCode", "executable_code"):
+                self.turn.provider_calls.append("code_execution")
+            elif tool := fields(_get(part, "toolCall", "tool_call")):
+                self.turn.provider_calls.append(string(_get(tool, "toolType", "tool_type")))
+
+    def _read_text(self, text: str, is_thought: bool, signed: dict[str, Any] | None) -> None:
+        block = self.prose
+        if signed or text and (block is None or (block.role == "other") != is_thought):
+            # A signature has to stay on the very part that it came on, even an empty one.
+            block = Block("other", {"thought": True}) if is_thought else Block("text", {})
+            block.data.update(signed or {})
+            self.blocks.append(block)
+            self.prose = None if signed else block
+        if block and text:
+            block.pieces.append(text)
+            (self.turn.think if is_thought else self.turn.say)(text)
+
+    def _read_call(self, call: Fields, signed: dict[str, Any] | None) -> None:
+        turn, writer = self.turn, self.writer
+        values = call.get("partialArgs") or call.get("partial_args")
+        name, arguments = call.get("name"), call.get("args")
+        if name or writer is None and (values or arguments):
+            if writer:  # It never ended, so its object stays open.
+                writer.draft.fault = writer.draft.fault or CUT_OFF
+                turn.end(writer.draft)
+            draft = turn.draft(string(call.get("id")), string(name))
+            self.call, self.prose = self.begin(draft, {}), None
+            writer = self.writer = PathWriter(draft, turn.limits.depth)
+        if signed and self.call:
+            self.call.data.update(signed)
+        if writer is None:
+            return
+        for entry in entries(values):
+            entry = fields(entry)
+            value = entry.get("stringValue") or entry.get("string_value")
+            writer.write(
+                string(entry.get("jsonPath") or entry.get("json_path")),
+                value if type(value) is str else _value(entry),
+                bool(entry.get("willContinue") or entry.get("will_continue")),
+            )
+        if arguments:
+            writer.draft.add_value(arguments)
+        if not (call.get("willContinue") or call.get("will_continue")):
+            writer.end()
+            turn.end(writer.draft)
+            self.writer = None
+
+    def close(self) -> None:
+        if self.writer:
+            self.writer.draft.fault = self.writer.draft.fault or CUT_OFF
+
+    @staticmethod
+    def reply(transcript: Transcript) -> list[Any]:
+        parts, results = [], []
+        for block, answer in transcript:
+            if answer:
+                named = {"name": answer.name} if answer.made_id else {"name": answer.name, "id": answer.call.id}
+                parts.append({"functionCall": {**named, "args": answer.arguments}, **block.data})
+                response = {"error" if answer.is_error else "output": answer.value}
+                results.append({"functionResponse": {**named, "response": response}})
+            elif block.role == "other" and not (block.pieces or block.data.get("thought")):
+                parts.append(block.data)
+            elif block.text or block.data:
+                parts.append({"text": block.text, **block.data})
+        return [{"role": role, "parts": parts} for role, parts in (("model", parts), ("user", results)) if parts]
+
+
+def _value(entry: Fields) -> Any:
+    for spellings in (("stringValue", "string_value"), ("numberValue", "number_value"), ("boolValue", "bool_value")):
+        if (value := _get(entry, *spellings)) is not None:
+            # Every number is a double here, and the SDK makes 3.0 of a 3.
+            return int(value) if type(value) is float and value.is_integer() and abs(value) <= 2**53 else value
+    return None if "nullValue" in entry or entry.get("null_value") else NO_VALUE

@@ -1,0 +1,259 @@
+"""OpenAI Responses."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from .._arguments import CUT_OFF
+from .._assembler import Assembler
+from .._draft import Draft, as_text
+from .._events import Kind
+from .._json import dump
+from .._shapes import Fields, copy_of, count, entries, fields, label, string
+from .._transcript import Answer, Block, Transcript
+from .base import Wire, raise_if_error, server_error
+
+_ARGUMENT_DELTAS = ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
+_ARGUMENTS_DONE = ("response.function_call_arguments.done", "response.custom_tool_call_input.done")
+_PROSE_DELTAS = {
+    "response.output_text.delta": "output_text",
+    "response.refusal.delta": "refusal",
+    "response.reasoning_summary_text.delta": "summary_text",
+    "response.reasoning_text.delta": "reasoning_text",
+}
+_TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.cancelled")
+_AWAITS_CLIENT = ("computer_call", "local_shell_call", "apply_patch_call", "mcp_approval_request")
+_MAY_AWAIT_CLIENT = ("tool_search_call", "video_metadata_call", "video_read_call")
+
+
+class _Item(Struct, eq=False):
+    type: str
+    block: Block
+    draft: Draft | None = None
+    done: bool = False
+    streamed: dict[str, list[str]] = {}  # Prose that came in deltas, by the type of its part.
+
+
+def _kind(item: Fields) -> Kind | None:
+    """How the client has to answer an item, by allow-list. None for all that it need not answer."""
+    kind = item.get("type")
+    if kind == "function_call":
+        return "function"
+    if kind == "custom_tool_call":
+        return None if string(item.get("call_id")).startswith("xs_") else "custom"  # xAI's own searches.
+    if kind == "shell_call":
+        return None if string(fields(item.get("environment")).get("type")).startswith("container") else "builtin"
+    return (
+        "builtin" if kind in _AWAITS_CLIENT or kind in _MAY_AWAIT_CLIENT and item.get("execution") == "client" else None
+    )
+
+
+class Responses(Wire):
+    normal = frozenset({"completed"})
+    refused = frozenset({"content_filter"})
+
+    def __init__(self, turn: Assembler, choice: int) -> None:
+        super().__init__(turn, choice)
+        self.items: list[_Item] = []
+        self.by_index: dict[Any, _Item] = {}
+        self.by_id: dict[Any, _Item] = {}
+
+    @staticmethod
+    def recognises(event: Fields) -> bool:
+        return string(event.get("type")).startswith("response.") or event.get("object") == "response"
+
+    def read(self, event: Fields) -> None:
+        kind = event.get("type")
+        if kind in _ARGUMENT_DELTAS:
+            if (item := self._find(event)) and item.draft:
+                item.draft.add_value(event.get("delta"))
+            return
+        kind = string(kind)
+        if kind in _PROSE_DELTAS:
+            part = _PROSE_DELTAS[kind]
+            item = self._find(event)
+            if item is None or item.draft:
+                item = self._add({"type": "message" if part in ("output_text", "refusal") else "reasoning"}, event)
+            self._add_prose(item, part, string(event.get("delta")))
+            return
+        if kind in _ARGUMENTS_DONE:
+            if (item := self._find(event)) and item.draft:
+                _restate(item.draft, event)
+        elif kind == "response.output_item.added":
+            self._add(copy_of(event.get("item")), event)
+        elif kind == "response.output_item.done":
+            data = copy_of(event.get("item"))
+            item = self._find(
+                {"output_index": event.get("output_index"), "item_id": data.get("call_id") or data.get("id")}
+            )
+            self._finish(item if item and _is_same(item, data) else self._add(data, event), data)
+        elif kind in _TERMINAL:
+            self._read_response(fields(event.get("response")), kind.removeprefix("response."))
+        elif event.get("object") == "response":
+            self._read_response(event, string(event.get("status")))
+        else:
+            raise_if_error(event)
+        self.turn.release()
+
+    def close(self) -> None:
+        for item in self.items:
+            if not item.done and item.draft is None:
+                self._finish(item, item.block.data, cut=True)
+
+    def _find(self, event: Fields) -> _Item | None:
+        """Some servers change an item's id on every event, and others send no index."""
+        index = event.get("output_index")
+        if type(index) is int:
+            return self.by_index.get(index) or self.by_id.get(label(event.get("item_id")))
+        return self.by_id.get(label(event.get("item_id"))) or (self.items[-1] if self.items else None)
+
+    def _add(self, data: dict[str, Any], event: Fields) -> _Item:
+        item = _Item(string(data.get("type")), Block("dropped", data))
+        self.items.append(item)
+        self.blocks.append(item.block)
+        self.by_index[label(event.get("output_index"))] = item
+        for id in (data.get("id"), data.get("call_id"), event.get("item_id")):
+            if string(id):
+                self.by_id.setdefault(id, item)
+        kind = _kind(data)
+        if kind in ("function", "custom"):
+            _restate(self._begin(item, kind, string(data.get("name"))), data)
+        return item
+
+    def _begin(self, item: _Item, kind: Kind, name: str) -> Draft:
+        data = item.block.data
+        id = string(data.get("call_id")) or string(data.get("id"))
+        item.draft = self.turn.draft(id, name, kind, string(data.get("namespace")) or None)
+        item.draft.twin = bool(id) and self.by_id.get(id, item) is not item
+        item.block.role, item.block.calls = "call", self.turn.begin(item.draft).calls
+        return item.draft
+
+    def _finish(self, item: _Item, data: dict[str, Any], cut: bool = False) -> None:
+        """Take the item's final form, which is the one to replay."""
+        draft = item.draft
+        if item.done:
+            if draft and draft.kind != "builtin":
+                _restate(draft, data)
+            return
+        item.done = True
+        data.pop("parsed_arguments", None)  # Added by the SDK's `.stream()` helper.
+        item.block.data = data
+        if draft:
+            if not draft.calls:
+                draft.id = string(data.get("call_id")) or draft.id
+                draft.namespace = string(data.get("namespace")) or draft.namespace
+                draft.rename(string(data.get("name")) or draft.name)
+            _restate(draft, data)
+        elif _kind(data) == "builtin":
+            draft = self._begin(item, "builtin", item.type)
+            draft.add(dump(data))
+        else:
+            self._finish_other(item, data, cut)
+            return
+        if (cut or data.get("status") == "incomplete") and (
+            draft.kind != "function" or draft.text().strip() in ("", "{}")
+        ):
+            draft.fault = draft.fault or CUT_OFF
+        self.turn.end(draft)
+
+    def _finish_other(self, item: _Item, data: dict[str, Any], cut: bool) -> None:
+        if item.type.endswith("_call") or item.type == "program":
+            self.turn.provider_calls.append(string(data.get("name")) or item.type.removesuffix("_call"))
+        if item.type in ("message", "reasoning"):
+            whole: dict[str, str] = {}
+            for part in (*entries(data.get("summary")), *entries(data.get("content"))):
+                if type(part) is dict and string(part.get("type")) in _PROSE_DELTAS.values():
+                    part.pop("parsed", None)  # Also the helper's.
+                    text = string(part.get("text")) or string(part.get("refusal"))
+                    whole[part["type"]] = whole.get(part["type"], "") + text
+            for kind, text in whole.items():
+                streamed = "".join(item.streamed.get(kind, ()))
+                if text.startswith(streamed):
+                    self._add_prose(item, kind, text[len(streamed) :])
+        if item.type == "message":
+            item.block.role, item.block.pieces = "text", item.streamed.get("output_text", [])
+            item.block.data = {} if cut else data
+        elif item.type and not cut:  # An unfinished item's encrypted content may be partial.
+            item.block.role = "other"
+
+    def _add_prose(self, item: _Item, part: str, text: str) -> None:
+        if text:
+            item.streamed.setdefault(part, []).append(text)
+            turn = self.turn
+            (turn.say if part == "output_text" else turn.refuse if part == "refusal" else turn.think)(text)
+
+    def _read_response(self, response: Fields, status: str) -> None:
+        """The final output repeats the streamed items. It may also be empty, or the only place that has them."""
+        output = [copy_of(data) for data in entries(response.get("output"))]
+        known = [self._known(data) for data in output]
+        claimed = set(known)
+        unclaimed: dict[str, list[_Item]] = {}
+        for item in reversed(self.items):
+            if item not in claimed:
+                unclaimed.setdefault(item.type, []).append(item)
+        for data, match in zip(output, known, strict=True):
+            same_type = unclaimed.get(string(data.get("type")))
+            self._finish(match or (same_type.pop() if same_type else self._add(data, {})), data)
+        usage = fields(response.get("usage"))
+        self.report_usage(count(usage.get("input_tokens")), count(usage.get("output_tokens")))
+        status = "incomplete" if response.get("status") == "incomplete" else status
+        self.stop(fields(response.get("incomplete_details")).get("reason") or status)
+        if status == "failed" or response.get("error"):
+            raise server_error(response.get("error") or "the response failed")
+
+    def _known(self, data: Fields) -> _Item | None:
+        items = (self.by_id.get(string(data.get(key))) for key in ("id", "call_id"))
+        return next((item for item in items if item and item.type == data.get("type")), None)
+
+    @staticmethod
+    def reply(transcript: Transcript) -> list[Any]:
+        items, outputs = [], []
+        for block, answer in transcript:
+            if answer:
+                item, output = _answered(block.data, answer)
+                items.append(item)
+                outputs.append(output)
+            elif block.role == "other" or block.data and not transcript.rewritten:
+                items.append(block.data)
+            elif block.text:
+                items.append({"role": "assistant", "content": block.text})
+        while items and items[-1].get("type") == "reasoning":  # Refused without the item that it led to.
+            items.pop()
+        return items + outputs
+
+
+def _is_same(item: _Item, data: Fields) -> bool:
+    """Whether a done event is this item's, and not that of a new one which was never announced."""
+    return item.type == data.get("type") and not (item.done and item.block.data.get("call_id") != data.get("call_id"))
+
+
+def _restate(draft: Draft, source: Fields) -> None:
+    """Arguments come whole up to three more times. Until the release the latest counts; after it, it is late text."""
+    text = as_text(source.get("arguments" if draft.kind == "function" else "input"))
+    if draft.calls:
+        if text and text != draft.calls[0].raw and text != draft.text():
+            draft.add(text)
+    elif text and text != (held := draft.text()) and not (held and text == "{}"):
+        if held:
+            draft.clear()
+        draft.add(text)
+
+
+def _answered(item: dict[str, Any], answer: Answer) -> tuple[dict[str, Any], Any]:
+    call = answer.call
+    if call.ok and call.kind == "builtin":
+        if answer.is_error or type(answer.value) is not dict:
+            raise TypeError(f"the result for the built-in call {call.id!r} must be the provider's reply item")
+        return item, answer.value
+    if item.get("type") == "custom_tool_call":
+        item["input"] = call.raw
+    else:
+        # A built-in call that cannot be answered in its own form goes back as a function call.
+        item = item if item.get("type") == "function_call" else {"type": "function_call"}
+        item["arguments"] = answer.arguments_text
+    item.update(call_id=call.id, name=answer.name)
+    if call.namespace:
+        item["namespace"] = call.namespace
+    if not call.ok:
+        item.pop("status", None)
+    return item, {"type": f"{item['type']}_output", "call_id": call.id, "output": answer.content}
