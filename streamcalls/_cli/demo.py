@@ -1,0 +1,40 @@
+"""A small Chat Completions body from an awkward server: no ids, one index for every call, names in pieces."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+_STRING = {"type": "string"}
+TOOLS = [
+    {"name": "get_weather", "parameters": {"type": "object", "properties": {"city": _STRING}, "required": ["city"]}},
+    {"name": "write_file", "parameters": {"type": "object", "properties": {"path": _STRING, "content": _STRING}}},
+]
+_CALLS = [
+    ("get_weather", {"city": "Reykjavík"}),
+    ("get_weather", {"city": "Nairobi"}),
+    ("write_file", {"path": "pack.py", "content": 'BAGS = {\n    "Reykjavík": ["coat"],\n    "Nairobi": ["hat"],\n}'}),
+]
+
+
+def _cut(text: str) -> list[str]:
+    return [text[at : at + 4] for at in range(0, len(text), 4)]
+
+
+def _choices() -> Iterator[dict[str, Any]]:
+    for piece in _cut("Two cities, so two lookups, then the packing list."):
+        yield {"delta": {"reasoning_content": piece}}
+    for piece in _cut("I'll check the weather and write down what to pack."):
+        yield {"delta": {"content": piece}}
+    for name, arguments in _CALLS:
+        for field, text in (("name", name), ("arguments", json.dumps(arguments))):
+            for piece in _cut(text):
+                yield {"delta": {"tool_calls": [{"index": 0, "function": {field: piece}}]}}
+    yield {"delta": {}, "finish_reason": "tool_calls"}
+
+
+def pieces(paced: bool) -> Iterator[bytes]:
+    for choice in _choices():
+        yield f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
+        if paced:
+            time.sleep(0.04)

@@ -1,0 +1,67 @@
+"""The command's input files."""
+
+import codecs
+import io
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from .._errors import StreamError
+from .._framing.base import decode
+from .._scanner import Scanner
+from .._shapes import fields
+from .._tools import Toolset
+from .._wires import WIRES
+
+_string_or_comment = re.compile(r'("(?:[^"\\]|\\.)*")|(?://|#)[^\n]*|/\*.*?\*/', re.DOTALL)
+_body_start = re.compile(rb"\0|HTTP/\d|(data|event|id|retry):|:").match
+_HEAD_SIZE = 2**20
+
+
+def read_tools(path: str) -> Toolset:
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        # Comments become blanks, so that an error's line and column still hold.
+        return Toolset(json.loads(_string_or_comment.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8: save it as UTF-8") from None
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is not JSON: {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def read_pieces(file: Any, may_be_text: bool) -> Iterator[bytes | str]:
+    """The file's pieces as soon as they can be read: bytes of a body, or `str` if it holds raw model text."""
+    pieces: Iterator[bytes] = iter(lambda: file.read1(2**16), b"")
+    if not may_be_text:
+        yield from pieces
+        return
+    head, is_body = b"", None
+    while is_body is None and len(head) < _HEAD_SIZE and (piece := next(pieces, b"")):
+        head += piece
+        is_body = _is_body(head.removeprefix(codecs.BOM_UTF8).lstrip())
+    if is_body or not head:
+        yield from chain([head], pieces)
+        return
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
+    try:
+        for piece in chain([head], pieces, [b""]):
+            yield decoder.decode(piece, final=not piece)
+    except UnicodeDecodeError:
+        raise StreamError("the input is not UTF-8: save it as UTF-8") from None
+
+
+def _is_body(head: bytes) -> bool | None:
+    """None until enough has come to tell. Some models' calls begin with a brace, just as JSON Lines do."""
+    first = head.lstrip(b"[ \r\n")
+    if not first.startswith(b"{"):
+        return bool(_body_start(head)) if len(first) >= 6 else None
+    end = Scanner().advance(first.decode("latin-1"), 0, len(first))
+    if end < 0:
+        return None
+    event = fields(decode(first[:end]))
+    return "error" in event or any(wire.recognises(event) for wire in WIRES.values())

@@ -1,0 +1,110 @@
+"""The command's two kinds of output."""
+
+import json
+import os
+from typing import TextIO
+
+from msgspec.structs import asdict
+
+from .._events import ArgumentText, ArgumentValue, CallStarted, Event, InvalidCall, Path, Reasoning, Text, ToolCall
+from .._json import dump
+from .._strings import dotted, printable, shorten
+from .._tools import qualified
+from .._turn import Turn
+
+_BOLD, _DIM, _RED, _GREEN = "1", "2", "31", "32"
+
+
+class JsonLines:
+    def __init__(self, file: TextIO, tagged: bool) -> None:
+        self.file = file
+        self.tagged = tagged
+
+    def show(self, event: Event) -> None:
+        tag = {"event": type(event).__name__} if self.tagged else {}
+        verdict = {"ok": event.ok} if isinstance(event, (ToolCall, InvalidCall)) else {}
+        print(json.dumps(tag | verdict | asdict(event)), file=self.file, flush=True)
+
+    def end_line(self) -> None:
+        """Every line is whole already."""
+
+    def summarise(self, turn: Turn) -> None:
+        """Piped output holds nothing but events."""
+
+
+class Terminal:
+    """Everything from the stream goes through `printable`, so that it cannot drive the terminal."""
+
+    def __init__(self, file: TextIO) -> None:
+        self.file = file
+        self.has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.open: object = None  # What the current line shows.
+        self.previewed: int | None = None  # The call whose arguments the last lines show.
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Text(text) | Reasoning(text):
+                if self.open is not type(event):
+                    self._start_line(type(event))
+                    self.previewed = None
+                self._write(printable(text, keep="\n\t"), _DIM if isinstance(event, Reasoning) else "")
+            case CallStarted(index, name):
+                self._heading(index, name)
+            case ArgumentText(index, name, path, text):
+                self._label(index, name, path)
+                self._write(printable(text, keep="\n\t").replace("\n", "\n      "))
+            case ArgumentValue(index, name, path, value):
+                if not value or not isinstance(value, (str, list, dict)):
+                    self._label(index, name, path)
+                    self._write(dump(value))
+            case ToolCall():
+                self._verdict(
+                    event, "ok", _GREEN, "" if self.previewed == event.index else shorten(dump(event.arguments), 400)
+                )
+            case InvalidCall():
+                self._verdict(event, event.reason, _RED, event.message)
+        self.file.flush()
+
+    def end_line(self) -> None:
+        self._start_line(None)
+        self.file.flush()
+
+    def summarise(self, turn: Turn) -> None:
+        valid = sum(call.ok for call in turn.calls)
+        ending = f"ended with {turn.finish}" if turn.finish else "ended in order" if turn.complete else "cut off"
+        self._write(
+            printable(f"{valid} valid, {len(turn.calls) - valid} invalid; {turn.wire or 'raw text'}, {ending}"), _DIM
+        )
+        self._write("\n")
+
+    def _heading(self, index: int, name: str) -> None:
+        self._start_line(CallStarted)
+        self._write(printable(f"[{index}] {name}"), _BOLD)
+        self.previewed = index
+
+    def _label(self, index: int, name: str, path: Path) -> None:
+        if self.previewed != index:
+            self._heading(index, name)
+        if self.open != (index, path):
+            self._start_line((index, path))
+            self._write(f"    {printable(dotted(path))}: ", _DIM)
+
+    def _verdict(self, call: ToolCall | InvalidCall, verdict: str, colour: str, details: str) -> None:
+        if self.previewed == call.index:
+            self._start_line(ToolCall)
+            self._write("    ")
+        else:
+            self._heading(call.index, qualified(call.namespace, call.name))
+            self._write("  ")
+        self._write(verdict, colour)
+        self._write(printable(f"  {details}".rstrip()))
+        self.end_line()
+        self.previewed = None
+
+    def _start_line(self, shows: object) -> None:
+        if self.open is not None:
+            self.file.write("\n")
+        self.open = shows
+
+    def _write(self, text: str, style: str = "") -> None:
+        self.file.write(f"\x1b[{style}m{text}\x1b[0m" if style and self.has_colour else text)
