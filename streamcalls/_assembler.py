@@ -146,7 +146,7 @@ class Assembler:
     def _read(self, draft: Draft) -> list[Reading]:
         text = draft.text()
         if draft.fault:
-            return [(text, draft.fault)]
+            return [("" if draft.fault.reason == "limit" else text, draft.fault)]
         if draft.kind == "function":
             return read_arguments(text, self.limits)
         if draft.ended_at is None and not self.in_order:

@@ -117,8 +117,9 @@ class Draft(Struct, eq=False):
         self.packed.clear()
         self.scanned, self.snapshot = 0, None
         self.fault = Fault("limit", f"The arguments are longer than the limit of {self.limit} characters.")
-        if self.on_overflow:
-            self.on_overflow()
+        notify, self.on_overflow = self.on_overflow, None
+        if notify:
+            notify()
 
 
 def as_text(arguments: Any) -> str:

@@ -44,6 +44,8 @@ class LiveDraft(Draft):
 
     def add(self, fragment: str) -> None:
         Draft.add(self, fragment)
+        if self.size > self.limit:
+            return
         if self.preview:
             self.preview.feed(fragment if self.kind == "function" else quote(fragment)[1:-1])
         elif self.turn and self.name and self.kind != "builtin":

@@ -62,6 +62,7 @@ class _Core(Generic[_Output]):
         self._stranger: str | None = None  # The first event that no wire knew.
         self._is_bare_text = False
         self._closed = False
+        self._error: StreamError | None = None
         self._ledger = Ledger()
         if syntax is not None:
             from ._text import TextReader
@@ -206,6 +207,7 @@ class _Core(Generic[_Output]):
     def _fail(self, error: StreamError) -> None:
         self._finish(failed=True)
         events: tuple[Any, ...] = self._drain()
+        self._error = error
         error.turn, error.events = self.turn, events
         error.calls = tuple(event for event in events if isinstance(event, (ToolCall, InvalidCall)))
 

@@ -132,14 +132,13 @@ class Preview:
             raise ValueError
         if quote < 0:
             # ijson re-reads an unfinished number too, so it waits here.
-            whole = part.rstrip("0123456789.eE+-")
-            self._held = part[len(whole) :]
-            if len(self._held) > 2 * _LONGEST_NUMBER:
-                raise ValueError
-            if not whole:
-                return len(text)
-            part = whole if whole[-1] not in "us" else part  # The "e" of true or false.
-            self._held = "" if part is not whole else self._held
+            unfinished = part[len(part.rstrip("0123456789.eE+-")) :]
+            if unfinished and unfinished != "e":  # That one ends true or false.
+                part, self._held = part[: -len(unfinished)], unfinished
+                if len(unfinished) > 2 * _LONGEST_NUMBER:
+                    raise ValueError
+                if not part:
+                    return len(text)
         try:
             self._parser.send(part.encode())
         finally:  # What came before a fault is still shown.

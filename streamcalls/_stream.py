@@ -52,7 +52,7 @@ class _Wrapper:
     def _salvage(self, error: Exception) -> Sequence[Any]:
         """What was read but not yet delivered when the stream failed."""
         parser = self._parser
-        if isinstance(error, StreamError) and parser._closed:
+        if error is parser._error:
             undelivered, error.events, error.calls = error.events, (), ()
             return undelivered
         parser._finish(failed=True)

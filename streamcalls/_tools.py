@@ -41,7 +41,7 @@ class Tool:
 
     def explain(self, arguments: dict[str, Any]) -> Fault:
         problems = [
-            shorten(f"{_path(error.instance_path)}{_expectation(error)}", 200)
+            shorten(f"{_path(error.instance_path)}{_expectation(error)}", 300)
             for error in islice(self.validator.iter_errors(arguments), 3)
         ]
         return Fault("schema", printable(f"The arguments do not fit the tool's schema: {'; '.join(problems)}."))
@@ -71,7 +71,7 @@ def _expectation(error: Any) -> str:
     """The validator's message; for a union, which only says that nothing fits, what each member wanted."""
     members = [errors[0] for errors in getattr(error.kind, "context", ()) if errors]
     depth = len(error.instance_path)
-    wanted = [_path(member.instance_path[depth:]) + _expectation(member) for member in members[:3]]
+    wanted = [shorten(_path(member.instance_path[depth:]) + _expectation(member), 80) for member in members[:3]]
     return ", or ".join(wanted) or shorten(error.message, 140)
 
 

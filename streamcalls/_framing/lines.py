@@ -97,16 +97,16 @@ class LineReader(Framer):
             self._read_data(value)
         elif not line:
             self._end_event()
-        elif line[0] in b"{[]," and not self.preamble:
+        elif line[0] in b"{[]," and not (self.preamble or b"").startswith(b"<"):
             if (event := decode(line)) is NOT_JSON:
                 self._read_document(Scanner(), line)
             else:
                 self._emit(event)
         elif self.preamble is not None:
-            if self.preamble or not _is_field_or_comment(line) and not line.startswith(b"HTTP/"):
+            if field not in (b"", b"id", b"retry"):
                 self.preamble += line[:_PREAMBLE_SIZE] + b"\n"
-                if len(self.preamble) > _PREAMBLE_SIZE:
-                    raise self._no_stream()
+            if len(self.preamble) > _PREAMBLE_SIZE:
+                raise self._no_stream()
         elif not (is_cut or _is_field_or_comment(line)):
             raise corrupt(line)
 
@@ -165,6 +165,8 @@ class LineReader(Framer):
 
     def _no_stream(self) -> StreamError:
         page = bytes(self.preamble or b"").decode(errors="replace").strip()
+        if "\0" in page:
+            return StreamError("the input is not UTF-8: it is binary, or UTF-16")
         if not page.startswith("<"):
             return StreamError(f"the input is no known stream: {quoted(page)}")
         title = re.search(r"<(?:title|h1)[^<>]*>([^<]*)", page, re.IGNORECASE)

@@ -8,8 +8,9 @@ from .._limits import NAME_SIZE
 from .cursor import Step, markers
 from .grammar import BAD_MARKUP, Context
 
+_LONGEST_WORD = 8 * NAME_SIZE
 _GEMMA_QUOTE = '<|"|>'
-_bare_key = re.compile(r'(?:(?<=[{,])|^)\s*+([^"{}\[\],:][^{}\[\],:]*+):')
+_bare_key = re.compile(r'(?:(?<=[{}\[\],:])|^)\s*+([^"{}\[\],:][^{}\[\],:]*+):')
 
 
 def read_gemma(cx: Context, opener: str) -> Step[None]:
@@ -20,26 +21,24 @@ def read_gemma(cx: Context, opener: str) -> Step[None]:
     if marker != "{":
         yield from cx.abandon(draft)
         return
-    held: list[str] = []  # It may yet prove to be a key.
+    held = ""  # It may yet prove to be a key.
 
-    def add_structure(text: str) -> None:
-        settled = max(text.rfind(","), text.rfind(":"), text.rfind("]"), text.rfind("}")) + 1
-        if settled:
-            draft.add(_bare_key.sub(lambda key: quote(key[1].rstrip()) + ":", "".join(held) + text[:settled]))
-            held.clear()
-        if len(held) <= NAME_SIZE:
-            held.append(text[settled:])
-        else:
-            draft.fault = draft.fault or BAD_MARKUP
+    def add_structure(text: str, is_last: bool = False) -> None:
+        nonlocal held
+        held += text
+        end = len(held) if is_last or len(held) > _LONGEST_WORD else max(map(held.rfind, "{}[],:")) + 1
+        if end:
+            draft.add(_bare_key.sub(lambda key: quote(key[1].rstrip()) + ":", held[:end]))
+            held = held[end:]
 
     ends = markers(_GEMMA_QUOTE, syntax.closer, *syntax.openers, *syntax.stops)
     while (marker := (yield from cx.until(ends, add_structure))) == _GEMMA_QUOTE:
-        draft.add("".join(held) + '"')
-        held.clear()
+        add_structure('"', is_last=True)
         if not (yield from cx.until(markers(_GEMMA_QUOTE), lambda text: draft.add(quote(text)[1:-1]))):
             marker = ""
             break
         draft.add('"')
+    add_structure("", is_last=True)
     if marker != syntax.closer:
         cx.give_back(marker)
     cx.finish(draft, CUT_OFF if not marker else None if draft.is_closed() else BAD_MARKUP)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from .._arguments import CUT_OFF, Fault
+from .._arguments import CUT_OFF, Fault, too_deep
 from .._draft import Draft
 from .._json import dump, quote
 from .cursor import Step, markers
@@ -11,13 +11,14 @@ from .grammar import BAD_MARKUP, Context
 
 _NOT_A_LITERAL = Fault("malformed", "Each argument must be written as name=value, with a plain Python literal.")
 _NAME = re.compile(r"[\w.-]*")
-_token = re.compile(r"""\s*+(?:([\w.+-]++)\s*+(=?)|("|')([^"'\\]++)\3|(.))""", re.DOTALL).match
+_token = re.compile(r"""\s*+(?:([\w.+-]++)\s*+(=?)|("|')([^"'\\]++)\3|(\S))""", re.DOTALL).match
 _WORDS = {"True": "true", "False": "false", "None": "null", "true": "true", "false": "false", "null": "null"}
 _ESCAPE = r"\\(?:x\w\w|u\w{4}|U\w{8}|N\{[\w -]{1,100}\}|[0-7]{3}|[0-7]{1,2}(?=[^0-7])|[^xuUN0-7])"
 _escape = re.compile(_ESCAPE)
 _string_run = {mark: re.compile(rf"[^{mark}\\]*(?:{_ESCAPE}[^{mark}\\]*){{0,512}}").match for mark in "\"'"}
 _SIMPLE_ESCAPES = dict(zip("\n\\'\"abfnrtv", ("", *"\\'\"\a\b\f\n\r\t\v"), strict=True))
 _LONGEST_ESCAPE = 104
+_LONGEST_WORD = 8192
 
 
 def read_pythonic(cx: Context, opener: str) -> Step[None]:
@@ -55,18 +56,18 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
     opened = ["{"]  # For a tuple, "(" until a comma shows that it is one.
     written = ["{"]
     comma, last = "", "{"
+    excess = 0  # Brackets past the depth limit are only counted.
     while opened:
         found = _token(cx.text, cx.at)
         # A word may go on, or prove to be a key.
-        if not found or found.end() == len(cx.text) and found[1] and len(found[0]) < 2 * 4300 and not cx.ended:
-            if written:
-                draft.add("".join(written))
-                written.clear()
-            if not found:
-                if not (yield from cx.peek()):
-                    return False
-            else:
-                yield
+        if not found or found[1] and found.end() == len(cx.text) and len(found[0]) < _LONGEST_WORD:
+            draft.add_value("".join(written))
+            written.clear()
+            if cx.ended:
+                cx.at = len(cx.text)
+                return False
+            cx.at = cx.at if found else len(cx.text)
+            yield
             continue
         cx.at = found.end()
         word, is_key, _, plain, mark = found.groups()
@@ -75,15 +76,20 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
             comma, last = ", ", ","
             opened[-1] = "[" if opened[-1] == "(" else opened[-1]
             continue
+        if excess and mark in (")", "]", "}"):
+            excess -= 1
+            continue
         if mark in (")", "]", "}"):
             kind = opened.pop()
             is_wrong = kind == "(" and last != "(" or mark == "}" and (kind != "{" or not opened)
             text = "!" if is_wrong else "}" if kind == "{" else "]"
         elif mark in ("(", "[", "{"):
-            opened.append(mark)
+            if len(opened) > cx.turn.limits.depth:
+                draft.fault = draft.fault or too_deep(cx.turn.limits.depth)
+                excess += 1
+            else:
+                opened.append(mark)
             text = comma + ("{" if mark == "{" else "[")
-            if len(opened) > cx.turn.limits.call_size:
-                return False
         elif mark in ("'", '"'):
             draft.add("".join(written) + comma + '"')
             written.clear()
@@ -92,6 +98,7 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
             text = '"'
         elif mark == "<":
             cx.at -= 1
+            draft.add_value("".join(written))
             return False
         elif plain:
             text = comma + quote(plain)

@@ -41,7 +41,7 @@ class Chat(Guard):
 
     @staticmethod
     def recognises(event: Fields) -> bool:
-        return "choices" in event or "choices" in _unwrapped(event)
+        return event.get("choices") is not None or "choices" in _unwrapped(event)
 
     def reader_for(self, chunk: Any) -> Callable[[Any], None]:
         if type(chunk) is dict:
@@ -50,7 +50,7 @@ class Chat(Guard):
         return self.read_openai if is_openai else self.read_object
 
     def read(self, event: Fields) -> None:
-        if "choices" not in event:
+        if event.get("choices") is None:
             raise_if_complaint(event)
             event = _unwrapped(event) or event
         self.key = None

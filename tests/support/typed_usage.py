@@ -1,0 +1,37 @@
+"""A user's code, for `mypy --strict`. Each `type: ignore` is an error that users must get."""
+
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, assert_never, assert_type
+
+import streamcalls
+from streamcalls import ArgumentText, ArgumentValue, CallStarted, InvalidCall, Reasoning, Text, ToolCall
+
+
+def calls(source: Iterator[bytes], tools: list[dict[str, Any]]) -> None:
+    for call in streamcalls.wrap(source, tools, wire="anthropic"):
+        print(call.arguments)  # type: ignore[union-attr]
+        if call.ok:
+            assert_type(call.arguments, dict[str, Any])
+        else:
+            assert_type(call, InvalidCall)
+    streamcalls.wrap(source, wire="antropic")  # type: ignore[arg-type]
+    messages: list[dict[str, str]] = []
+    messages += streamcalls.wrap(source, tools).run([calls], concurrency=2)
+
+
+def bedrock(response: dict[str, Any]) -> None:
+    streamcalls.wrap(response)
+
+
+async def events(source: AsyncIterator[object]) -> None:
+    async with streamcalls.awrap(source) as stream:
+        async for event in stream.events():
+            match event:
+                case Text(text) | Reasoning(text) | CallStarted(_, text):
+                    assert_type(text, str)
+                case ArgumentText(path=path) | ArgumentValue(path=path):
+                    assert_type(path, tuple[str | int, ...])
+                case ToolCall() | InvalidCall():
+                    assert_type(event.index, int)
+                case _:
+                    assert_never(event)

@@ -1,0 +1,135 @@
+"""The command, run as a person runs it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from .support.reading import declare
+from .support.syntaxes import WRITERS
+from .support.wires import Script, body_of, events_of
+
+COMMAND = [sys.executable, "-m", "streamcalls"]
+CALLS = [("f", {"a": "é"}), ("g", {"b": 2})]
+TOOLS = json.dumps(declare("f", "g"), indent=1)
+
+
+def pieces_of(calls, text="", wire="openai-chat"):
+    return body_of(wire, events_of(wire, Script(calls, text)))
+
+
+BODY = b"".join(pieces_of(CALLS))
+
+
+def command(*arguments, input=b""):
+    done = subprocess.run([*COMMAND, *arguments], input=input, capture_output=True)
+    assert b"Traceback" not in done.stderr
+    return done.returncode, [json.loads(line) for line in done.stdout.splitlines()], done.stderr.decode()
+
+
+def calls_in(lines):
+    return [(line["name"], line.get("arguments", line.get("reason"))) for line in lines if "ok" in line]
+
+
+def test_a_file_and_a_pipe_print_one_object_a_call(tmp_path):
+    (tmp_path / "body").write_bytes(BODY)
+    status, lines, _ = command(tmp_path / "body")
+    assert (status, lines) == command(input=BODY)[:2] == command("-", input=BODY)[:2]
+    fields = {"index": 1, "id": "call_1", "name": "g", "namespace": None, "raw": '{"b": 2}', "kind": "function"}
+    assert (status, lines[1]) == (0, {"ok": True, "arguments": {"b": 2}, **fields})
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        json.dumps({"model": "m", "tools": declare("f", "g")}),
+        "\ufeff\r\n\r\n" + TOOLS.replace("\n", "\r\n"),
+        "// tools\r" + TOOLS.replace("\n", " /* a: [ */\r") + " # end",
+        TOOLS.replace('"name": "f"', '"description": "see http://x/*", "name": "f"'),
+    ],
+)
+def test_tools_files_as_people_save_them(tmp_path, saved):
+    (tmp_path / "tools").write_bytes(saved.encode())
+    status, lines, _ = command("--tools", tmp_path / "tools", input=b"".join(pieces_of([*CALLS, ("h", {})])))
+    assert (status, calls_in(lines)) == (1, [*CALLS, ("h", "unknown_tool")])
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (TOOLS.encode("utf-16"), "not UTF-8"),
+        (b"[\n{]", "line 2"),
+        (b"", "not JSON"),
+        (b"[1]", "tool 0"),
+        (None, "No such file"),
+    ],
+)
+def test_a_bad_tools_file_is_bad_usage(tmp_path, saved, cause):
+    if saved is not None:
+        (tmp_path / "tools").write_bytes(saved)
+    status, lines, complaint = command("--tools", tmp_path / "tools", input=BODY)
+    assert (status, lines) == (2, []) and cause in complaint
+
+
+@pytest.mark.parametrize("arguments", [["missing"], ["."], ["--syntax", "x"], ["--demo", "file"], ["--choice", "-1"]])
+def test_bad_usage(arguments):
+    status, lines, complaint = command(*arguments)
+    assert (status, lines) == (2, []) and "streamcalls: " in complaint
+
+
+def test_a_stream_error_comes_after_the_calls_and_stays_text():
+    status, lines, complaint = command(input=BODY + b'data: {"error": "\\u001b[2J\\nBusy"}\n\n')
+    assert (status, calls_in(lines)) == (1, CALLS)
+    assert complaint == "streamcalls: the server reported an error: \\x1b[2J\\nBusy\n"
+
+
+@pytest.mark.parametrize(
+    ("syntax", "saved"),
+    [
+        ("Qwen/Qwen3-Coder-30B", b"\xef\xbb\xbf" + WRITERS["qwen3-xml"](CALLS).replace("\n", "\r\n").encode()),
+        ("llama3-json", WRITERS["llama3-json"](CALLS).encode()),
+        ("hermes", b"".join(pieces_of([], WRITERS["hermes"](CALLS)))),
+        ("hermes", b"".join(pieces_of([], WRITERS["hermes"](CALLS), "ollama"))),
+    ],
+)
+def test_a_syntax_reads_raw_text_or_a_bodys_text(syntax, saved):
+    status, lines, _ = command("--syntax", syntax, input=saved)
+    assert (status, calls_in(lines)) == (0, CALLS)
+
+
+def test_the_demo_and_live_lines():
+    status, lines, _ = command("--demo")
+    assert (status, [line["name"] for line in lines]) == (0, ["get_weather", "get_weather", "write_file"])
+    lines = command("--live", input=b"".join(pieces_of(CALLS[:1], "Hi")))[1]
+    assert [line["event"] for line in lines] == ["Text", "CallStarted", "ArgumentText", "ArgumentValue", "ToolCall"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize(("ending", "status"), [("Ctrl-C", 130), ("a closed pipe", 141)])
+def test_a_call_is_printed_on_release_and_the_end_is_quiet(ending, status):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(COMMAND, **pipes, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+        process.stdin.write(b"".join(pieces_of(CALLS)[:-3]))
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["name"] == "f"
+        if ending == "Ctrl-C":
+            process.send_signal(signal.SIGINT)
+        else:
+            process.stdout.close()
+            process.stdin.close()
+        assert (process.wait(30), process.stderr.read()) == (status, b"")
+
+
+@pytest.mark.parametrize("arguments", [[], ["--live"]])
+def test_a_terminal_gets_a_summary_that_the_stream_cannot_drive(arguments):
+    ours, theirs = pytest.importorskip("pty").openpty()
+    body = b"".join(pieces_of([("f\x1b[2J", {"k\x07": "v\x9b\r"})], "\x1b]0;title"))
+    subprocess.run([*COMMAND, *arguments], input=body, stdout=theirs, env=os.environ | {"NO_COLOR": "1"}, check=True)
+    shown = os.read(ours, 10_000).decode().replace("\r\n", "\n")
+    os.close(ours)
+    os.close(theirs)
+    assert shown.replace("\n", "").isprintable()
+    assert "[0] f\\x1b[2J" in shown and "v\\x9b\\r" in shown and "1 valid, 0 invalid" in shown
