@@ -34,9 +34,11 @@ def too_deep(depth: int) -> Fault:
 
 def read_arguments(text: str, limits: Limits) -> list[Reading]:
     """The calls in one call's text. None at all means empty arguments: `""`, `null` or `{}`."""
-    reading = _read_object(text, limits)
-    if type(reading[1]) is dict:
-        return [reading] if reading[1] else []
+    try:
+        if type(value := load(text, limits.depth)) is dict:
+            return [(text, value)] if value else []
+    except ValueError:
+        pass
     if text.lstrip().startswith('"'):
         try:
             text = load(text, limits.depth)

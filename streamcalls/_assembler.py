@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Callable
-from enum import Enum
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from ._arguments import CUT_OFF, Fault, Reading, has_structure, read_arguments, same
-from ._draft import PACK_SIZE, Draft
+from ._draft import Draft
 from ._errors import StreamError
 from ._events import Call, InvalidCall, Kind, ToolCall
 from ._json import reload
 from ._limits import Limits
-from ._strings import has_surrogate, join_pairs
+from ._strings import has_surrogate
 from ._tools import Toolset
 
 _NAMELESS = Fault("malformed", "The call has no tool name.")
@@ -22,16 +21,22 @@ WITHDRAWN = Fault("withdrawn", "The provider withdrew this call, so it was not r
 _ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
 
 
-class Ending(Enum):
-    NORMAL = "normal"
-    CUT = "cut"
-    REFUSED = "refused"
+Ending: TypeAlias = Literal["normal", "cut", "refused"]
 
 
 class Assembler:
     """One turn in the making. Calls leave through `out`, in the order in which they began."""
 
     draft_type = Draft
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    finish: str | None = None
+    ending: Ending | None = None
+    in_order = False
+    refused = False
+    has_proper_calls = False
+    reads_text = False  # Calls are also looked for in the text, which then reaches `say` through a reader.
 
     def __init__(self, tools: Toolset | None, limits: Limits) -> None:
         self.tools = tools
@@ -46,25 +51,18 @@ class Assembler:
         self.reasoning: list[str] = []
         self.refusal: list[str] = []
         self.provider_calls: list[str] = []
-        self.input_tokens: int | None = None
-        self.output_tokens: int | None = None
-        self.finish: str | None = None
-        self.ending: Ending | None = None
-        self.in_order = False
-        self.refused = False
-        self.reads_text = False  # Calls are also looked for in the text, which then reaches `say` through a reader.
         self.say: Callable[[str], None] = self.text.append
         self.think: Callable[[str], None] = self.reasoning.append
 
     def draft(self, id: str = "", name: str = "", kind: Kind = "function", namespace: str | None = None) -> Draft:
         """A draft that is no part of the turn until it is admitted."""
-        limit = self.limits.call_size
-        return self.draft_type(limit, limit if limit < PACK_SIZE else PACK_SIZE, id, name, kind, namespace)
+        return self.draft_type(self.limits.call_size, id, name, kind, namespace)
 
     def begin(self, draft: Draft) -> Draft:
         if len(self.drafts) + len(self.calls) - self.released >= self.limits.calls:
             raise StreamError(f"the turn has more than the limit of {self.limits.calls} calls")
-        if self.ending is not None and not draft.from_text:
+        if not draft.from_text:
+            self.has_proper_calls = True
             # A stop reason that came early says nothing about a call that began after it.
             self.ending, self.in_order = None, False
         draft.on_overflow = self.release
@@ -78,11 +76,11 @@ class Assembler:
 
     def stop(self, reason: str, ending: Ending) -> None:
         self.finish = reason
-        if self.ending in (None, Ending.NORMAL):  # Proxies add a "stop" of their own after a "length".
+        if self.ending in (None, "normal"):  # Proxies add a "stop" of their own after a "length".
             self.ending = ending
-        if ending is Ending.REFUSED:
+        if ending == "refused":
             self.refuse()
-        self.in_order = self.ending is Ending.NORMAL
+        self.in_order = self.ending == "normal"
 
     def refuse(self, text: str = "") -> None:
         """A refusal or a filter: no call of this turn may run."""
@@ -97,78 +95,77 @@ class Assembler:
         for draft in self.drafts[self.released :]:
             draft.withdrawn = True
 
-    def release(self, moved_on: bool = False) -> None:
-        """Release the calls that nothing can change any more. `moved_on` says that a later call has just begun."""
+    def release(self) -> None:
+        """Release the calls that have ended, and those that are past the limit."""
         drafts = self.drafts
         while self.released < len(drafts):
             draft = drafts[self.released]
-            if draft.ended_at is not None:
-                settled = self.in_order or len(drafts) > draft.ended_at or draft.from_text
-                readings = self._read(draft) if settled or not draft.waits else None
-                if not settled and not (readings and readings[-1][1] is not CUT_OFF):
-                    draft.waits = True
-                    return
-            elif draft.size > draft.limit:
-                readings = self._read(draft)
-            elif moved_on and not draft.has_end and draft is not drafts[-1]:
-                readings = self._read_if_closed(draft)
-                if not readings:
-                    return
-            else:
+            if draft.ended_at is None and draft.size <= draft.limit:
+                return
+            settled = draft.ended_at is None or self.in_order or len(drafts) > draft.ended_at or draft.from_text
+            readings = self._read(draft) if settled or not draft.waits else None
+            if not settled and not (readings and readings[-1][1] is not CUT_OFF):
+                draft.waits = True
                 return
             self._resolve(draft, readings or [("{}", {})])
 
+    def release_overtaken(self) -> None:
+        """On a wire that marks no ends, a later call has just begun: release those before it that have closed."""
+        drafts = self.drafts
+        while self.released + 1 < len(drafts):
+            draft = drafts[self.released]
+            if draft.has_end or draft.fault:
+                released = self.released
+                self.release()
+                if released == self.released:
+                    return
+                continue
+            if not draft.name or draft.kind != "function" or draft.waits:
+                return
+            # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
+            readings = None if draft.scanner else read_arguments(draft.text(), self.limits)
+            if not readings or type(readings[-1][1]) is not dict or len(readings) > 1:
+                if not (draft.is_closed() and draft.filled):
+                    return
+                readings = self._read(draft)
+                if not readings or _has_fault(readings) and draft.last_snapshot():
+                    draft.waits = True
+                    return
+            self._resolve(draft, readings)
+
     def close(self) -> None:
         """The stream is over: every call that began is now released, as valid or not."""
-        self.release()
         drafts = self.drafts
         for draft in drafts[self.released :]:
             readings = self._read(draft)
             if not readings:
-                # Empty arguments look just like a call that was cut before its first one.
-                text = draft.text()
-                if draft.ended_at is not None:
-                    followed = len(drafts) > draft.ended_at
-                else:
-                    followed = not draft.has_end and draft is not drafts[-1] and "}" in text
-                certain = self.in_order or followed or self.refused or draft.withdrawn
-                readings = [("{}", {}) if certain else (text, CUT_OFF)]
-            elif draft.snapshot and self.in_order and not draft.has_end and _has_fault(readings):
-                # Some servers send all the text so far in each fragment.
-                alone = read_arguments(join_pairs(draft.snapshot), self.limits) or [("{}", {})]
+                readings = [("{}", {}) if self._means_empty(draft) else (draft.text(), CUT_OFF)]
+            elif self.in_order and not draft.has_end and _has_fault(readings) and (snapshot := draft.last_snapshot()):
+                alone = read_arguments(snapshot, self.limits) or [("{}", {})]
                 readings = readings if _has_fault(alone) else alone
             self._resolve(draft, readings)
         for draft in drafts:
+            draft.on_overflow = None
             if (draft.fragments or draft.size) and not draft.dropped:
                 self._check_late_text(draft)
-            draft.on_overflow = None
+
+    def _means_empty(self, draft: Draft) -> bool:
+        """Empty arguments look just like a call that was cut before its first one, and would run with the defaults."""
+        if self.in_order or self.refused or draft.withdrawn:  # The last two never run.
+            return True
+        if draft.ended_at is not None:
+            return draft.from_text or len(self.drafts) > draft.ended_at
+        return not draft.has_end and draft is not self.drafts[-1] and "}" in draft.text()
 
     def _read(self, draft: Draft) -> list[Reading]:
         text = draft.text()
         if draft.fault:
             return [("" if draft.fault.reason == "limit" else text, draft.fault)]
-        if draft.kind == "function":
-            return read_arguments(text, self.limits)
-        if draft.ended_at is None and not self.in_order:
+        if draft.kind != "function" and draft.ended_at is None and not self.in_order:
             return [(text, CUT_OFF)]
-        if draft.kind == "builtin":
-            return read_arguments(text, self.limits)
-        return [(text, _HALF_PAIR if has_surrogate(text) else {"input": text})]
-
-    def _read_if_closed(self, draft: Draft) -> list[Reading] | None:
-        if not draft.name or draft.kind != "function" or draft.waits:
-            return None
-        # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
-        if draft.scanner is None:
-            readings = self._read(draft)
-            if len(readings) == 1 and type(readings[0][1]) is dict:
-                return readings
-        if not (draft.is_closed() and draft.filled):
-            return None
-        readings = self._read(draft)
-        may_be_snapshots = draft.snapshot and len(draft.snapshot) < draft.size
-        draft.waits = not readings or bool(may_be_snapshots and _has_fault(readings))
-        return None if draft.waits else readings
+        if draft.kind == "custom":
+            return [(text, _HALF_PAIR if has_surrogate(text) else {"input": text})]
+        return read_arguments(text, self.limits)
 
     def _resolve(self, draft: Draft, readings: list[Reading]) -> None:
         self.released += 1
@@ -176,20 +173,19 @@ class Assembler:
             readings = [("", Fault("limit", f"The turn has more than the limit of {self.limits.calls} calls."))]
         for raw, value in readings:
             self._emit(draft, raw, self._judge(draft, value))
-        draft.dropped = draft.size > draft.limit
-        if not draft.dropped:
+        if draft.size > draft.limit:
+            draft.dropped = True
+        else:
             draft.clear()
 
     def _judge(self, draft: Draft, value: dict[str, Any] | Fault) -> dict[str, Any] | Fault:
-        if draft.fault:
-            return draft.fault
         if not draft.name:
-            return _NAMELESS
+            return draft.fault or _NAMELESS
         if (self.refused or draft.withdrawn) and value is not CUT_OFF:
             return WITHDRAWN
         if isinstance(value, Fault):
             return value
-        if (draft.twin or self.reads_text) and self._repeats(draft, value):
+        if (draft.twin or self.reads_text and self.has_proper_calls) and self._repeats(draft, value):
             return _REPEATED
         if self.tools is None or draft.kind == "builtin":
             return value
@@ -233,7 +229,11 @@ class Assembler:
 
 
 def _has_fault(readings: list[Reading]) -> bool:
-    return any(isinstance(value, Fault) for _, value in readings)
+    return (
+        isinstance(readings[0][1], Fault)
+        or len(readings) > 1
+        and any(isinstance(value, Fault) for _, value in readings)
+    )
 
 
 def _released_as(draft: Draft, value: dict[str, Any] | Fault) -> bool:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct
-
 from ._arguments import Fault
 from ._events import Call, Kind
 from ._json import dump
@@ -13,37 +11,41 @@ from ._scanner import Scanner
 from ._strings import join_pairs
 
 # Fragments are joined this often, because a list of tiny strings takes 15 times their text.
-PACK_SIZE = 2048
+_PACK_SIZE = 2048
 _has_content = re.compile(r'[^\s{}"]').search
 
 
-class Draft(Struct, eq=False):
+class Draft:
     """Collects a call's text. Adding only appends; the text is scanned when someone asks whether it has closed."""
 
-    limit: int
-    room: int  # Characters until the next packing, which is also where the limit is checked.
-    id: str = ""
-    name: str = ""
-    kind: Kind = "function"
-    namespace: str | None = None
-    has_end: bool = True  # Its wire marks the end of a call.
-    from_text: bool = False  # It was found in the model's text, not sent as a call.
-    on_overflow: Callable[[], None] | None = None
-    ended_at: int | None = None  # How many calls had begun when it ended.
-    fault: Fault | None = None  # Known from outside the text.
-    withdrawn: bool = False
-    waits: bool = False  # It has closed, yet only the end of the turn can tell what it means.
-    twin: bool = False  # An earlier call has the same id.
-    dropped: bool = False  # It was released as too long, and the rest of it is still arriving.
-    calls: list[Call] = []  # What it was released as.
-    fragments: list[str] = []
-    packed: list[str] = []
-    size: int = 0
-    snapshot: str | None = ""  # The last fragment, for as long as each begins with the one before.
-    scanner: Scanner | None = None
-    scanned: int = 0  # How many of `packed`.
-    has_closed: bool = False
-    filled: bool = False  # The scanned text is more than `{}`.
+    # What few calls need is set only on those.
+    label: Any = None  # Its index on the wire.
+    dropped = False  # It was released as too long, and the rest of it is still arriving.
+    snapshot: str | None = ""  # The last packed fragment, for as long as each begins with the one before.
+    scanned = 0  # How many of `packed`.
+    has_closed = False
+    filled = False  # The scanned text is more than `{}`.
+
+    def __init__(self, limit: int, id: str, name: str, kind: Kind, namespace: str | None) -> None:
+        self.limit = limit
+        self.id = id
+        self.name = name
+        self.kind = kind
+        self.namespace = namespace
+        self.fragments: list[str] = []
+        self.room = limit if limit < _PACK_SIZE else _PACK_SIZE  # Until the next packing, which checks the limit.
+        self.packed: list[str] | tuple[()] = ()
+        self.size = 0  # Of the text that was packed.
+        self.scanner: Scanner | None = None
+        self.has_end = True  # Its wire marks the end of a call.
+        self.ended_at: int | None = None  # How many calls had begun when it ended.
+        self.from_text = False  # It was found in the model's text, not sent as a call.
+        self.twin = False  # An earlier call has the same id.
+        self.waits = False  # It has closed, yet only the end of the turn can tell what it means.
+        self.withdrawn = False
+        self.fault: Fault | None = None  # Known from outside the text.
+        self.on_overflow: Callable[[], None] | None = None
+        self.calls: list[Call] = []  # What it was released as.
 
     def add(self, fragment: str) -> None:
         self.fragments.append(fragment)
@@ -62,16 +64,21 @@ class Draft(Struct, eq=False):
         self.name = name
 
     def text(self) -> str:
+        text = "".join(self.packed + self.fragments if self.packed else self.fragments)
+        return text if text.isascii() else join_pairs(text)
+
+    def last_snapshot(self) -> str | None:
+        """The last of several fragments, if each began with the one before, as when a server re-sends all so far."""
         self._pack()
-        return join_pairs("".join(self.packed))
+        return join_pairs(self.snapshot) if self.snapshot and len(self.snapshot) < self.size else None
 
     def clear(self) -> None:
         """Forget the text so far."""
         self.fragments.clear()
-        self.packed.clear()
-        self.size = self.scanned = 0
-        self.snapshot, self.scanner = "", None
-        self.has_closed = self.filled = False
+        if self.size:
+            self.packed, self.snapshot, self.scanner = (), "", None
+            self.size = self.scanned = 0
+            self.has_closed = self.filled = False
 
     def is_blank(self) -> bool:
         return not (self.size or self.fragments or self.calls)
@@ -105,17 +112,17 @@ class Draft(Struct, eq=False):
                 self.snapshot = fragment
         text = "".join(fragments)
         fragments.clear()
+        self.packed = self.packed or []
         self.packed.append(text)
         self.size += len(text)
         room = self.limit - self.size
-        self.room = room if 0 <= room < PACK_SIZE else PACK_SIZE
+        self.room = room if 0 <= room < _PACK_SIZE else _PACK_SIZE
         if room < 0:
             self._overflow()
 
     def _overflow(self) -> None:
         self._scan()  # The braces of dropped text still tell where the next call starts.
-        self.packed.clear()
-        self.scanned, self.snapshot = 0, None
+        self.packed, self.scanned, self.snapshot = (), 0, None
         self.fault = Fault("limit", f"The arguments are longer than the limit of {self.limit} characters.")
         notify, self.on_overflow = self.on_overflow, None
         if notify:

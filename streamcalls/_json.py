@@ -1,5 +1,6 @@
 """JSON with lossless readings only."""
 
+import gc
 import json
 import math
 import re
@@ -57,7 +58,7 @@ def load(text: str, depth: int) -> Any:
         value = _decode(text)
         if text.count("{") + text.count("[") > depth and _nests_past(value, depth):
             raise TooDeep
-        if (_escapes_surrogate(text) or not text.isascii() and has_surrogate(text)) and has_surrogate(dump(value)):
+        if ("\\u" in text and _escapes_surrogate(text) or has_surrogate(text)) and has_surrogate(dump(value)):
             raise ValueError("a string holds half of a surrogate pair")
     except RecursionError:
         raise TooDeep from None
@@ -65,17 +66,11 @@ def load(text: str, depth: int) -> Any:
 
 
 def _nests_past(value: Any, depth: int) -> bool:
-    level = [value] if type(value) in (dict, list) else []
+    level = [value]
     for _ in range(depth):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
+        if not (level := gc.get_referents(*level)):  # The members of all of a level's containers, in one step.
             return False
-    return True
+    return any(type(member) in (dict, list) for member in level)
 
 
 def reload(raw: str) -> Any:

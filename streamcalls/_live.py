@@ -44,7 +44,7 @@ class LiveDraft(Draft):
 
     def add(self, fragment: str) -> None:
         Draft.add(self, fragment)
-        if self.size > self.limit:
+        if self.fault:
             return
         if self.preview:
             self.preview.feed(fragment if self.kind == "function" else quote(fragment)[1:-1])

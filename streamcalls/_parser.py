@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
 from ._assembler import Assembler
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ._text import TextReader
 
 _Output = TypeVar("_Output")
+_BODY_TYPES = (bytes, str, bytearray, memoryview)
 _DEFAULT_LIMITS = Limits()
 
 
@@ -34,6 +36,15 @@ class Options(TypedDict, total=False):
 
 
 class _Core(Generic[_Output]):
+    _wire: Wire | None = None
+    _framer: Framer | None = None
+    _text: TextReader | None = None
+    _stranger: str | None = None  # The first event that no wire knew.
+    _is_bare_text = False
+    _more: Iterable[Any] = ()
+    _closed = False
+    _error: StreamError | None = None
+
     def __init__(
         self,
         tools: Tools | None = None,
@@ -54,20 +65,10 @@ class _Core(Generic[_Output]):
         self._out: list[_Output] = self._assembler.out
         self._wire_name = wire
         self._choice = choice
-        self._wire: Wire | None = None
-        self._framer: Framer | None = None
-        self._text: TextReader | None = None
         self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
-        self._take: Callable[[Any], None] = print
-        self._stranger: str | None = None  # The first event that no wire knew.
-        self._is_bare_text = False
-        self._closed = False
-        self._error: StreamError | None = None
-        self._ledger = Ledger()
+        self._take: Callable[[Any], None] = _ignore
         if syntax is not None:
-            from ._text import TextReader
-
-            self._text = TextReader(self._assembler, syntax, prompt or "")
+            self._text = _text_reader()(self._assembler, syntax, prompt or "")
 
     _new_assembler: Callable[..., Assembler] = Assembler
 
@@ -85,6 +86,24 @@ class _Core(Generic[_Output]):
             self._fail(error)
             raise
         return self._drain() if self._out else ()
+
+    def _feed_all(self, chunks: Iterator[Any]) -> Iterator[Sequence[_Output]]:
+        """`feed` for each chunk, without the cost of calling it. A batch is valid until the next is asked for."""
+        out, self._more = self._out, chunks
+        for chunk in chunks:
+            try:
+                if type(chunk) is self._form:
+                    self._take(chunk)
+                else:
+                    self._take_new_form(chunk)
+            except StreamError as error:
+                self._fail(error)
+                raise
+            if out:
+                yield out
+                out.clear()
+                if self._closed:
+                    return
 
     def close(self) -> Sequence[_Output]:
         """Say that the input has ended, and return what was still held. Closing again returns nothing."""
@@ -121,6 +140,10 @@ class _Core(Generic[_Output]):
             Backing(not self._closed, turn.tools, wire.blocks if wire else [], turn.ids, turn.reads_text, self._ledger),
         )
 
+    @cached_property
+    def _ledger(self) -> Ledger:
+        return Ledger()
+
     def _drain(self) -> tuple[_Output, ...]:
         released = tuple(self._out)
         self._out.clear()
@@ -129,17 +152,17 @@ class _Core(Generic[_Output]):
     def _take_new_form(self, chunk: Any) -> None:
         if self._closed:
             raise RuntimeError("this parser is closed: each response needs a new one")
-        if isinstance(chunk, str) and self._text:
+        if self._text and isinstance(chunk, str):
             self._is_bare_text = True
             self._take = self._text.feed if isinstance(self, LiveParser) else self._text.feed_lazily
-        elif isinstance(chunk, (bytes, str, bytearray, memoryview)):
+        elif issubclass(type(chunk), _BODY_TYPES):
             if self._framer is None:
                 if not chunk:
                     return
                 self._framer = framer_for(_as_bytes(chunk[:1])[0], self._read_event, self._assembler.limits.event_size)
             self._take = self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
         elif wire := self._wire or self._recognise(chunk):
-            self._take = wire.reader_for(chunk)
+            self._take, wire.more = wire.reader_for(chunk), self._more
         else:
             return
         self._form = type(chunk)
@@ -171,7 +194,7 @@ class _Core(Generic[_Output]):
     def _check_recognised(self) -> None:
         wire = self._wire
         if wire:
-            if wire.saw_other_choice and not wire.saw_choice:
+            if wire.lacks_choice():
                 raise StreamError(f"the response has no choice {self._choice}")
         elif self._stranger:
             expected = f"no {self._wire_name} stream" if self._wire_name else "no known stream"
@@ -184,7 +207,7 @@ class _Core(Generic[_Output]):
         if self._closed:
             return
         self._closed = True
-        self._form, self._take, self._framer = None, print, None
+        self._form, self._take, self._framer = None, _ignore, None
         turn = self._assembler
         try:
             if self._wire:
@@ -202,7 +225,9 @@ class _Core(Generic[_Output]):
 
     def _abandon(self) -> None:
         """The caller has stopped reading."""
-        self._finish(failed=not self._assembler.in_order)
+        if not self._closed:
+            self._finish(failed=not self._assembler.in_order)
+            self._out.clear()
 
     def _fail(self, error: StreamError) -> None:
         self._finish(failed=True)
@@ -210,6 +235,18 @@ class _Core(Generic[_Output]):
         self._error = error
         error.turn, error.events = self.turn, events
         error.calls = tuple(event for event in events if isinstance(event, (ToolCall, InvalidCall)))
+
+
+@cache
+def _text_reader() -> type[TextReader]:
+    """Imported for those who use it, and only once: even a repeated import costs as much as a new parser."""
+    from ._text import TextReader
+
+    return TextReader
+
+
+def _ignore(chunk: Any) -> None:
+    pass
 
 
 def _as_bytes(piece: str | bytes | bytearray | memoryview) -> bytes:
@@ -243,7 +280,7 @@ class LiveParser(_Core[Event]):
 
 def parse(response: Any, tools: Tools | None = None, **options: Unpack[Options]) -> Turn:
     """The `Turn` of a non-streamed response (an SDK object or a dict), or of a whole body or raw text."""
-    if not isinstance(response, (str, bytes, bytearray, memoryview, dict)) and not hasattr(response, "model_dump"):
+    if not isinstance(response, (*_BODY_TYPES, dict)) and not hasattr(response, "model_dump"):
         if hasattr(response, "__aiter__"):
             raise TypeError("parse() takes a whole response: give an async stream to awrap()")
         if hasattr(response, "__iter__") and not hasattr(response, "keys"):

@@ -6,7 +6,8 @@ here, and ijson is given `""` in their place.
 
 import copy
 import re
-from json.decoder import scanstring  # type: ignore[attr-defined]
+from collections.abc import Callable
+from json import decoder
 from typing import Any
 
 import ijson
@@ -14,7 +15,7 @@ import ijson
 from ._events import ArgumentText, ArgumentValue, Path
 from ._strings import has_surrogate, join_pairs, split_half_pair
 
-_whole_characters = re.compile(r'[^"\\]*(?:\\(?:u[^"\\]{4}|[^u])[^"\\]*){0,512}').match
+_scan_string: Callable[[str, int, bool], tuple[str, int]] = decoder.scanstring  # type: ignore[attr-defined]
 # Python reads no longer integer, and ijson's C backend does not survive the attempt.
 _LONGEST_NUMBER = 4300
 _has_overlong_number = re.compile(rf"(?<!\d)\d{{{_LONGEST_NUMBER + 1}}}").search
@@ -36,158 +37,156 @@ class Preview:
         self.root: dict[str, Any] = {}
         self.is_whole = False
         self.stopped = False
-        self._open: list[tuple[Any, Path]] = []  # The containers around the next value, outermost first.
+        self._parent: Any = None  # The innermost open container, and its path.
+        self._parent_path: Path = ()
+        self._ancestors: list[Any] = []
         self._key = ""
-        self._path: Path | None = None  # Of the open string, if it is a value and not a key.
-        self._in_string = False
+        self._path: Path | None = None  # Of the open string; empty if that is a key.
         self._pieces: list[str] = []
         self._packed: list[str] = []
-        self._held = ""  # Within a string, part of an escape; outside, text that cannot have ended a value.
-        self._half_pair = ""
+        self._held = ""  # Within a string, part of a character; outside, text that cannot have ended a value.
         self._events = _Events()
-        self._parser = ijson.basic_parse_coro(self._events, multiple_values=True)
+        self._push = ijson.basic_parse_coro(self._events, multiple_values=True).send
 
     def feed(self, text: str) -> None:
-        if self._path and not ('"' in text or "\\" in text or self._held or self._half_pair) and text.isascii():
-            self.out.append(ArgumentText(self.index, self.name, self._path, text))
+        if self._held:
+            text, self._held = self._held + text, ""
+        path = self._path
+        if path is not None and '"' not in text and "\\" not in text and text.isascii():
+            if path:
+                self.out.append(ArgumentText(self.index, self.name, path, text))
             self._pieces.append(text)
             if len(self._pieces) > _PACK_COUNT:
                 self._pack()
             return
-        if self._held:
-            text, self._held = self._held + text, ""
-        at, size = 0, len(text)
+        if "\\" in text:
+            text, self._held = _split_half_escape(text)
+        at, size = 0, 0 if self.stopped else len(text)
+        closed = text + '"'  # So that an open string can be decoded as far as it has come.
         try:
-            while at < size and not self.stopped:
-                at = self._read_string(text, at) if self._in_string else self._read_structure(text, at)
+            while at < size:
+                at = self._read_structure(text, at) if self._path is None else self._read_string(closed, at, size)
         except (ValueError, ArithmeticError, ijson.JSONError):
             self.stop()
 
     def stop(self) -> None:
-        if self._path:
-            self._put_open_string()
-        self.stopped, self._path = True, None
-        self._pieces, self._packed = [], []
+        self._put_open_string()
+        self.stopped, self._path, self._pieces, self._packed = True, None, [], []
 
     def snapshot(self) -> dict[str, Any]:
-        if self._path:
-            self._put_open_string()
+        self._put_open_string()
         return copy.deepcopy(self.root)
 
-    def _put_open_string(self) -> str:
-        assert self._path
-        text = self._open[-1][0][self._path[-1]] = "".join(self._packed + self._pieces)
-        return text
+    def _put_open_string(self) -> None:
+        if self._path:
+            self._parent[self._path[-1]] = "".join(self._packed + self._pieces)
 
     def _pack(self) -> None:
         self._packed.append("".join(self._pieces))
         self._pieces.clear()
 
-    def _read_string(self, text: str, at: int) -> int:
-        size = len(text)
-        end = text.find('"', at)
-        piece = text[at:end] if end >= 0 else text[at:]
-        if "\\" in piece:
-            end = _whole_characters(text, at).end()  # type: ignore[union-attr]
-            piece = scanstring(text[at:end] + '"', 0, False)[0]
-        elif end < 0:
-            end = size
-        closes = end < size and text[end] == '"'
-        if self._half_pair or not piece.isascii() and has_surrogate(piece):
-            piece, self._half_pair = split_half_pair(join_pairs(self._half_pair + piece))
-            if has_surrogate(piece) or closes and self._half_pair:
+    def _read_string(self, closed: str, at: int, size: int) -> int:
+        path, pieces = self._path, self._pieces
+        piece, end = _scan_string(closed, at, False)
+        if not piece.isascii() and has_surrogate(piece):
+            piece, half = split_half_pair(join_pairs(piece))
+            if has_surrogate(piece) or half and end <= size:
                 raise ValueError
-        if piece:
-            self._pieces.append(piece)
-            if self._path:
-                self.out.append(ArgumentText(self.index, self.name, self._path, piece))
-            if len(self._pieces) > _PACK_COUNT:
+            self._held = half + self._held
+        if piece and path:
+            self.out.append(ArgumentText(self.index, self.name, path, piece))
+        if end > size:
+            pieces.append(piece)
+            if len(pieces) > _PACK_COUNT:
                 self._pack()
-        if closes:
-            self._close_string()
-            return end + 1
-        if size - end > 5 or '"' in text[end + 2 :]:
-            if end == at:
-                raise ValueError  # No escape is this long.
-            return end
-        self._held = text[end:]
-        return size
-
-    def _close_string(self) -> None:
-        if self._path:
-            self.out.append(ArgumentValue(self.index, self.name, self._path, self._put_open_string()))
-        else:
-            self._key = "".join(self._packed + self._pieces)
-            if self._key in self._open[-1][0]:
-                raise ValueError
-        self._in_string, self._path = False, None
-        self._pieces.clear()
-        self._packed.clear()
+            return size
+        if pieces or self._packed:
+            piece = "".join([*self._packed, *pieces, piece])
+            self._pieces, self._packed = [], []
+        if path:
+            self._parent[path[-1]] = piece
+            self.out.append(ArgumentValue(self.index, self.name, path, piece))
+        elif piece in self._parent:
+            raise ValueError
+        self._key, self._path = piece, None
+        return end
 
     def _read_structure(self, text: str, at: int) -> int:
-        quote = text.find('"', at)
-        part = text[at:] if quote < 0 else text[at : quote + 1] + '"'
+        """Push the text up to and including the next string's opening quote, and return where that ends."""
+        end = text.find('"', at)
+        if end >= 0:
+            part = text[at:end] + '""'
+        else:
+            # What cannot end a value waits here: a push has its cost, and ijson would re-read an unfinished number.
+            end = len(text)
+            part = text[at:].rstrip("0123456789.+-: \n")
+            part = part if part.strip(", \n[{:") else ""
+            self._held = text[at + len(part) :] + self._held
+            if len(self._held) > _LONGEST_NUMBER + 16:
+                self._held = re.sub(r"\s+", " ", self._held)
+                if len(self._held) > _LONGEST_NUMBER + 16:
+                    raise ValueError
+            if not part:
+                return end
         if len(part) > _LONGEST_NUMBER and (overlong := _has_overlong_number(part)):
             self._read_structure(part[: overlong.start()], 0)
             raise ValueError
-        if quote < 0:
-            # ijson re-reads an unfinished number too, so it waits here.
-            unfinished = part[len(part.rstrip("0123456789.eE+-")) :]
-            if unfinished and unfinished != "e":  # That one ends true or false.
-                part, self._held = part[: -len(unfinished)], unfinished
-                if len(unfinished) > 2 * _LONGEST_NUMBER:
-                    raise ValueError
-                if not part:
-                    return len(text)
         try:
-            self._parser.send(part.encode())
+            self._push(part.encode())
         finally:  # What came before a fault is still shown.
             if self._events:
                 self._take_events()
-        return len(text) if quote < 0 else quote + 1
+        return len(text) if self.stopped else end + 1
 
     def _take_events(self) -> None:
-        containers = self._open
         for event, value in self._events:
+            parent = self._parent
             if event == "map_key":
-                self._in_string = True
-            elif event == "end_map" or event == "end_array":
-                value, path = containers.pop()
+                self._path = ()
+                continue
+            if event == "end_map" or event == "end_array":
+                self._parent, path = self._ancestors.pop(), self._parent_path
                 if path:
-                    self.out.append(ArgumentValue(self.index, self.name, path, value))
-                else:
-                    self.is_whole = True
-                    if value:  # After a placeholder `{}`, the real arguments may follow.
-                        self.stopped = True
-                        break
-            elif not containers:
+                    self._parent_path = path[:-1]
+                    self.out.append(ArgumentValue(self.index, self.name, path, parent))
+                    continue
+                # After a placeholder `{}`, the real arguments may follow.
+                self.is_whole, self.stopped = True, bool(parent)
+                if parent:
+                    break
+                continue
+            if parent is None:
                 if event != "start_map":
                     raise ValueError
-                self.is_whole = False
-                containers.append((self.root, ()))
+                self.is_whole, self._parent, self._ancestors = False, self.root, [None]
+                continue
+            if event == "start_map" or event == "start_array":
+                value = {} if event == "start_map" else []
+            elif event == "number" and type(value) is not int:
+                value = float(value)  # From a Decimal: with `use_float`, ijson overflows on integers past 64 bits.
+                if value - value:
+                    raise ValueError
+            if type(parent) is dict:
+                path = self._parent_path + (self._key,)
+                parent[self._key] = value
             else:
-                self._start_value(event, value)
+                path = self._parent_path + (len(parent),)
+                parent.append(value)
+            if event == "string":
+                self._path = path
+            elif type(value) is dict or type(value) is list:
+                if len(path) >= self.depth:
+                    raise ValueError
+                self._ancestors.append(parent)
+                self._parent, self._parent_path = value, path
+            else:
+                self.out.append(ArgumentValue(self.index, self.name, path, value))
         self._events.clear()
 
-    def _start_value(self, event: str, value: Any) -> None:
-        parent, path = self._open[-1]
-        if event == "start_map" or event == "start_array":
-            value = {} if event == "start_map" else []
-        elif event == "number" and type(value) is not int:
-            value = float(value)  # From a Decimal: with `use_float`, ijson overflows on integers past 64 bits.
-            if value - value:
-                raise ValueError
-        if type(parent) is dict:
-            path += (self._key,)
-            parent[self._key] = value
-        else:
-            path += (len(parent),)
-            parent.append(value)
-        if event == "string":
-            self._in_string, self._path = True, path
-        elif type(value) is dict or type(value) is list:
-            if len(path) >= self.depth:
-                raise ValueError
-            self._open.append((value, path))
-        else:
-            self.out.append(ArgumentValue(self.index, self.name, path, value))
+
+def _split_half_escape(text: str) -> tuple[str, str]:
+    """Split off an escape that the end of the text cuts short. The text itself starts between two characters."""
+    before, _, after = text.rpartition("\\")
+    if after and (after[0] != "u" or len(after) > 4 or '"' in after) or (len(before) - len(before.rstrip("\\"))) % 2:
+        return text, ""
+    return before, "\\" + after

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from inspect import isawaitable
 from itertools import chain
 from typing import Any, Generic, Self, TypeVar, Unpack
 
-from ._errors import StreamError
 from ._events import Call, Event
 from ._parser import LiveParser, Options, Parser
 from ._tools import Tools
@@ -60,6 +60,8 @@ class _Wrapper:
 
     def _let_go(self) -> list[Any]:
         """End the turn, and return what has to be closed, once."""
+        if self._source is None:
+            return []
         held = [self._source] if self._iterator is self._source else [self._iterator, self._source]
         self._source = self._iterator = None
         self._used = True
@@ -109,16 +111,11 @@ class Stream(_Wrapper):
         self.close()
 
     def _batches(self, salvage: bool) -> Iterator[Sequence[Any]]:
-        feed = self._parser.feed
         try:
             if self._source is None:
                 return
             self._iterator = iter(self._source)
-            for chunk in self._iterator:
-                if batch := feed(chunk):
-                    yield batch
-                    if self._source is None:
-                        return
+            yield from self._parser._feed_all(self._iterator)
             last = self._parser.close()
         except Exception as error:
             last = self._salvage(error)
@@ -231,14 +228,23 @@ def awrap(
     return AsyncStream(_checked(source, "awrap", "__aiter__"), tools, options)
 
 
+def _is_whole(kind: type) -> bool:
+    return hasattr(kind, "model_dump") or hasattr(kind, "keys") or issubclass(kind, (str, bytes, bytearray))
+
+
+@lru_cache(64)
+def _is_stream(kind: type, protocol: str) -> bool:
+    return hasattr(kind, protocol) and not _is_whole(kind)
+
+
 def _checked(source: Any, function: str, protocol: str) -> Any:
     if type(source) is dict and "stream" in source:  # What boto3's converse_stream returns.
         source = source["stream"]
-    kind = type(source)
-    if hasattr(kind, "model_dump") or hasattr(kind, "keys") or isinstance(source, (str, bytes, bytearray)):
-        advice = "give a whole response to parse()"
-    elif hasattr(kind, protocol):
+    kind: type = type(source)
+    if _is_stream(kind, protocol):
         return source
+    if _is_whole(kind):
+        advice = "give a whole response to parse()"
     elif hasattr(kind, "__aiter__"):
         advice = "give an async one to awrap()"
     elif hasattr(kind, "__iter__"):

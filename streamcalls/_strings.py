@@ -3,14 +3,20 @@
 import re
 from collections.abc import Iterable
 
-has_surrogate = re.compile("[\ud800-\udfff]").search
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def has_surrogate(text: str) -> bool:
+    try:
+        return not (text.isascii() or text.encode())
+    except UnicodeEncodeError:
+        return True
+
+
 def join_pairs(text: str, lone: str = "surrogatepass") -> str:
     """Rejoin surrogate pairs that arrived in two chunks. `lone` is the error handler for unpaired halves."""
-    if text.isascii() or not has_surrogate(text):
+    if not has_surrogate(text):
         return text
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", lone)
 

@@ -109,7 +109,7 @@ class Toolset:
         return any(name.startswith(text) for name in self._names)
 
     def _check(self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any]) -> Fault | None:
-        tool = self._find(namespace, name)
+        tool = self._tools.get((namespace, name)) or self._find(namespace, name)
         if tool is None or tool.kind != kind:
             known = shorten(", ".join(tool.name for tool in self._tools.values() if tool.kind == kind), 200)
             missing = quoted(qualified(namespace, name))

@@ -18,7 +18,7 @@ class Framer(ABC):
     def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
         self.emit = emit
         self.limit = limit
-        self.skim: Callable[[bytes], bool] | None = None  # The wire's shortcut, once the wire is known.
+        self.skim: Callable[[bytes], bool] = _read_nothing  # The wire's shortcut, once the wire is known.
         self.partial = bytearray()
 
     @abstractmethod
@@ -31,6 +31,10 @@ class Framer(ABC):
     def check_size(self, size: int) -> None:
         if size > self.limit:
             raise StreamError(f"an event is larger than the limit of {self.limit} bytes")
+
+
+def _read_nothing(data: bytes) -> bool:
+    return False
 
 
 def decode(data: bytes) -> Any:

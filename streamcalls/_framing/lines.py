@@ -21,13 +21,21 @@ class LineReader(Framer):
         super().__init__(emit, limit)
         self.after_cr = False
         self.name = b""  # Of the current event.
-        self.held = bytearray()  # Lines that are no JSON by themselves: of one event, or of one document.
         self.scanner: Scanner | None = None  # Set within a document.
+        self.held = bytearray()  # Lines that are no JSON by themselves: of one event, or of one document.
         self.preamble: bytearray | None = bytearray()  # What is no event, until the first one.
 
     def feed(self, piece: bytes) -> None:
         if self.after_cr or 13 in piece:
             piece = self._with_plain_line_ends(piece)
+        # Off the network, most pieces are one whole event.
+        if (data := piece.removeprefix(b"data: ")) is not piece and not (self.partial or self.held or self.name):
+            data, _, rest = data.partition(b"\n")
+            if rest == b"\n" and len(piece) <= self.limit:
+                if not self.skim(data):
+                    self._read_data(data)
+                    self._end_event()
+                return
         lines = piece.split(b"\n")
         rest = lines.pop()
         if self.partial or len(piece) > self.limit:
@@ -41,7 +49,7 @@ class LineReader(Framer):
                 if self.held or self.name:
                     self._end_event()
             elif line[:6] == b"data: " and not (self.held or self.name):
-                if self.skim is None or not self.skim(line[6:]):
+                if not self.skim(line[6:]):
                     self._read_data(line[6:])
             else:
                 self._read_line(line)
@@ -49,9 +57,8 @@ class LineReader(Framer):
             self.partial += rest
 
     def close(self) -> None:
-        last = bytes(self.partial)
-        self.partial.clear()
-        if last:
+        if last := self.partial and bytes(self.partial):
+            self.partial.clear()
             if (
                 self.preamble is not None
                 and _has_lost_line_ends(last)
@@ -114,10 +121,11 @@ class LineReader(Framer):
         """A whole value needs no blank line after it, which servers leave out."""
         if self.held:
             self._hold(data)
-        elif (event := decode(data)) is not NOT_JSON:
-            self._emit(event)
-        elif (text := data.strip()) and text != b"[DONE]" and not text.startswith(b":") and self.name != b"ping":
-            self._hold(data)
+        elif (text := data.strip()) and text != b"[DONE]" and text[0] != ord(":"):
+            if (event := decode(text)) is not NOT_JSON:
+                self._emit(event)
+            elif self.name != b"ping":
+                self._hold(text)
 
     def _hold(self, line: bytes) -> None:
         self.check_size(len(self.held) + len(line))

@@ -20,7 +20,7 @@ class Syntax:
     models: str  # A pattern for the ids of its models.
     read_call: Callable[[Context, str], Step[None]]  # Reads from just after an opener, which it is given.
     openers: tuple[str, ...]
-    releases: tuple[str, ...]  # A call can only finish with one of these.
+    releases: tuple[str, ...]  # A call can only finish with one of these, which all end in one character.
     stops: tuple[str, ...]  # Tokens that end the output.
     assistant: str  # What opens the model's turn in a prompt.
     closer: str = ""

@@ -12,6 +12,7 @@ from .grammar import Context
 
 _ARGUMENT_KEYS = ("arguments", "parameters")
 _SCALAR = re.compile(r"[\w.+-]*")
+_usual_start = re.compile(r'\{\s*"name"\s*:\s*"([\w.-]+)"\s*,').match
 _plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
 _plain_string = re.compile(r'"([^"\\]*)"').match
 
@@ -57,7 +58,11 @@ def read_envelopes(cx: Context, opener: str) -> Step[None]:
 
 def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
     has_arguments = has_strangers = False
-    cx.at += 1
+    if usual := _usual_start(cx.text, cx.at):  # Saves the steps that the loop below would take over the name.
+        cx.at = usual.end()
+        draft.rename(usual[1])
+    else:
+        cx.at += 1
     while True:
         if plain := _plain_key(cx.text, cx.at):
             cx.at, key = plain.end(), plain[1]

@@ -25,42 +25,47 @@ class TextReader:
         if prompt:
             cx.thinking_until = _open_reasoning(syntax, prompt)
         self._steps = (syntax.read_turn or read_prose)(cx)
-        self._last_characters, self._may_release = _releases(syntax.releases)
+        self._last_character, self._may_release = _releases(syntax.releases)
+        self._waiting: list[str] = []
+        self._room = _SLICE_SIZE
         turn.say, turn.reads_text = self.feed, True
 
     def feed(self, piece: str) -> None:
         cx = self._context
         for at in range(0, len(piece), _SLICE_SIZE):
             cx.text += piece[at : at + _SLICE_SIZE]
-            self.catch_up()
+            next(self._steps, None)
+            cx.forget_what_is_read()
 
     def feed_lazily(self, piece: str) -> None:
         """For those who see only calls: text just piles up until a piece could finish one."""
-        cx = self._context
-        if len(piece) + len(cx.text) > _SLICE_SIZE:
-            self.feed(piece)
-            return
-        cx.text += piece
-        for character in self._last_characters:
-            if character in piece and self._may_release(cx.text):
+        self._waiting.append(piece)
+        self._room -= len(piece)
+        if self._room < 0:
+            self.catch_up()
+        elif self._last_character in piece:
+            self._waiting = ["".join(self._waiting)]
+            if self._may_release(self._context.text + self._waiting[0]):
                 self.catch_up()
 
     def catch_up(self) -> None:
-        next(self._steps, None)
-        self._context.forget_what_is_read()
+        text, self._waiting, self._room = "".join(self._waiting), [], _SLICE_SIZE
+        self.feed(text)
 
     def close(self, is_whole: bool) -> bool:
         """Returns whether the text ended outside of any call or reasoning."""
         cx = self._context
+        self.catch_up()
         cx.ended, cx.is_whole = True, is_whole
         cx.turn.say = cx.say
-        self.catch_up()
+        next(self._steps, None)
         return not cx.was_cut
 
 
 @cache
-def _releases(markers: tuple[str, ...]) -> tuple[tuple[str, ...], Callable[[str], object]]:
-    return tuple({marker[-1] for marker in markers}), re.compile("|".join(map(re.escape, markers))).search
+def _releases(markers: tuple[str, ...]) -> tuple[str, Callable[[str], object]]:
+    (last_character,) = {marker[-1] for marker in markers}
+    return last_character, re.compile("|".join(map(re.escape, markers))).search
 
 
 def _open_reasoning(syntax: Syntax, prompt: str) -> str:

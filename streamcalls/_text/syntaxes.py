@@ -75,7 +75,6 @@ SYNTAXES = {
         read_call=read_tagged,
         form=Tags(">", "<parameter=", ">", "</parameter>", "</function>", function="<function=", on_own_lines=True),
         openers=("<tool_call>", "<function="),
-        releases=("</tool_call>", "<function="),
         ends_thinking=("<tool_call>",),
     ),
     "hermes": _HERMES,

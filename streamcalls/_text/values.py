@@ -33,6 +33,7 @@ class ValueWriter:
             self.draft.add(quote(text)[1:-1])
             return
         self.held.add(text)
+        self.draft.fault = self.draft.fault or self.held.fault
         if self.head is not None:
             self.head = (self.head + text).lstrip()[:_HEAD_SIZE]
             if not self._may_be_json(self.head.rstrip()):
@@ -43,7 +44,6 @@ class ValueWriter:
     def close(self, key: str, depth: int) -> None:
         draft = self.draft
         if self.held is not None:
-            draft.fault = draft.fault or self.held.fault
             if (as_json := self._as_json(self.held.text(), depth)) is not None:
                 draft.add(as_json)
                 return

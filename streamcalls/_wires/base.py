@@ -1,10 +1,10 @@
 """What every wire has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from .._assembler import Assembler, Ending
+from .._assembler import Assembler
 from .._draft import Draft
 from .._errors import StreamError
 from .._json import dump
@@ -19,13 +19,13 @@ class Wire(ABC):
     normal: ClassVar[frozenset[str]]
     refused: ClassVar[frozenset[str]] = frozenset()
     has_choices: ClassVar[bool] = False
+    more: Iterable[Any] = ()  # The chunks after the one being read, where a reader may pull them itself.
+    saw_choice = saw_other_choice = False  # Kept by the wires that have choices.
 
     def __init__(self, turn: Assembler, choice: int) -> None:
         self.turn = turn
         self.choice = choice
         self.blocks: list[Block] = []
-        self.saw_choice = not (choice or self.has_choices)
-        self.saw_other_choice = not self.has_choices
 
     @staticmethod
     @abstractmethod
@@ -52,6 +52,9 @@ class Wire(ABC):
         """An optional shortcut: read an undecoded event if it is of the commonest kind, and say whether it was."""
         return False
 
+    def lacks_choice(self) -> bool:
+        return self.saw_other_choice and not self.saw_choice if self.has_choices else self.choice > 0
+
     def close(self) -> None:  # noqa: B027
         """No more events will come."""
 
@@ -63,8 +66,7 @@ class Wire(ABC):
     def stop(self, reason: Any) -> None:
         if reason := string(reason):
             known = reason.lower()
-            ending = Ending.NORMAL if known in self.normal else Ending.REFUSED if known in self.refused else Ending.CUT
-            self.turn.stop(reason, ending)
+            self.turn.stop(reason, "normal" if known in self.normal else "refused" if known in self.refused else "cut")
 
     def report_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:
         if input_tokens is not None:

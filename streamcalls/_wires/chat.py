@@ -6,11 +6,12 @@ from typing import Any
 
 from .._assembler import Assembler
 from .._draft import Draft, as_text
+from .._events import Kind
 from .._shapes import Fields, copy_of, count, entries, fields, label, string
 from .._transcript import Block, Transcript
 from .base import raise_if_complaint, server_error
 from .chat_extras import EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
-from .chat_guard import CALLS, Guard
+from .chat_guard import CALLS, NO_CALL, Guard
 from .chat_routing import Router
 
 
@@ -31,13 +32,14 @@ class Chat(Guard):
     refused = frozenset({"content_filter", "refusal", "sensitive"})
     has_choices = True
 
+    has_deltas = False
+    usage_is_last = False
+    extras: Extras | None = None
+
     def __init__(self, turn: Assembler, choice: int) -> None:
         super().__init__(turn, choice)
         self.router = Router(turn)
-        self.extras: Extras | None = None
         self.replayed: dict[Draft, Block] = {}
-        self.has_deltas = False
-        self.usage_is_last = False
 
     @staticmethod
     def recognises(event: Fields) -> bool:
@@ -50,13 +52,16 @@ class Chat(Guard):
         return self.read_openai if is_openai else self.read_object
 
     def read(self, event: Fields) -> None:
-        if event.get("choices") is None:
+        choices = event.get("choices")
+        if choices is None:
             raise_if_complaint(event)
             event = _unwrapped(event) or event
-        self.key = None
+            choices = event.get("choices")
+        self.key, self.index = CALLS, NO_CALL
+        latest = self.router.latest
         has_content = False
         error = event.get("error")
-        for choice in entries(event.get("choices")):
+        for choice in choices if type(choices) is list else entries(choices):
             choice = fields(choice)
             if (choice.get("index") or 0) != self.choice:
                 self.saw_other_choice = True
@@ -65,19 +70,24 @@ class Chat(Guard):
             if self._read_choice(choice):
                 has_content = True
                 self.usage_is_last = False
-            error = error or choice.get("error")
+            if choice.get("finish_reason") or not has_content:
+                error = error or choice.get("error")
         if usage := event.get("usage") or "x_groq" in event and fields(event["x_groq"]).get("usage"):
             usage = fields(usage)
             self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
             self.usage_is_last = not (has_content and self.has_deltas)
-            self.key = None
-        if not self.has_deltas:
+        if usage or self.usage_is_last or not self.has_deltas:
             self.key = None
         if error:
             raise server_error(error)
-        if self.router.began:
-            self.router.began = False
-            self.turn.release(True)
+        if self.router.latest is not latest:
+            self.turn.release_overtaken()
+
+    def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
+        latest = self.router.latest
+        self._route(index, id, name, arguments, "function")
+        if latest and self.router.latest is not latest:
+            self.turn.release_overtaken()
 
     def close(self) -> None:
         if self.usage_is_last and self.turn.ending is None:
@@ -125,17 +135,10 @@ class Chat(Guard):
         return has_content
 
     def _read_call(self, index: Any, entry: Fields, legacy: bool = False) -> None:
-        if type(index) is not int:
-            index = label(index)
         custom = entry.get("custom")
         body = fields(custom or entry.get("function"))
         text = body.get("input" if custom else "arguments")
-        if type(text) is not str:
-            text = as_text(text)
-        router = self.router
-        draft = router.route(
-            index, string(entry.get("id")), string(body.get("name")), text, "custom" if custom else "function"
-        )
+        draft = self._route(index, entry.get("id"), body.get("name"), text, "custom" if custom else "function")
         if draft is None:
             return
         if legacy or custom:
@@ -143,10 +146,21 @@ class Chat(Guard):
         for key in SIGNATURE_KEYS:
             if key in entry and (extra := copy_of(entry[key])):
                 self._replayed(draft)[key] = extra
-        if router.named_again is None and draft is (router.latest if index is None else router.by_index.get(index)):
+
+    def _route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind) -> Draft | None:
+        if not (type(index) is int and type(id) is type(name) is type(text) is str):
+            index, id, name, text = label(index), string(id), string(name), as_text(text)
+        router = self.router
+        draft = router.route(index, id, name, text, kind)
+        if (
+            draft
+            and not router.named_again
+            and draft is (router.latest if index is None else router.by_index.get(index))
+        ):
             self.key, self.index, self.add = CALLS, index, draft.add
         else:
-            self.key = None
+            self.key, self.index = CALLS, NO_CALL
+        return draft
 
     def _replayed(self, draft: Draft) -> dict[str, Any]:
         if draft not in self.replayed:

@@ -4,8 +4,8 @@ It holds no rule. A chunk with anything else in it goes to `read`, which then sa
 test checks that the result is the same without the shortcut.
 """
 
-from collections.abc import Callable
-from functools import cache
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -15,29 +15,41 @@ from .base import Wire
 from .chat_extras import EXTRA_KEYS, SIGNATURE_KEYS
 
 CALLS = "tool_calls"
+NO_CALL = object()  # As `index`: no call takes a bare fragment without routing.
 _DELTA_KEYS = frozenset({CALLS, "content", "refusal", "function_call", *EXTRA_KEYS})
+_ENTRY_EXTRAS = ("custom", *SIGNATURE_KEYS)
 _NO_MATCH = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Guard(Wire):
     key: str | None = None  # The one field of the delta that the next chunk is expected to have.
-    index: Any = None  # For `CALLS`, the call's label.
+    index: Any = NO_CALL  # For `CALLS`, the label of the call that `add` adds to.
     add: Callable[[str], None]
+
+    @abstractmethod
+    def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
+        """Read a chunk that has nothing but one function call's delta."""
 
     def skim_json(self, data: bytes) -> bool:
         key = self.key
         if key is None:
             return False
         try:
-            choice = _decoder(key)(data).choices[0]
+            (choice,) = _DECODERS[key](data).choices
         except (msgspec.DecodeError, ValueError, RecursionError):
             return False
-        text = choice.delta.expected
-        if key is CALLS:
-            text = text[0].function.arguments if text[0].index == self.index else ""
-        if not text or choice.index != self.choice:
+        expected = choice.delta.expected
+        if not expected or choice.finish_reason or choice.index != self.choice:
             return False
-        self.add(text)
+        if key is not CALLS:
+            self.add(expected)
+            return True
+        (entry,) = expected
+        function = entry.function
+        if entry.index == self.index and function.arguments and not (entry.id or function.name):
+            self.add(function.arguments)
+        else:
+            self.read_lone_call(entry.index, entry.id, function.name, function.arguments)
         return True
 
     def read_dict(self, chunk: dict[str, Any]) -> None:
@@ -46,44 +58,64 @@ class Guard(Wire):
             if key is not None and not (chunk.get("usage") or "error" in chunk or "x_groq" in chunk):
                 (choice,) = chunk["choices"]
                 delta = choice["delta"]
-                is_plain = choice["index"] == self.choice and not (choice.get("finish_reason") or "error" in choice)
-                if is_plain and (len(delta) == 1 or _has_only(key, delta)):
-                    text = delta[key]
-                    if key is CALLS:
-                        (entry,), text = text, None
+                if (
+                    choice["index"] == self.choice
+                    and not choice.get("finish_reason")
+                    and (len(delta) == 1 or _has_only(key, delta))
+                ):
+                    if key is not CALLS:
+                        text = delta[key]
+                    else:
+                        (entry,) = delta[key]
                         function = entry["function"]
-                        is_bare = len(entry) == 2 and len(function) == 1 or _is_bare(entry, function)
-                        if is_bare and entry["index"] == self.index:
+                        if entry["index"] == self.index and (len(entry) + len(function) == 3 or _is_bare(entry)):
                             text = function["arguments"]
         except _NO_MATCH:
-            text = None
-        if text and type(text) is str:
+            pass
+        if type(text) is str and text:
             self.add(text)
         else:
             self.read(chunk)
 
     def read_openai(self, chunk: Any) -> None:
-        """Each attribute of a pydantic model is slow to read, so the count of fields that were sent speaks for most."""
-        key, text = self.key, None
-        try:
-            if key is not None and not (chunk.usage or chunk.__pydantic_extra__):
+        """The SDK raises a chunk's `error` itself. Its attributes are slow, so a count of fields speaks for most.
+
+        A call would cost as much as the reading, so this goes on through `more` until there is something to deliver.
+        """
+        out, more, wanted = self.turn.out, self.more, self.choice
+        while True:
+            key, text = self.key, None
+            try:
                 (choice,) = chunk.choices
-                delta = choice.delta
-                is_plain = choice.index == self.choice and not (choice.finish_reason or choice.__pydantic_extra__)
-                if is_plain and (len(delta.__pydantic_fields_set__) == 1 or _has_only(key, fields(delta))):
+                own = choice.__dict__
+                delta = own["delta"]
+                if (
+                    own["index"] == wanted
+                    and own["finish_reason"] is chunk.usage is None
+                    and (len(delta.__pydantic_fields_set__) == 1 or key and _has_only(key, fields(delta)))
+                ):
                     if key is CALLS:
-                        (entry,) = delta.tool_calls
-                        function = entry.function
-                        if entry.index == self.index and not (entry.id or function.name or entry.__pydantic_extra__):
-                            text = function.arguments
-                    else:
+                        (call,) = delta.tool_calls
+                        entry = call.__dict__
+                        function = entry["function"].__dict__
+                        name = function["name"]
+                        text = None if call.__pydantic_extra__ else function["arguments"]
+                    elif key:
                         text = delta.content if key == "content" else delta.__pydantic_extra__[key]
-        except _NO_MATCH:
-            text = None
-        if text and type(text) is str:
-            self.add(text)
-        else:
-            self.read(fields(chunk))
+            except _NO_MATCH:
+                pass
+            if type(text) is not str:
+                self.read(fields(chunk))
+            elif key is CALLS and (entry["index"] != self.index or entry["id"] or name or not text):
+                self.read_lone_call(entry["index"], entry["id"], name, text)
+            else:
+                self.add(text)
+            if out:
+                return
+            for chunk in more:  # noqa: B007, B020
+                break
+            else:
+                return
 
 
 def _has_only(key: str, delta: Any) -> bool:
@@ -94,26 +126,28 @@ def _has_only(key: str, delta: Any) -> bool:
     return True
 
 
-def _is_bare(entry: dict[str, Any], function: dict[str, Any]) -> bool:
-    return not (entry.get("id") or function.get("name") or "custom" in entry) and entry.keys().isdisjoint(
-        SIGNATURE_KEYS
-    )
+def _is_bare(entry: dict[str, Any]) -> bool:
+    return not (entry.get("id") or entry["function"].get("name")) and entry.keys().isdisjoint(_ENTRY_EXTRAS)
 
 
-@cache
-def _decoder(key: str) -> Callable[[bytes], Any]:
-    """Decodes just the expected chunk: it skips the fields that are never read, and fails if another has a value."""
+def _struct(expected: list[Any], empty: Iterable[str] = (), null: Iterable[str] = (), **options: Any) -> Any:
+    others = [(name, Literal[""] | None, None) for name in empty] + [(name, None, None) for name in null]
+    return msgspec.defstruct("Part", expected + others, gc=False, **options)
 
-    def struct(expected: list[Any], empty: Any = (), null: Any = (), **options: Any) -> Any:
-        others = [(name, Literal[""] | None, None) for name in empty] + [(name, None, None) for name in null]
-        return msgspec.defstruct("Part", expected + others, gc=False, **options)
 
-    function = struct([("arguments", str)], empty=["name"])
-    entry = struct(
-        [("function", function), ("index", int | None, None)], empty=["id"], null=["custom", *SIGNATURE_KEYS]
-    )
-    expected = [("expected", tuple[entry] if key is CALLS else str)]  # type: ignore[valid-type]
-    delta = struct(expected, _DELTA_KEYS - EXTRA_KEYS - {key}, EXTRA_KEYS - {key}, rename={"expected": key})
-    choice = struct([("delta", delta), ("index", int, 0)], empty=["finish_reason"], null=["error"])
-    chunk = struct([("choices", tuple[choice])], null=["usage", "error", "x_groq"])  # type: ignore[valid-type]
-    return msgspec.json.Decoder(chunk).decode
+class _Decoders(dict[str, Callable[[bytes], Any]]):
+    """Each decodes just the expected chunk: it skips the fields that are never read, and fails if another is set."""
+
+    def __missing__(self, key: str) -> Callable[[bytes], Any]:
+        function = _struct([("name", str | None, None), ("arguments", str | None, None)])
+        entry = _struct(
+            [("function", function), ("index", int | None, None), ("id", str | None, None)], null=_ENTRY_EXTRAS
+        )
+        expected = [("expected", (tuple[entry] if key is CALLS else str) | None, None)]  # type: ignore[valid-type]
+        delta = _struct(expected, _DELTA_KEYS - EXTRA_KEYS - {key}, EXTRA_KEYS - {key}, rename={"expected": key})
+        choice = _struct([("delta", delta), ("index", int, 0), ("finish_reason", str | None, None)])
+        chunk = _struct([("choices", tuple[choice])], null=["usage", "error", "x_groq"])  # type: ignore[valid-type]
+        return self.setdefault(key, msgspec.json.Decoder(chunk).decode)
+
+
+_DECODERS = _Decoders()

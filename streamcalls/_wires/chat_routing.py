@@ -12,13 +12,13 @@ _LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SI
 
 
 class Router:
+    latest: Draft | None = None
+    named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
+
     def __init__(self, turn: Assembler) -> None:
         self.turn = turn
-        self.latest: Draft | None = None
-        self.by_index: dict[Any, Draft] = {}  # An index is a label, never a list position.
-        self.by_id: dict[str, dict[Any, Draft]] = {}  # Then by index; None holds the id's latest call.
-        self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
-        self.began = False
+        self.by_index: dict[Any, Draft] = {}  # The latest call at each. An index is a label, never a list position.
+        self.by_id: dict[str, Draft] = {}
 
     def route(self, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft | None:
         """Add a delta to its call, which may be a new one. Empty values are absent."""
@@ -33,13 +33,15 @@ class Router:
             draft = self._begin(index, id, name, kind)
         else:
             if id and not draft.id:
-                self._give_id(draft, index, id)
+                draft.id, draft.twin = id, id in self.by_id
+                self.by_id[id] = draft
             if name and not draft.calls:
                 draft.rename(self._joined(draft, name))
             if kind == "custom" and draft.is_blank():
                 draft.kind = kind
             if index is not None:
                 self.by_index.setdefault(index, draft)
+                draft.label = index if draft.label is None else draft.label
         if self.named_again is draft and text.strip():
             self.named_again = None
             if text.lstrip().startswith("{"):
@@ -50,12 +52,8 @@ class Router:
 
     def _find(self, index: Any, id: str, name: str) -> Draft | None:
         """The call that the delta's labels point to, or None if they start one."""
-        if id in self.by_id:
-            same_id = self.by_id[id]
-            if index in same_id:
-                return same_id[index]
-            if len(same_id) == 1:  # The id came with no index so far.
-                return same_id[None]
+        if id in self.by_id and (index is None or self.by_id[id].label in (index, None)):
+            return self.by_id[id]
         if index is None:
             return self.latest
         if index in self.by_index:
@@ -102,23 +100,14 @@ class Router:
         return appended[:NAME_SIZE]
 
     def _begin(self, index: Any, id: str, name: str, kind: Kind) -> Draft:
-        turn = self.turn
-        draft = turn.draft("", name, kind)
-        draft.has_end = False
+        draft = self.turn.draft(id, name, kind)
+        draft.has_end, draft.label = False, index
+        self.latest = self.by_index[index] = self.turn.begin(draft)
         if id:
-            self._give_id(draft, index, id)
-        self.latest = turn.begin(draft)
-        if index is not None:
-            self.by_index[index] = draft
+            draft.twin = id in self.by_id
+            self.by_id[id] = draft
         self.named_again = None
-        self.began = True
         return draft
-
-    def _give_id(self, draft: Draft, index: Any, id: str) -> None:
-        draft.id = id
-        draft.twin = id in self.by_id
-        same_id = self.by_id.setdefault(id, {})
-        same_id[None] = same_id[index] = draft
 
     def _is_declared(self, name: str) -> bool:
         return self.turn.tools is not None and name in self.turn.tools._names

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._arguments import CUT_OFF
-from .._assembler import Assembler, Ending
+from .._assembler import Assembler
 from .._shapes import Fields, copy_of, count, entries, fields, string
 from .._transcript import Block, Transcript
 from .base import Wire, raise_if_error, total
@@ -61,7 +61,7 @@ class Gemini(Wire):
             raise_if_error(event)
             feedback = fields(_get(event, "promptFeedback", "prompt_feedback"))
             if blocked := string(_get(feedback, "blockReason", "block_reason")):
-                self.turn.stop(blocked, Ending.REFUSED)
+                self.turn.stop(blocked, "refused")
         if self.writer is None or self.turn.released + 1 < len(self.turn.drafts):
             self.turn.release()
 
