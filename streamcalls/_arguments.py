@@ -28,6 +28,10 @@ has_structure = re.compile(r'[",:{\[]').search
 _next_mark = re.compile(r"\S").search
 
 
+def too_long(size: int) -> Fault:
+    return Fault("limit", f"The arguments are longer than the limit of {size} characters.")
+
+
 def too_deep(depth: int) -> Fault:
     return Fault("limit", f"The arguments nest more than {depth} levels deep.")
 

@@ -172,13 +172,13 @@ class Assembler:
         if len(readings) > 1 and len(self.calls) + len(readings) > self.limits.calls:
             readings = [("", Fault("limit", f"The turn has more than the limit of {self.limits.calls} calls."))]
         for raw, value in readings:
-            self._emit(draft, raw, self._judge(draft, value))
+            self._emit(draft, raw, self._judge(draft, raw, value))
         if draft.size > draft.limit:
             draft.dropped = True
         else:
             draft.clear()
 
-    def _judge(self, draft: Draft, value: dict[str, Any] | Fault) -> dict[str, Any] | Fault:
+    def _judge(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> dict[str, Any] | Fault:
         if not draft.name:
             return draft.fault or _NAMELESS
         if (self.refused or draft.withdrawn) and value is not CUT_OFF:
@@ -189,7 +189,7 @@ class Assembler:
             return _REPEATED
         if self.tools is None or draft.kind == "builtin":
             return value
-        return self.tools._check(draft.namespace, draft.name, draft.kind, value) or value
+        return self.tools._check(draft.namespace, draft.name, draft.kind, value, len(raw)) or value
 
     def _repeats(self, draft: Draft, value: dict[str, Any]) -> bool:
         """Whether this call was sent before: under the same id, or once in the text and once as a proper call."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import Fault
+from ._arguments import Fault, too_long
 from ._events import Call, Kind
 from ._json import dump
 from ._scanner import Scanner
@@ -121,9 +121,10 @@ class Draft:
             self._overflow()
 
     def _overflow(self) -> None:
-        self._scan()  # The braces of dropped text still tell where the next call starts.
+        if not (self.has_end or self.id):
+            self._scan()  # Only the braces of the dropped text can tell where the next call starts.
         self.packed, self.scanned, self.snapshot = (), 0, None
-        self.fault = Fault("limit", f"The arguments are longer than the limit of {self.limit} characters.")
+        self.fault = too_long(self.limit)
         notify, self.on_overflow = self.on_overflow, None
         if notify:
             notify()

@@ -142,6 +142,6 @@ def _agrees(preview: Preview, draft: Draft, raw: str, value: dict[str, Any]) -> 
     """A preview shows the first object of the text that is not empty, which nearly always is the call."""
     if not value:
         return not preview.root
-    return preview.is_whole and (
-        draft.kind == "custom" or draft.text().lstrip("{} \t\r\n").startswith(raw.lstrip("{ \t\r\n"))
-    )
+    if not preview.is_whole or draft.kind == "custom" or len(raw) == draft.size + sum(map(len, draft.fragments)):
+        return preview.is_whole
+    return draft.text().lstrip("{} \t\r\n").startswith(raw.lstrip("{ \t\r\n"))

@@ -14,6 +14,7 @@ from ._schemas import branches, property_types
 from ._shapes import dump_model
 from ._strings import dotted, printable, quoted, shorten
 
+_LARGE = 10_000
 _encode = msgspec.json.Encoder(enc_hook=dump_model).encode
 
 
@@ -39,11 +40,16 @@ class Tool:
             raise ValueError(f"tool {self.name!r} has a bad schema: {cause}") from None
         self.types_of = lru_cache(256)(lambda key: property_types(schema, key))
 
-    def explain(self, arguments: dict[str, Any]) -> Fault:
-        problems = [
-            shorten(f"{_path(error.instance_path)}{_expectation(error)}", 300)
-            for error in islice(self.validator.iter_errors(arguments), 3)
-        ]
+    def explain(self, arguments: dict[str, Any], size: int) -> Fault:
+        errors: list[Any] = []
+        if size < _LARGE:
+            errors += islice(self.validator.iter_errors(arguments), 3)
+        else:  # `iter_errors` would build every error first, and there may be millions.
+            try:
+                self.validator.validate(arguments)
+            except ValueError as error:
+                errors.append(error)
+        problems = [shorten(f"{_path(error.instance_path)}{_expectation(error)}", 300) for error in errors]
         return Fault("schema", printable(f"The arguments do not fit the tool's schema: {'; '.join(problems)}."))
 
     def undeclared_keys(self, arguments: dict[str, Any]) -> list[str]:
@@ -108,13 +114,15 @@ class Toolset:
     def _begins_a_name(self, text: str) -> bool:
         return any(name.startswith(text) for name in self._names)
 
-    def _check(self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any]) -> Fault | None:
+    def _check(
+        self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any], size: int
+    ) -> Fault | None:
         tool = self._tools.get((namespace, name)) or self._find(namespace, name)
         if tool is None or tool.kind != kind:
             known = shorten(", ".join(tool.name for tool in self._tools.values() if tool.kind == kind), 200)
             missing = quoted(qualified(namespace, name))
             return Fault("unknown_tool", f"There is no {kind} tool named {missing}. Available: {known or 'none'}.")
-        return None if tool.validator.is_valid(arguments) else tool.explain(arguments)
+        return None if tool.validator.is_valid(arguments) else tool.explain(arguments, size)
 
 
 Tools: TypeAlias = Toolset | Iterable[Any] | Mapping[str, Any]

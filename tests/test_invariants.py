@@ -15,7 +15,7 @@ from streamcalls._wires.chat import Chat
 
 from .support import strategies
 from .support.reading import agreed, declare, essence, iterated, outcomes, pushed, read, watched
-from .support.strategies import NAMES, cutters, damaged, quirky_chats, scripts
+from .support.strategies import NAMES, cutters, damaged, ends_by_character, quirky_chats, scripts
 from .support.wires import WIRES, Script, body_of, compact, events_of, response_of
 
 every_wire = pytest.mark.parametrize("wire", WIRES)
@@ -114,25 +114,6 @@ def test_chunks_are_never_changed_and_arguments_are_the_calls_own(wire, script):
                 value.clear()
     assert events == before
     assert turn.messages(results) == messages
-
-
-def ends_by_character(text):
-    depth, in_string, escaped = 0, False, False
-    for at, character in enumerate(text, 1):
-        if escaped:
-            escaped = False
-        elif in_string:
-            escaped, in_string = character == "\\", character != '"'
-            if not in_string and not depth:
-                yield at
-        elif character == '"':
-            in_string = True
-        elif character == "{":
-            depth += 1
-        elif character == "}" and depth:
-            depth -= 1
-            if not depth:
-                yield at
 
 
 @given(st.lists(st.sampled_from([*'{}"\\a\n', "\\n" * 600, '"",' * 600]), max_size=30).map("".join), cutters)

@@ -7,17 +7,10 @@ from hypothesis import strategies as st
 from streamcalls._text.syntaxes import SYNTAXES as TABLE
 
 from .support.reading import agreed, iterated, outcomes, watched
-from .support.strategies import awkward, cutters, objects
+from .support.strategies import awkward, cutters, markers_of, objects
 from .support.syntaxes import SYNTAXES, WRITERS, tools_for
 
 every_syntax = pytest.mark.parametrize("syntax", SYNTAXES)
-
-
-def markers_of(syntax):
-    row = TABLE[syntax]
-    own = [part for part in row.form or () if isinstance(part, str) and part.startswith("<")]
-    thinking = [marker for pair in row.thinking for marker in pair]
-    return [marker for marker in (*row.openers, row.closer, *row.section, *row.stops, *thinking, *own) if marker]
 
 
 def random_calls(syntax):

@@ -52,6 +52,7 @@ class Cursor:
         self.at = 0
         self.ended = False
         self.is_whole = False  # The input ended where the model stopped, as far as anyone can tell.
+        self.in_string = False  # `json` is waiting for more of a string.
         self.blank = ""  # What the last `peek` or `take` skipped.
         self._recorded: list[str] | None = None
         self._recorded_from = 0
@@ -161,4 +162,6 @@ class Cursor:
                 sink(text[start : self.at])
             if end >= 0 or found or self.ended:
                 return end >= 0
+            self.in_string = scanner.in_string and not scanner.escaped
             yield
+            self.in_string = False

@@ -10,7 +10,14 @@ from .grammar import BAD_MARKUP, Context
 
 _LONGEST_WORD = 8 * NAME_SIZE
 _GEMMA_QUOTE = '<|"|>'
-_bare_key = re.compile(r'(?:(?<=[{}\[\],:])|^)\s*+([^"{}\[\],:][^{}\[\],:]*+):')
+_split_at_keys = re.compile(r'(?<![^{}\[\],:<])\s*+([^"{}\[\],:<][^{}\[\],:<]*+)(?=:)').split
+_plain_members = re.compile(r'(?:[^<]*+<\|"\|>[^<]*+<\|"\|>){1,256}').match
+
+
+def _quote_keys(structure: str) -> str:
+    parts = _split_at_keys(structure)
+    parts[1::2] = map(quote, map(str.rstrip, parts[1::2]))
+    return "".join(parts)
 
 
 def read_gemma(cx: Context, opener: str) -> Step[None]:
@@ -26,13 +33,20 @@ def read_gemma(cx: Context, opener: str) -> Step[None]:
     def add_structure(text: str, is_last: bool = False) -> None:
         nonlocal held
         held += text
-        end = len(held) if is_last or len(held) > _LONGEST_WORD else max(map(held.rfind, "{}[],:")) + 1
+        end = len(held) if is_last or len(held) > _LONGEST_WORD else max(map(held.rfind, "{}[],:<")) + 1
         if end:
-            draft.add(_bare_key.sub(lambda key: quote(key[1].rstrip()) + ":", held[:end]))
+            draft.add(_quote_keys(held[:end]))
             held = held[end:]
 
     ends = markers(_GEMMA_QUOTE, syntax.closer, *syntax.openers, *syntax.stops)
-    while (marker := (yield from cx.until(ends, add_structure))) == _GEMMA_QUOTE:
+    while True:
+        if not held and (run := _plain_members(cx.text, cx.at)):  # Many short strings, taken in one step.
+            cx.at, parts = run.end(), run[0].split(_GEMMA_QUOTE)
+            parts[::2] = _quote_keys("<".join(parts[::2])).split("<")
+            parts[1::2] = map(quote, parts[1::2])
+            draft.add("".join(parts))
+        if (marker := (yield from cx.until(ends, add_structure))) != _GEMMA_QUOTE:
+            break
         add_structure('"', is_last=True)
         if not (yield from cx.until(markers(_GEMMA_QUOTE), lambda text: draft.add(quote(text)[1:-1]))):
             marker = ""

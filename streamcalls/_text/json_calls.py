@@ -6,7 +6,6 @@ from typing import NamedTuple
 from .._arguments import Fault
 from .._draft import Draft
 from .._json import load
-from .._strings import join_pairs
 from .cursor import Sink, Step, discard, markers
 from .grammar import Context
 
@@ -14,7 +13,7 @@ _ARGUMENT_KEYS = ("arguments", "parameters")
 _SCALAR = re.compile(r"[\w.+-]*")
 _usual_start = re.compile(r'\{\s*"name"\s*:\s*"([\w.-]+)"\s*,').match
 _plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
-_plain_string = re.compile(r'"([^"\\]*)"').match
+_plain_string = re.compile(r'"([\w.-]*)"').match
 
 
 def read_envelopes(cx: Context, opener: str) -> Step[None]:
@@ -101,7 +100,7 @@ def _read_string(cx: Context) -> Step[str]:
         return ""
     if plain := _plain_string(cx.text, cx.at):
         cx.at = plain.end()
-        return join_pairs(plain[1])
+        return plain[1]
     held = cx.draft()
     yield from cx.json(cx.syntax.call_ends, held.add)
     try:

@@ -11,7 +11,10 @@ from .grammar import BAD_MARKUP, Context
 
 _NOT_A_LITERAL = Fault("malformed", "Each argument must be written as name=value, with a plain Python literal.")
 _NAME = re.compile(r"[\w.-]*")
-_token = re.compile(r"""\s*+(?:([\w.+-]++)\s*+(=?)|("|')([^"'\\]++)\3|(\S))""", re.DOTALL).match
+_token = re.compile(r"""(\s*+)(?:([\w.+-]++)\s*+(=?)|("|')([^"'\\]++)\4|(\S))""", re.DOTALL).match
+_JSON_NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?"
+_plain_members = re.compile(rf"""(?:(?:'[^'"\\\x00-\x1f]++'|{_JSON_NUMBER})[,:] ){{1,256}}""").match
+_is_json_number = re.compile(_JSON_NUMBER).fullmatch
 _WORDS = {"True": "true", "False": "false", "None": "null", "true": "true", "false": "false", "null": "null"}
 _ESCAPE = r"\\(?:x\w\w|u\w{4}|U\w{8}|N\{[\w -]{1,100}\}|[0-7]{3}|[0-7]{1,2}(?=[^0-7])|[^xuUN0-7])"
 _escape = re.compile(_ESCAPE)
@@ -60,7 +63,7 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
     while opened:
         found = _token(cx.text, cx.at)
         # A word may go on, or prove to be a key.
-        if not found or found[1] and found.end() == len(cx.text) and len(found[0]) < _LONGEST_WORD:
+        if not found or found[2] and found.end() == len(cx.text) and len(found[0]) < _LONGEST_WORD:
             draft.add_value("".join(written))
             written.clear()
             if cx.ended:
@@ -69,8 +72,14 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
             cx.at = cx.at if found else len(cx.text)
             yield
             continue
+        if len(opened) > 1 and opened[-1] != "(" and last in "{[,:" and (run := _plain_members(cx.text, found.end(1))):
+            # Members that are JSON but for their quotes, taken in one step.
+            cx.at, last = run.end(), run[0][-2]
+            written.append(comma + run[0].replace("'", '"').removesuffix(", "))
+            comma = ", " if last == "," else ""
+            continue
         cx.at = found.end()
-        word, is_key, _, plain, mark = found.groups()
+        _, word, is_key, _, plain, mark = found.groups()
         if mark == ",":
             written.append(comma if last not in "{[(" else ",,")
             comma, last = ", ", ","
@@ -95,37 +104,44 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
             written.clear()
             if not (yield from _read_string(cx, draft, mark)):
                 return False
-            text = '"'
+            text, mark = '"', ""
         elif mark == "<":
             cx.at -= 1
             draft.add_value("".join(written))
             return False
         elif plain:
             text = comma + quote(plain)
-        elif word:
+        elif word and last != "v":
             text = comma + (f"{quote(word)}: " if is_key and len(opened) == 1 else "!" if is_key else _scalar(word))
         else:
             text = ": " if mark == ":" and len(opened) > 1 else "!"
         if text.endswith("!"):
             draft.fault = draft.fault or _NOT_A_LITERAL
         written.append(text)
-        comma, last = "", mark or "v"
+        comma, last = "", mark or is_key or "v"
     draft.add("".join(written))
     return True
 
 
 def _scalar(word: str) -> str:
-    """With a space after it, so that two numbers never read as one."""
-    if word in _WORDS:
-        return _WORDS[word]
+    if word in _WORDS or _is_json_number(word):
+        return _WORDS.get(word, word)
     try:
-        return dump(float(word) if re.fullmatch(r"[-+]?[\d_]*(\.[\d_]*([eE].+)?|[eE].+)", word) else int(word, 0)) + " "
+        return dump(float(word) if re.fullmatch(r"[-+]?[\d_]*(\.[\d_]*([eE].+)?|[eE].+)", word) else int(word, 0))
     except ValueError:
         return "!"
 
 
 def _read_string(cx: Context, draft: Draft, mark: str) -> Step[bool]:
     """From after the first quote."""
+
+    def unescape(found: re.Match[str]) -> str:
+        try:
+            return _unescape(found[0])
+        except (ValueError, KeyError, OverflowError):
+            draft.fault = draft.fault or _NOT_A_LITERAL
+            return found[0]
+
     end = mark
     while cx.text[cx.at : cx.at + 2] in ("", mark) and not cx.ended:
         yield
@@ -136,10 +152,7 @@ def _read_string(cx: Context, draft: Draft, mark: str) -> Step[bool]:
         cx.at = _string_run[mark](text, at).end()  # type: ignore[union-attr]
         rest = text[cx.at : cx.at + _LONGEST_ESCAPE]
         if cx.at > at:
-            try:
-                draft.add(quote(_escape.sub(_unescape, text[at : cx.at] + " ")[:-1])[1:-1])
-            except (ValueError, KeyError, OverflowError):
-                draft.fault = draft.fault or _NOT_A_LITERAL
+            draft.add_value(quote(_escape.sub(unescape, text[at : cx.at] + " ")[:-1])[1:-1])
         elif rest.startswith(end):
             cx.at += len(end)
             return True
@@ -155,10 +168,10 @@ def _read_string(cx: Context, draft: Draft, mark: str) -> Step[bool]:
             yield
 
 
-def _unescape(found: re.Match[str]) -> str:
-    kind, digits = found[0][1], found[0][2:]
+def _unescape(escape: str) -> str:
+    kind, digits = escape[1], escape[2:]
     if kind == "N":
         return unicodedata.lookup(digits[1:-1])
     if kind in "xuU":
         return chr(int(digits, 16))
-    return chr(int(kind + digits, 8)) if kind in "01234567" else _SIMPLE_ESCAPES.get(kind, found[0])
+    return chr(int(kind + digits, 8)) if kind in "01234567" else _SIMPLE_ESCAPES.get(kind, escape)

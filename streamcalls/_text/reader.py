@@ -34,8 +34,7 @@ class TextReader:
         cx = self._context
         for at in range(0, len(piece), _SLICE_SIZE):
             cx.text += piece[at : at + _SLICE_SIZE]
-            next(self._steps, None)
-            cx.forget_what_is_read()
+            self._step()
 
     def feed_lazily(self, piece: str) -> None:
         """For those who see only calls: text just piles up until a piece could finish one."""
@@ -44,13 +43,26 @@ class TextReader:
         if self._room < 0:
             self.catch_up()
         elif self._last_character in piece:
-            self._waiting = ["".join(self._waiting)]
-            if self._may_release(self._context.text + self._waiting[0]):
+            cx, recent, self._waiting = self._context, "".join(self._waiting), []
+            cx.text += recent
+            unescaped = recent.replace("\\\\", "").replace('\\"', "")
+            if cx.in_string and '"' not in unescaped:  # A brace inside a string closes nothing.
+                if unescaped[-1] == "\\":
+                    cx.text, self._waiting = cx.text[:-1], ["\\"]
+                return
+            cx.in_string = False
+            if self._may_release(cx.text):
                 self.catch_up()
 
     def catch_up(self) -> None:
         text, self._waiting, self._room = "".join(self._waiting), [], _SLICE_SIZE
-        self.feed(text)
+        self._context.text += text[:_SLICE_SIZE]
+        self._step()
+        self.feed(text[_SLICE_SIZE:])
+
+    def _step(self) -> None:
+        next(self._steps, None)
+        self._context.forget_what_is_read()
 
     def close(self, is_whole: bool) -> bool:
         """Returns whether the text ended outside of any call or reasoning."""

@@ -33,7 +33,7 @@ class ValueWriter:
             self.draft.add(quote(text)[1:-1])
             return
         self.held.add(text)
-        self.draft.fault = self.draft.fault or self.held.fault
+        self.draft.fault = self.held.fault or self.draft.fault
         if self.head is not None:
             self.head = (self.head + text).lstrip()[:_HEAD_SIZE]
             if not self._may_be_json(self.head.rstrip()):

@@ -34,6 +34,7 @@ class Anthropic(Wire):
         super().__init__(turn, choice)
         self.open: dict[Any, _Open] = {}
         self.stopped: list[Draft] = []  # A cut-off call gets a stop event too, so these wait for what comes next.
+        self.declined = 0  # How many of `blocks` came before the last fallback.
         self.counts: dict[str, Any] = {}
 
     @staticmethod
@@ -150,8 +151,9 @@ class Anthropic(Wire):
         self.turn.retract()
         self.stopped += (started.draft for started in self.open.values() if started.draft)
         self.open.clear()
-        answered = {string(block.data.get("tool_use_id")) for block in self.blocks}
-        for block in self.blocks:
+        declined, self.declined = self.blocks[self.declined :], len(self.blocks)
+        answered = {string(block.data.get("tool_use_id")) for block in declined}
+        for block in declined:
             kind = block.data.get("type")
             if (
                 kind in _LEFT_OUT_BEFORE_FALLBACK
@@ -161,7 +163,9 @@ class Anthropic(Wire):
                 block.role = "dropped"
 
     def _read_ending(self, ending: Fields, counted: Fields) -> None:
-        self.counts.update((key, value) for key, value in fields(counted.get("usage")).items() if value is not None)
+        self.counts.update(
+            (key, value) for key, value in fields(counted.get("usage")).items() if count(value) is not None
+        )
         self.report_usage(total(*map(self.counts.get, _INPUT_COUNTS)), count(self.counts.get("output_tokens")))
         if ending.get("stop_reason"):
             self.stop(ending["stop_reason"])

@@ -95,7 +95,7 @@ class Bedrock(Wire):
                 block.pieces.append(text)
                 self.turn.think(text)
             if string(reasoning.get("signature")):
-                held["signature"] = held.get("signature", "") + reasoning["signature"]
+                held.setdefault("signature", []).append(reasoning["signature"])
             if isinstance(redacted := reasoning.get("redactedContent"), (str, bytes)):
                 held.setdefault("redacted", []).append(redacted)
         elif "toolResult" in delta and index in self.others and "toolResult" in self.others[index].data:
@@ -150,7 +150,8 @@ def _reasoning(block: Block) -> list[Any]:
     # Redacted reasoning goes back in the form that it came in: bytes for boto3, base64 for a body.
     forms = [{"redactedContent": redacted} for redacted in held.pop("redacted", ())]
     if block.pieces or held:
-        forms.insert(0, {"reasoningText": {"text": block.text, **held}})
+        signed = {"signature": "".join(held["signature"])} if held else {}
+        forms.insert(0, {"reasoningText": {"text": block.text, **signed}})
     return [{"reasoningContent": form} for form in forms]
 
 

@@ -71,6 +71,8 @@ class Router:
         has_id = bool(id or draft.id)
         if not held or name == held and has_id:
             return False
+        if draft.size > draft.limit and name != held:
+            return True
         if draft.is_blank():
             # The same name together with argument text is a repeat. A new call would run the tool with its defaults.
             if has_id or name == held and text:

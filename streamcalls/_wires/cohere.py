@@ -63,13 +63,15 @@ class Cohere(Wire):
         self.turn.release()
 
     def _read_prose(self, message: Fields) -> None:
-        for part in map(fields, entries(message.get("content"))):
-            if text := string(part.get("text")):
+        content = message.get("content")
+        for part in content if type(content) is list else (content,):
+            part = fields(part)
+            if (text := part.get("text")) and type(text) is str:
                 self.turn.say(text)
             elif thought := string(part.get("thinking")):
                 self.thinking.pieces.append(thought)
                 self.turn.think(thought)
-        if plan := string(message.get("tool_plan")):
+        if (plan := message.get("tool_plan")) and type(plan) is str:
             self.plan.pieces.append(plan)
             self.turn.think(plan)
 

@@ -1,5 +1,6 @@
 """Gemini generateContent, also on Vertex. Bodies spell keys in camel case, the SDK with underscores."""
 
+from collections.abc import Callable
 from typing import Any
 
 from .._arguments import CUT_OFF
@@ -10,6 +11,7 @@ from .base import Wire, raise_if_error, total
 from .gemini_paths import NO_VALUE, PathWriter
 
 _EVENTS = ("candidates", "promptFeedback", "usageMetadata", "prompt_feedback", "usage_metadata")
+_VALUE_KEYS = ("stringValue", "numberValue", "boolValue", "string_value", "number_value", "bool_value")
 
 
 def _get(source: Fields, camel: str, snake: str) -> Any:
@@ -28,6 +30,7 @@ class Gemini(Wire):
     def __init__(self, turn: Assembler, choice: int) -> None:
         super().__init__(turn, choice)
         self.writer: PathWriter | None = None  # Of the call whose arguments are being streamed.
+        self.may_release = False  # Put off to the end of the event, which may also bring a filter's verdict.
         self.call: Block | None = None
         self.prose: Block | None = None  # Unsigned text that the next piece may join.
 
@@ -36,41 +39,74 @@ class Gemini(Wire):
         return any(name in event for name in _EVENTS)
 
     def read(self, event: Fields) -> None:
-        candidates = entries(event.get("candidates"))
-        for candidate in candidates:
-            candidate = fields(candidate)
+        candidates = event.get("candidates")
+        for candidate in candidates if type(candidates) is list else entries(candidates):
+            if type(candidate) is not dict:
+                candidate = fields(candidate)
             if (candidate.get("index") or 0) != self.choice:
                 self.saw_other_choice = True
                 continue
             self.saw_choice = True
-            for part in entries(fields(candidate.get("content")).get("parts")):
+            parts = fields(candidate.get("content")).get("parts")
+            for part in parts if type(parts) is list else entries(parts):
                 self._read_part(part)
             reason = candidate.get("finishReason") or candidate.get("finish_reason")
             if reason and reason != "FINISH_REASON_UNSPECIFIED":
                 self.stop(reason)
+                self.may_release = True
                 if reason == "CONTINUATION":  # The SDK asks for the rest within the same stream.
                     self.turn.ending = None
         if usage := event.get("usageMetadata") or event.get("usage_metadata"):
-            usage = fields(usage)
-            if (prompt := _get(usage, "promptTokenCount", "prompt_token_count")) is not None:
-                answer = _get(usage, "candidatesTokenCount", "candidates_token_count")
-                self.report_usage(
-                    count(prompt), total(answer, _get(usage, "thoughtsTokenCount", "thoughts_token_count"))
-                )
+            self._read_usage(fields(usage))
         if not candidates or "error" in event:
             raise_if_error(event)
             feedback = fields(_get(event, "promptFeedback", "prompt_feedback"))
             if blocked := string(_get(feedback, "blockReason", "block_reason")):
                 self.turn.stop(blocked, "refused")
-        if self.writer is None or self.turn.released + 1 < len(self.turn.drafts):
+        if self.may_release:
+            self.may_release = False
             self.turn.release()
 
+    def reader_for(self, chunk: Any) -> Callable[[Any], None]:
+        return self._read_genai if type(chunk).__module__ == "google.genai.types" else super().reader_for(chunk)
+
+    def _read_genai(self, chunk: Any) -> None:
+        """A shortcut through the SDK's deep objects for one more piece of text or arguments. It holds no rule."""
+        event = chunk.__dict__
+        try:
+            (candidate,) = event["candidates"]
+            own = candidate.__dict__
+            (source,) = own["content"].parts
+            part = source.__dict__
+            is_plain = (own["index"] or 0) == self.choice and not (own["finish_reason"] or part["thought_signature"])
+        except (AttributeError, LookupError, TypeError, ValueError):
+            is_plain = False
+        call = is_plain and part["function_call"] and part["function_call"].__dict__
+        if call and self.writer and call["will_continue"] and not (call["name"] or call["args"]):
+            for entry in call["partial_args"] or ():
+                entry = entry.__dict__
+                value = entry["string_value"] or _value(entry)
+                self.writer.write(entry["json_path"] or "", value, entry["will_continue"] is True)
+        elif is_plain and not call and part["text"] and self.saw_choice:
+            self._read_text(part["text"], part["thought"] is True, None)
+        else:
+            self.read(event)
+            return
+        if event["usage_metadata"]:
+            self._read_usage(fields(event["usage_metadata"]))
+
+    def _read_usage(self, usage: Fields) -> None:
+        if (prompt := _get(usage, "promptTokenCount", "prompt_token_count")) is not None:
+            answer = _get(usage, "candidatesTokenCount", "candidates_token_count")
+            self.report_usage(count(prompt), total(answer, _get(usage, "thoughtsTokenCount", "thoughts_token_count")))
+
     def _read_part(self, source: Any) -> None:
-        part = fields(source)
-        signature = part.get("thoughtSignature") or part.get("thought_signature")
+        part = source if type(source) is dict else fields(source)
+        signature = len(part) > 1 and (part.get("thoughtSignature") or part.get("thought_signature"))
         signed = copy_of({"thoughtSignature": signature}) if signature else None
-        if (call := _get(part, "functionCall", "function_call")) is not None:
-            self._read_call(fields(call), signed)
+        call = part["functionCall"] if "functionCall" in part else part.get("function_call")
+        if call is not None:
+            self._read_call(call if type(call) is dict else fields(call), signed)
         elif type(text := part.get("text")) is str:
             self._read_text(text, part.get("thought") is True, signed)
         elif data := {key: value for key, value in copy_of(source).items() if value is not None}:
@@ -102,26 +138,25 @@ class Gemini(Wire):
                 writer.draft.fault = writer.draft.fault or CUT_OFF
                 turn.end(writer.draft)
             draft = turn.draft(string(call.get("id")), string(name))
-            self.call, self.prose = self.begin(draft, {}), None
+            self.call, self.prose, self.may_release = self.begin(draft, {}), None, True
             writer = self.writer = PathWriter(draft, turn.limits.depth)
         if signed and self.call:
             self.call.data.update(signed)
         if writer is None:
             return
-        for entry in entries(values):
-            entry = fields(entry)
-            value = entry.get("stringValue") or entry.get("string_value")
-            writer.write(
-                string(entry.get("jsonPath") or entry.get("json_path")),
-                value if type(value) is str else _value(entry),
-                bool(entry.get("willContinue") or entry.get("will_continue")),
-            )
+        for entry in values if type(values) is list else entries(values):
+            if type(entry) is not dict:
+                entry = fields(entry)
+            address = entry.get("jsonPath") or entry.get("json_path")
+            value = entry.get("stringValue") or entry.get("string_value") or _value(entry)
+            continues = entry.get("willContinue") or entry.get("will_continue")
+            writer.write(address if type(address) is str else "", value, continues is True)
         if arguments:
             writer.draft.add_value(arguments)
         if not (call.get("willContinue") or call.get("will_continue")):
             writer.end()
             turn.end(writer.draft)
-            self.writer = None
+            self.writer, self.may_release = None, True
 
     def close(self) -> None:
         if self.writer:
@@ -144,8 +179,8 @@ class Gemini(Wire):
 
 
 def _value(entry: Fields) -> Any:
-    for spellings in (("stringValue", "string_value"), ("numberValue", "number_value"), ("boolValue", "bool_value")):
-        if (value := _get(entry, *spellings)) is not None:
+    for key in _VALUE_KEYS:
+        if (value := entry.get(key)) is not None:
             # Every number is a double here, and the SDK makes 3.0 of a 3.
             return int(value) if type(value) is float and value.is_integer() and abs(value) <= 2**53 else value
     return None if "nullValue" in entry or entry.get("null_value") else NO_VALUE

@@ -2,35 +2,49 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
-from .._arguments import CUT_OFF, Fault
+from .._arguments import CUT_OFF, Fault, too_long
 from .._draft import Draft
 from .._events import Path
 from .._json import dump, load, quote
+from .._limits import NAME_SIZE
 
 NO_VALUE: Any = object()
 _BAD_PATH = Fault("malformed", "The streamed arguments do not add up to one JSON object.")
-_STEP = re.compile(r"""\.([^.\[]+)|\[(\d{1,9})\]|\['((?:[^'\\]|\\.)*)'\]|\["((?:[^"\\]|\\.)*)"\]""")
+_STEP = r"""\.([^.\[]++)|\[([0-9]{1,9})\]|\[('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\]"""
+_is_path = re.compile(rf"\$(?:{_STEP})+").fullmatch
+_find_steps = re.compile(_STEP).findall
 
 
 def _parse_path(text: str) -> Path:
     """Empty if the text is no path to a member of the arguments."""
-    steps: list[str | int] = []
-    at = 1
-    while step := _STEP.match(text, at):
-        at = step.end()
-        if step[1] or step[2]:
-            steps.append(step[1] or int(step[2]))
-            continue
-        as_json = re.sub(
-            r"""\\.|\"""", lambda found: {"\\'": "'", '"': '\\"'}.get(found[0], found[0]), step[3] or step[4] or ""
+    head, _, key = text.rpartition(".")
+    if key.isidentifier() and len(head) < NAME_SIZE and (parent := _parse_parent(head)):
+        return (*parent, key)
+    return _parse_steps(text)
+
+
+def _parse_steps(text: str) -> Path:
+    if not _is_path(text):
+        return ()
+    try:
+        steps = tuple(
+            [key or (int(index) if index else _unquote(quoted)) for key, index, quoted in _find_steps(text, 1)]
         )
-        try:
-            steps.append(json.loads(f'"{as_json}"', strict=False))
-        except ValueError:
-            return ()
-    return tuple(steps) if text.startswith("$") and at == len(text) and steps and type(steps[0]) is str else ()
+    except ValueError:
+        return ()
+    return steps if type(steps[0]) is str else ()
+
+
+_parse_parent = lru_cache(8)(_parse_steps)  # Values come in runs that share one.
+
+
+def _unquote(quoted: str) -> str:
+    swapped = {"\\'": "'", '"': '\\"'}
+    body = re.sub(r'\\.|"', lambda found: swapped.get(found[0], found[0]), quoted[1:-1])
+    return str(json.loads(f'"{body}"', strict=False))
 
 
 class PathWriter:
@@ -42,8 +56,9 @@ class PathWriter:
         self.path: Path = ()  # Of the last value written.
         self.seen: list[set[str | int]] = [set()]  # The members of each container along it.
         self.open_string: str | None = None  # The path, as it was sent, of a string whose quote is still open.
-        self.unfinished: set[str] = set()  # Strings that were left with more to come.
-        self.set_aside: list[tuple[Path, Any, bool]] = []
+        self.unfinished: dict[str, list[Any]] = {}  # Strings left with more to come, and what has come since.
+        self.set_aside: list[tuple[Path, list[Any], bool]] = []
+        self.room = draft.limit  # For what is set aside.
 
     def write(self, address: str, value: Any, continues: bool) -> None:
         draft = self.draft
@@ -65,11 +80,19 @@ class PathWriter:
         continues = continues and type(value) is str
         lead = None if resumes else self._move_to(path)
         if lead is None:
-            self.set_aside.append((path, value, resumes))
-            (self.unfinished.add if continues else self.unfinished.discard)(address)
+            pieces = self.unfinished.pop(address, [])
+            if not pieces:
+                self.set_aside.append((path, pieces, resumes))
+            pieces.append(value)
+            if continues:
+                self.unfinished[address] = pieces
+            self.room -= len(dump(value))
+            draft.fault = too_long(draft.limit) if self.room < 0 else None
         else:
             self.open_string = address if continues else None
-            draft.add(lead + (quote(value)[:-1] if continues else dump(value)))
+            draft.add(
+                lead + (quote(value)[:-1] if continues else repr(value) if type(value) in (int, float) else dump(value))
+            )
 
     def end(self) -> None:
         draft = self.draft
@@ -80,8 +103,8 @@ class PathWriter:
         if self.set_aside and not draft.fault:
             try:
                 arguments = load(draft.text() or "{}", self.depth)
-                for path, value, resumes in self.set_aside:
-                    _put(arguments, path, value, resumes)
+                for path, pieces, resumes in self.set_aside:
+                    _put(arguments, path, "".join(pieces) if resumes or pieces[1:] else pieces[0], resumes)
                 text = dump(arguments)
             except (ValueError, LookupError, TypeError, RecursionError):
                 draft.fault = _BAD_PATH
@@ -92,29 +115,34 @@ class PathWriter:
     def _move_to(self, path: Path) -> str | None:
         """The text between the last value and one at `path`; None if that place is behind or out of reach."""
         last = self.path
-        shared = 0
-        while shared < min(len(last), len(path)) and last[shared] == path[shared]:
-            shared += 1
-        if shared == len(path) or last and (shared == len(last) or type(last[shared]) is not type(path[shared])):
+        shared = len(path) - 1
+        if path[:shared] != last[:shared]:
+            shared = 0
+            while shared < len(last) and last[shared] == path[shared]:
+                shared += 1
+        step, deeper = path[shared], path[shared + 1 :]
+        if last and (shared == len(last) or type(last[shared]) is not type(step)):
             return None
-        step, siblings, deeper = path[shared], self.seen[shared], path[shared + 1 :]
-        skips = type(step) is int and step != len(siblings) or any(type(inner) is int and inner for inner in deeper)
-        if skips or step in siblings:
+        siblings = self.seen[shared]
+        if step in siblings or type(step) is int and step != len(siblings):
             return None
-        text = f"{_closers(last[shared + 1 :])}, " if last else "{"
+        text = f"{quote(step)}: " if type(step) is str else ""
+        for inner in deeper:
+            if inner and type(inner) is int:
+                return None
+            text += f"{{{quote(inner)}: " if type(inner) is str else "["
+        text = f"{_closers(last[shared + 1 :])}, {text}" if last else "{" + text
         if self.open_string is not None:
-            self.unfinished.add(self.open_string)
+            self.unfinished[self.open_string] = []
             text = '"' + text
-        if type(step) is str:
-            text += f"{quote(step)}: "
         siblings.add(step)
-        self.seen[shared + 1 :] = [{inner} for inner in deeper]
+        self.seen[shared + 1 :] = [{inner} for inner in deeper] if deeper else ()
         self.path = path
-        return text + "".join(f"{{{quote(inner)}: " if type(inner) is str else "[" for inner in deeper)
+        return text
 
 
 def _closers(path: Path) -> str:
-    return "".join("}" if type(step) is str else "]" for step in reversed(path))
+    return "".join(["}" if type(step) is str else "]" for step in reversed(path)]) if path else ""
 
 
 def _put(parent: Any, path: Path, value: Any, resumes: bool) -> None:

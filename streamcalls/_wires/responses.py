@@ -31,6 +31,7 @@ class _Item(Struct, eq=False):
     block: Block
     draft: Draft | None = None
     done: bool = False
+    stated: str = ""  # The arguments as they last came whole.
     streamed: dict[str, list[str]] = {}  # Prose that came in deltas, by the type of its part.
 
 
@@ -55,6 +56,7 @@ class Responses(Wire):
     def __init__(self, turn: Assembler, choice: int) -> None:
         super().__init__(turn, choice)
         self.items: list[_Item] = []
+        self.summed_up = 0  # How many of `items` an earlier final output has covered.
         self.by_index: dict[Any, _Item] = {}
         self.by_id: dict[Any, _Item] = {}
 
@@ -77,8 +79,8 @@ class Responses(Wire):
             self._add_prose(item, part, string(event.get("delta")))
             return
         if kind in _ARGUMENTS_DONE:
-            if (item := self._find(event)) and item.draft:
-                _restate(item.draft, event)
+            if item := self._find(event):
+                _restate(item, event)
         elif kind == "response.output_item.added":
             self._add(copy_of(event.get("item")), event)
         elif kind == "response.output_item.done":
@@ -117,7 +119,8 @@ class Responses(Wire):
                 self.by_id.setdefault(id, item)
         kind = _kind(data)
         if kind in ("function", "custom"):
-            _restate(self._begin(item, kind, string(data.get("name"))), data)
+            self._begin(item, kind, string(data.get("name")))
+            _restate(item, data)
         return item
 
     def _begin(self, item: _Item, kind: Kind, name: str) -> Draft:
@@ -131,9 +134,8 @@ class Responses(Wire):
     def _finish(self, item: _Item, data: dict[str, Any], cut: bool = False) -> None:
         """Take the item's final form, which is the one to replay."""
         draft = item.draft
+        _restate(item, data)
         if item.done:
-            if draft and draft.kind != "builtin":
-                _restate(draft, data)
             return
         item.done = True
         data.pop("parsed_arguments", None)  # Added by the SDK's `.stream()` helper.
@@ -143,7 +145,6 @@ class Responses(Wire):
                 draft.id = string(data.get("call_id")) or draft.id
                 draft.namespace = string(data.get("namespace")) or draft.namespace
                 draft.rename(string(data.get("name")) or draft.name)
-            _restate(draft, data)
         elif _kind(data) == "builtin":
             draft = self._begin(item, "builtin", item.type)
             draft.add(dump(data))
@@ -188,12 +189,13 @@ class Responses(Wire):
         known = [self._known(data) for data in output]
         claimed = set(known)
         unclaimed: dict[str, list[_Item]] = {}
-        for item in reversed(self.items):
+        for item in reversed(self.items[self.summed_up :]):
             if item not in claimed:
                 unclaimed.setdefault(item.type, []).append(item)
         for data, match in zip(output, known, strict=True):
             same_type = unclaimed.get(string(data.get("type")))
             self._finish(match or (same_type.pop() if same_type else self._add(data, {})), data)
+        self.summed_up = len(self.items)
         usage = fields(response.get("usage"))
         self.report_usage(count(usage.get("input_tokens")), count(usage.get("output_tokens")))
         status = "incomplete" if response.get("status") == "incomplete" else status
@@ -227,16 +229,20 @@ def _is_same(item: _Item, data: Fields) -> bool:
     return item.type == data.get("type") and not (item.done and item.block.data.get("call_id") != data.get("call_id"))
 
 
-def _restate(draft: Draft, source: Fields) -> None:
+def _restate(item: _Item, source: Fields) -> None:
     """Arguments come whole up to three more times. Until the release the latest counts; after it, it is late text."""
+    draft = item.draft
+    if draft is None or draft.kind == "builtin":
+        return
     text = as_text(source.get("arguments" if draft.kind == "function" else "input"))
-    if draft.calls:
-        if text and text != draft.calls[0].raw and text != draft.text():
-            draft.add(text)
-    elif text and text != (held := draft.text()) and not (held and text == "{}"):
-        if held:
-            draft.clear()
-        draft.add(text)
+    if not text or text == item.stated and item.done or text == "{}" and not draft.is_blank():
+        return
+    item.stated = text
+    if not (draft.calls or draft.is_blank()):
+        if text == draft.text():
+            return
+        draft.clear()
+    draft.add(text)
 
 
 def _answered(item: dict[str, Any], answer: Answer) -> tuple[dict[str, Any], Any]:

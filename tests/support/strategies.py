@@ -1,9 +1,11 @@
-"""Random turns, cuts, server quirks and damage."""
+"""Random turns, cuts, server quirks and damage, and an oracle for the scanner."""
 
 import copy
 import itertools
 
 from hypothesis import strategies as st
+
+from streamcalls._text.syntaxes import SYNTAXES as TABLE
 
 from .wires import USAGE_CHUNK, Script, chunk, cut, dumps, piece
 
@@ -99,3 +101,29 @@ def damaged(events, choose):
             others = [parent[name] for parent, name in slots(events)] if action == "swap" else []
             holder[key] = copy.deepcopy(choose(others or WRONG))
     return events
+
+
+def markers_of(syntax):
+    row = TABLE[syntax]
+    own = [part for part in row.form or () if isinstance(part, str) and part.startswith("<")]
+    thinking = [marker for pair in row.thinking for marker in pair]
+    return [marker for marker in (*row.openers, row.closer, *row.section, *row.stops, *thinking, *own) if marker]
+
+
+def ends_by_character(text):
+    depth, in_string, escaped = 0, False, False
+    for at, character in enumerate(text, 1):
+        if escaped:
+            escaped = False
+        elif in_string:
+            escaped, in_string = character == "\\", character != '"'
+            if not in_string and not depth:
+                yield at
+        elif character == '"':
+            in_string = True
+        elif character == "{":
+            depth += 1
+        elif character == "}" and depth:
+            depth -= 1
+            if not depth:
+                yield at
