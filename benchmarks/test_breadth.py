@@ -1,0 +1,88 @@
+"""Every wire, input form, syntax and interface."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.sdks import Mock
+from tests.support.syntaxes import SYNTAXES
+from tests.support.wires import WIRES
+
+from . import forms, ours
+from .inputs import INPUTS, SMALL, script
+
+CODE = "source code, 10 KB"
+
+
+@pytest.mark.parametrize("wire", WIRES)
+@pytest.mark.parametrize("form", forms.BY_NAME)
+@pytest.mark.parametrize("name", [name for name in INPUTS if "braces" not in name])
+def test_wires(measure, name, form, wire):
+    given = forms.BY_NAME[form](name, wire)
+    base = f"**{WIRES[0]}, {form}**"
+    row, versus = (base, None) if wire == WIRES[0] else (f"· {wire}, {form}", (base, name))
+    measure("Wires", row, name, lambda: ours.sync(given), name=name, chunks=len(given), versus=versus)
+
+
+@pytest.mark.parametrize("is_sdk", [False, True])
+@pytest.mark.parametrize("name", [CODE, "text only, 10 KB"])
+@pytest.mark.parametrize("wire", WIRES)
+def test_each_wire_beside_its_own_sdk(measure, wire, name, is_sdk):
+    """The SDK only makes its event objects: it is not asked to put the calls together."""
+    mock = Mock(body := forms.body(name, wire))
+    if is_sdk:
+        count = len(mock.chunks(wire))
+        read, column = lambda: len(mock.chunks(wire)) == count and script(name).calls, f"its SDK, {name}"
+    else:
+        read, column = lambda: ours.sync(body), name
+    measure("Wires beside their SDKs", wire, column, read, name=name, chunks=len(body), versus=is_sdk and (wire, name))
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+@pytest.mark.parametrize("name", INPUTS)
+def test_syntaxes(measure, name, syntax):
+    given, versus = forms.text(name, syntax), syntax != "hermes" and ("hermes", name)
+    measure(
+        "Syntaxes", syntax, name, lambda: ours.sync(given, syntax=syntax), name=name, chunks=len(given), versus=versus
+    )
+
+
+INTERFACES = {
+    "sync": ours.sync,
+    "push": ours.push,
+    "async": ours.asynchronous,
+    "live": ours.live,
+    "run": ours.run,
+    "parse": ours.parse,
+}
+SOURCES = [(f"{wire}, {form}", wire, form) for wire in WIRES for form in forms.BY_NAME] + [
+    (s, s, None) for s in SYNTAXES
+]
+
+
+@pytest.mark.parametrize("interface", INTERFACES)
+@pytest.mark.parametrize(("row", "kind", "form"), SOURCES, ids=[row for row, _, _ in SOURCES])
+def test_interfaces(measure, row, kind, form, interface):
+    if interface == "parse" and form not in (None, "bytes"):
+        pytest.skip("parse takes a whole body or text")
+    name = "records, 1 KB"
+    given, options = (forms.BY_NAME[form](name, kind), {}) if form else (forms.text(name, kind), {"syntax": kind})
+    read, versus = INTERFACES[interface], interface != "sync" and (row, "sync")
+    measure("Interfaces", row, interface, lambda: read(given, **options), name=name, chunks=len(given), versus=versus)
+
+
+@pytest.mark.parametrize("flags", [[], ["--live"]], ids=["plain", "live"])
+@pytest.mark.parametrize("name", [SMALL, "source code, 1 MB"])
+def test_the_command(measure, tmp_path, name, flags):
+    (tmp_path / "body").write_bytes(b"".join(forms.shared(name, "bytes")))
+
+    def read():
+        command = [sys.executable, "-m", "streamcalls", tmp_path / "body", *flags]
+        lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
+        return [
+            (call["name"], call["arguments"]) for call in (json.loads(line) for line in lines if b'"ok": true' in line)
+        ]
+
+    measure("The command", " ".join(["streamcalls", *flags]), name, read, name=name)
