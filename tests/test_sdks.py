@@ -240,6 +240,6 @@ def test_a_real_server_sees_the_connection_close(way):
         return stream
 
     body = body_of("openai-chat", events_for("openai-chat"))[:-3]
-    with serve([*body, HOLD]) as server, openai.OpenAI(api_key="dummy", base_url=server.url) as client:
+    with serve(lambda _: [*body, HOLD]) as server, openai.OpenAI(api_key="dummy", base_url=server.url) as client:
         stream = asyncio.run(cancel()) if way == "cancel" else leave(client)
     assert outcomes(stream.turn) == [SCRIPT.calls[0], ("g", "truncated")]

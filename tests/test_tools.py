@@ -142,7 +142,7 @@ def test_a_list_that_changes_is_compiled_again():
 def test_the_message_names_the_field_and_what_was_expected():
     rows = {"type": "array", "items": {"properties": {"n": {"anyOf": [{"type": "integer"}, {"type": "null"}]}}}}
     tools = declare(f={"type": "object", "properties": {"rows": rows}, "required": ["title"]})
-    message = checked(tools, {"rows": [{}, {"n": "\x1b" + "x" * 10_000}]}).message
+    message = checked(tools, {"rows": [{}, {"n": "\x1b" + "x" * 5000}]}).message
     assert all(part in message for part in ('"title" is a required', "rows[1].n", '"integer"', '"null"'))
     assert len(message) < 400 and message.isprintable()
     assert checked(tools, {}, "g\x1b").message == 'There is no function tool named "g\\x1b". Available: f.'

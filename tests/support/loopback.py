@@ -12,7 +12,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         server.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-        reply = server.replies.pop(0)
+        reply = server.answer(server.requests[-1])
         is_whole = isinstance(reply, dict)
         self.send_response(200)
         self.send_header("content-type", "application/json" if is_whole else "text/event-stream")
@@ -35,10 +35,10 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve(*replies):
-    """Answers each request with the next reply: a list of body pieces, or one JSON value."""
+def serve(answer):
+    """`answer` gives the reply to a request: a list of body pieces, or one JSON value."""
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.replies, server.requests, server.hung_up = list(replies), [], threading.Event()
+        server.answer, server.requests, server.hung_up = answer, [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}"
         thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01})
         thread.start()

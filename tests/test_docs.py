@@ -1,0 +1,138 @@
+"""Every example in the docs runs, through the real openai client against a loopback server."""
+
+import asyncio
+import re
+from pathlib import Path
+
+import openai
+import pytest
+
+import streamcalls
+
+from .support.loopback import serve
+from .support.reading import declare, outcomes
+from .support.sdks import QUESTION, WIRE_OF, Mock
+from .support.syntaxes import SYNTAXES
+from .support.wires import Script, body_of, chat_response, chunk, cut, dumps, events_of, piece
+
+ROOT = Path(__file__).parent.parent
+PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+EXAMPLES = {
+    f"{path.stem}-{at}": code
+    for path, page in PAGES.items()
+    for at, code in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+}
+FIVE = [("get_current_weather", {"location": city}) for city in ("San Francisco", "Paris", "Beijing")]
+FIVE += [("get_capital", {"country": country}) for country in ("Germany", "India")]
+TWO = [("get_temperature", {"date": "2024-04-25", "location": "Ohio {US}"}), ("get_moon_phase", {"date": "2024-04-25"})]
+OPEN = {"type": "object", "additionalProperties": True}
+
+
+def without_ids(calls):
+    for name, arguments in calls:
+        yield from (piece("", part) for part in cut(name))
+        yield from (piece(part, "") for part in cut(dumps(arguments)))
+    yield chunk("tool_calls")
+
+
+def model(request):
+    """Calls the tools, and answers once it has their results."""
+    is_gray_swan = "get_moon_phase" in dumps(request)
+    script = Script(text="Done.") if len(request["messages"]) > 1 else Script(TWO if is_gray_swan else FIVE)
+    if not request.get("stream"):
+        response = chat_response(script)
+        for call in is_gray_swan and response["choices"][0]["message"]["tool_calls"] or ():
+            del call["id"]
+        return response
+    return body_of(
+        "openai-chat", without_ids(TWO) if is_gray_swan and script.calls else events_of("openai-chat", script)
+    )
+
+
+def run(code):
+    """Returns the example's variables, and the requests that the server got."""
+
+    def get_current_weather(location):
+        return location
+
+    def get_capital(country):
+        return country
+
+    with serve(model) as server, openai.OpenAI(api_key="dummy", base_url=server.url) as client:
+        names = {
+            "asyncio": asyncio,
+            "streamcalls": streamcalls,
+            "client": client,
+            "async_client": Mock(body_of("openai-chat", events_of("openai-chat", Script(FIVE))), is_async=True).openai,
+            "model": "m",
+            "messages": [{"role": "user", "content": "Hi"}],
+            "tools": declare(get_current_weather=OPEN, get_capital=OPEN),
+            "body": model({"messages": [], "stream": True}),
+            "get_current_weather": get_current_weather,
+            "get_capital": get_capital,
+        }
+        exec(code, names)
+    return names, server.requests
+
+
+@pytest.mark.parametrize("code", EXAMPLES.values(), ids=EXAMPLES)
+def test_an_example_runs_and_has_an_effect(code, capsys):
+    names, _ = run(code)
+    assert capsys.readouterr().out or len(names["messages"]) > 1 or len(names.get("calls", ())) == 5 or "assert" in code
+
+
+@pytest.mark.parametrize("is_streamed", [True, False])
+@pytest.mark.parametrize(("marker", "calls"), [("Beijing", FIVE), ("get_moon_phase", TWO)])
+def test_the_worked_examples_are_two_request_conversations(marker, calls, is_streamed, capsys):
+    (code,) = (code for code in EXAMPLES.values() if marker in code)
+    if not is_streamed:
+        code = code.replace(", stream=True", "").replace("streamcalls.wrap", "streamcalls.parse")
+    names, (_, second) = run(code)
+    _, assistant, *results = second["messages"]
+    assert [call["function"] for call in assistant["tool_calls"]] == [
+        {"name": name, "arguments": dumps(arguments)} for name, arguments in calls
+    ]
+    for result, call, (name, arguments) in zip(results, assistant["tool_calls"], calls, strict=True):
+        value = names[name](**arguments)
+        assert (result["tool_call_id"], result["content"]) == (
+            call["id"],
+            value if type(value) is str else dumps(value),
+        )
+    assert capsys.readouterr().out == "Done.\n"
+
+
+TOOL = {"name": "f", "parameters": OPEN}
+CLIENTS = {
+    "openai-chat": ("openai", declare(f=OPEN)),
+    "mistral": ("mistral", declare(f=OPEN)),
+    "openai-responses": ("openai", [{"type": "function", **TOOL}]),
+    "anthropic": ("anthropic", [{"name": "f", "input_schema": OPEN}]),
+    "gemini": ("gemini", [{"function_declarations": [{"name": "f", "parameters_json_schema": OPEN}]}]),
+    "bedrock-converse": ("bedrock", [{"toolSpec": {"name": "f", "inputSchema": {"json": OPEN}}}]),
+    "cohere": ("cohere", declare(f=OPEN)),
+    "ollama": ("ollama", declare(f=OPEN)),
+}
+LINES = re.findall(r"\| `([\w-]+)` \| `(client\..*)` \|", PAGES[ROOT / "docs" / "providers.md"])
+
+
+@pytest.mark.parametrize(("sdk", "row"), zip(CLIENTS, LINES, strict=True), ids=CLIENTS)
+def test_each_providers_line_works(sdk, row):
+    wire, (client, tools) = WIRE_OF[sdk], CLIENTS[sdk]
+    events = (
+        [piece('{"a": 1}', "f", "1"), chunk("stop")] if sdk == "mistral" else events_of(wire, Script([("f", {"a": 1})]))
+    )
+    mock, messages = Mock(body_of(wire, events)), [QUESTION.get(sdk, {"role": "user", "content": "Hi"})]
+    response = eval(row[1], {"client": getattr(mock, client), "model": "m", "messages": messages, "tools": tools})
+    with streamcalls.wrap(response, tools) as stream:
+        list(stream)
+    assert (stream.turn.wire, outcomes(stream.turn)) == (row[0], [("f", {"a": 1})])
+
+
+def test_the_reference_is_whole_and_links_lead_somewhere():
+    assert all(re.search(rf"`{name}\b", PAGES[ROOT / "docs" / "api.md"]) for name in streamcalls.__all__)
+    assert all(f"`{syntax}`" in PAGES[ROOT / "docs" / "raw-text.md"] for syntax in SYNTAXES)
+    for path, page in PAGES.items():
+        for target, anchor in re.findall(r"\]\(([\w/.-]+)#?([\w-]*)\)", page):
+            linked = (path.parent / target).resolve()
+            headings = re.findall(r"^#+ (.*)", PAGES.get(linked, ""), re.MULTILINE)
+            assert linked.exists() and anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)]
