@@ -60,6 +60,13 @@ class Draft:
         if arguments:
             self.add(arguments)
 
+    def foresee(self, text: str) -> None:
+        """Text that is held back until it can be checked. Only a preview has a use for it."""
+
+    def confirm(self, text: str, as_foreseen: bool) -> None:
+        """Add what the foreseen text turned out to be."""
+        self.add(text)
+
     def rename(self, name: str) -> None:
         self.name = name
 

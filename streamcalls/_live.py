@@ -51,6 +51,15 @@ class LiveDraft(Draft):
         elif self.turn and self.name and self.kind != "builtin":
             self.turn.show(self)
 
+    def foresee(self, text: str) -> None:
+        if self.preview and not self.fault:
+            self.preview.feed(text)
+
+    def confirm(self, text: str, as_foreseen: bool) -> None:
+        Draft.add(self, text)
+        if self.turn and self.preview and not as_foreseen:
+            self.turn.show(self)
+
     def rename(self, name: str) -> None:
         if name != self.name:
             self.name = name
@@ -98,10 +107,11 @@ class LiveAssembler(Assembler):
     def show(self, draft: LiveDraft) -> None:
         """Start a draft's preview, or start it again."""
         index = len(self.calls) + self.drafts.index(draft, self.released) - self.released
-        draft.preview = None if draft.kind == "builtin" else self._start(index, draft.name)
-        if draft.preview is None:
-            self._start(index, draft.name)
-        elif draft.kind == "custom":
+        preview = self._start(index, draft.name)
+        if draft.kind == "builtin":
+            return
+        draft.preview = preview
+        if draft.kind == "custom":
             draft.preview.feed('{"input": ' + quote(draft.text())[:-1])
         elif not draft.is_blank():
             draft.preview.feed(draft.text())
@@ -136,6 +146,11 @@ class LiveAssembler(Assembler):
                 self._start(index, draft.name).feed(dump(value))
             del self._previews[index]
         super()._emit(draft, raw, value)
+        # The chunk that releases a call often starts the next one. The verdict goes first.
+        at = len(self.out) - 1
+        while at and getattr(self.out[at - 1], "index", index) > index:
+            at -= 1
+        self.out.insert(at, self.out.pop())
 
 
 def _agrees(preview: Preview, draft: Draft, raw: str, value: dict[str, Any]) -> bool:

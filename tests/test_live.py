@@ -46,6 +46,13 @@ def test_events_come_in_order():
     ]
 
 
+@pytest.mark.parametrize("wire", WIRES)
+def test_a_calls_verdict_comes_before_the_next_call_starts(wire):
+    events = wrap(events_of(wire, Script([("f", {"a": 1}), ("g", {"b": 2})]))).events()
+    indexes = [event.index for event in events]
+    assert indexes == sorted(indexes)
+
+
 def test_text_leaves_at_once_but_only_in_whole_characters():
     shown = per_feed('{"a": "x\\', "ny\\u00", "e9\\ud83d", "\\ude00\ud83d", '\ude00"')
     assert shown == [["x"], ["\ny"], ["é"], ["😀"], ["😀", (("a",), "x\nyé😀😀")]]

@@ -31,7 +31,9 @@ HERMES_G = WRITERS["hermes"]([G_B])
         ("deepseek-ai/DeepSeek-R1-0528", "deepseek-v3"),
         ("deepseek-ai/DeepSeek-V3.2-Exp", "deepseek-v3.1"),
         ("nvidia/DeepSeek-V4.1-Flash-NVFP4", "deepseek-v4.1"),
-        ("gpt-oss:20b", "harmony"),
+        ("/models/hermes/gpt_oss-20b.gguf", "harmony"),
+        ("fireworks/deepseek-v3p1", "deepseek-v3.1"),
+        ("mistral:latest", "mistral-v3"),
     ],
 )
 def test_syntax_for(model, syntax):
@@ -40,7 +42,7 @@ def test_syntax_for(model, syntax):
 
 def test_an_unknown_model_lists_the_syntaxes():
     with pytest.raises(ValueError, match="gemma4, glm, harmony"):
-        streamcalls.syntax_for("google/gemma-2-9b")
+        streamcalls.syntax_for("google/medgemma-4b-it")
 
 
 @pytest.mark.parametrize("syntax", SYNTAXES)
@@ -80,6 +82,25 @@ def test_calls_are_validated_and_limited(syntax):
             '<tool_call>{"name": "f", "arguments": {"a": {"b": 1</tool_call>' + HERMES_G,
             [("f", "malformed"), G_B],
         ),
+        ("qwen3-xml", WRITERS["qwen3-xml"]([F_A, G_B]).replace("</function>", "", 1), [F_A, G_B]),
+        (
+            "qwen3-xml",
+            "<function=f>\n<parameter=a>\n<parameter=b>\n</function>\n</tool_call>",
+            [("f", {"a": "", "b": ""})],
+        ),
+        ("glm", WRITERS["glm"]([F_A, G_B]).replace("</tool_call>", "", 1), [("f", "malformed"), G_B]),
+        ("glm", WRITERS["glm"]([F_A, G_B]).replace("</arg_value>", "", 1), [("f", "malformed"), G_B]),
+        (
+            "deepseek-v4",
+            WRITERS["deepseek-v4"]([F_A, G_B]).replace("</｜DSML｜invoke>", "", 1),
+            [("f", "malformed"), G_B],
+        ),
+        ("deepseek-v3.1", '<｜tool▁calls▁begin｜>f<｜tool▁sep｜>{"a": 1}<｜tool▁calls▁end｜>', [("", "malformed")]),
+        ("mistral-v3", WRITERS["mistral-v3"]([F_A, G_B]).replace("}}", "},}", 1), [("f", "malformed"), G_B]),
+        ("mistral-v3", "[TOOL_CALLS] []", []),
+        ("harmony", "<|channel|>analysis<|message|>Hm<|end|>" + WRITERS["harmony"]([F_A]), [F_A]),
+        ("llama4-pythonic", "[f(a=1<2), f(a=[1)), f(a={'x',: 1}), g(b=2)]", [*[("f", "malformed")] * 3, G_B]),
+        ("llama4-pythonic", "[f(a=1)][g(b=2)]", [F_A, G_B]),
         ("hermes", "<tool_call>oops</tool_call>" + HERMES_G, [("", "malformed"), G_B]),
         ("hermes", '<tool_call>{"name": "f", "arguments": {"a": 1}}' + HERMES_G, [F_A, G_B]),
         ("hermes", '<tool_call>{"name": "f", "arguments": {"a": 1}}', [("f", "truncated")]),
@@ -111,7 +132,7 @@ def test_calls_are_validated_and_limited(syntax):
             [("f", "malformed"), G_B],
         ),
         ("llama4-pythonic", "[f(a=__import__('os').getpid()), g(b=2)]", [("f", "malformed"), G_B]),
-        ("llama4-pythonic", "[f(1), f(a=1+1), f(a=(1)), f(a=1 2), f(a='x' 'y'), f(a=[,])]", [("f", "malformed")] * 6),
+        ("llama4-pythonic", "[f(a=1+1), f(1), f(a=(1)), f(a=1 2), f(a='x' 'y'), f(a=[,])]", [("f", "malformed")] * 6),
         ("llama4-pythonic", "[f(a=(0x10, .5, -1_000,), b=(),),]", [("f", {"a": [16, 0.5, -1000], "b": []})]),
         ("llama4-pythonic", "[f(a='''it's\n\\x41\\101\\N{BULLET}\\d''')]", [("f", {"a": "it's\nAA•\\d"})]),
     ],
@@ -130,6 +151,7 @@ def test_unusual_and_broken_markup(syntax, text, expected):
         ({"type": ["string", "null"]}, '"quoted"', '"quoted"'),
         ({"anyOf": [{"type": "string"}, {"type": "number"}]}, "3", 3),
         ({"$ref": "#/$defs/list"}, '[True, "None"]', [True, "None"]),
+        ({"type": ["string", "integer"]}, "12e3", "12e3"),
         ({"enum": ["1", "2"]}, "1", "1"),
         ({}, '{"a": 1}', {"a": 1}),
         ({}, "{not json", "{not json"),
@@ -162,6 +184,37 @@ def test_only_a_possible_marker_is_held_back():
 def test_the_prompt_says_whether_reasoning_is_open(prompt, is_open):
     turn = read_text(f"a{HERMES_G}", "hermes", prompt=prompt)
     assert (bool(turn.reasoning), bool(turn.calls)) == (is_open, not is_open)
+
+
+def test_reasoning_that_a_server_took_out_is_not_open_in_the_text():
+    turn = read([chunk(reasoning_content="Hm"), chunk(content=HERMES_G)], syntax="hermes", prompt="<think>")
+    assert (outcomes(turn), turn.reasoning) == ([G_B], "Hm")
+
+
+def test_a_tool_result_does_not_open_reasoning():
+    assert read_text("Hi", "mistral", prompt="[/INST][TOOL_RESULTS]<think>[/TOOL_RESULTS]").text == "Hi"
+
+
+def test_a_marker_that_prose_only_names_is_text():
+    prose = "Use the <tool_call> tag, not `<think>` or `<tool_call>`."
+    turn = read_text(prose + HERMES_G, "hermes")
+    assert (turn.text, outcomes(turn)) == (prose, [G_B])
+    turn = read_text(f"<think>A <tool_call> tag.{WRITERS['qwen3-xml']([G_B])}</think>Hi", "qwen3-xml")
+    assert (turn.reasoning, turn.text, outcomes(turn)) == ("A <tool_call> tag.", "Hi", [G_B])
+
+
+def test_an_argument_outside_the_envelopes_arguments_is_not_dropped():
+    text = '<tool_call>{"name": "f", "arguments": {"a": 1}, "%s": 2}</tool_call>'
+    tools = tools_for([("f", {"a": 1, "b": 2})])
+    assert [outcomes(read_text(text % key, "hermes", tools)) for key in "bc"] == [[("f", "malformed")], [F_A]]
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+def test_a_table_fills_row_by_row(syntax):
+    calls = [("f", {"rows": [{"n": 1}, {"n": 7}]})]
+    text = WRITERS[syntax](calls)
+    shown = LiveParser(tools_for(calls), syntax=syntax).feed(text[: text.rindex("7")])
+    assert streamcalls.ArgumentValue(0, "f", ("rows", 0), {"n": 1}) in shown
 
 
 def test_a_snapshot_has_all_the_text_so_far():
@@ -207,7 +260,12 @@ def test_bare_text_replies_in_the_chat_form_and_keeps_the_models_ids():
 
 @pytest.mark.parametrize(
     ("syntax", "text"),
-    [("harmony", "Plain."), ("llama4-pythonic", "[1] and [a](b)"), ("llama3-json", '{"name": "Bo"}')],
+    [
+        ("harmony", "Plain."),
+        ("llama4-pythonic", "[1] and [a](b)"),
+        ("llama4-pythonic", "[Update(it is 2027)] Hi"),
+        ("llama3-json", '{"name": "Bo"}'),
+    ],
 )
 def test_what_only_looks_like_markup_is_text(syntax, text):
     shown, turn, _ = pushed(list(text), parser_type=LiveParser, syntax=syntax)

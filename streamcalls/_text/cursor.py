@@ -71,8 +71,19 @@ class Cursor:
         return "" if recorded is None else "".join(recorded) + self.text[self._recorded_from : self.at]
 
     def give_back(self, marker: str) -> None:
-        """Unread the marker that was read last."""
-        self.at -= len(marker)
+        """Unread what was read last."""
+        if self.text.endswith(marker, 0, self.at):
+            self.at -= len(marker)
+        else:  # It came in earlier pieces.
+            self.text, self.at = marker + self.text[self.at :], 0
+
+    def ahead(self, decided: re.Pattern[str], undecided: re.Pattern[str]) -> Step[re.Match[str] | None]:
+        """Match what comes next without reading it, waiting for as long as all of it fits `undecided`."""
+        while not (found := decided.match(self.text, self.at, self.at + NAME_SIZE)):
+            if self.ended or len(self.text) - self.at >= NAME_SIZE or not undecided.fullmatch(self.text, self.at):
+                break
+            yield
+        return found
 
     def until(self, wanted: Markers, sink: Sink) -> Step[str]:
         """Pass text on up to a marker, and read that marker. `""` at the end of the input."""
@@ -143,9 +154,10 @@ class Cursor:
         rest = self.text[self.at : self.at + NAME_SIZE]
         return self.ended and (not rest or cutting is not None and rest in cutting.beginnings)
 
-    def json(self, stops: Markers, sink: Sink) -> Step[bool]:
+    def json(self, stops: Markers, sink: Sink, depth: int = 0) -> Step[bool]:
         """Pass on one JSON object or string. False if the input ends first, or a marker comes outside its strings."""
         scanner = Scanner()
+        scanner.depth = depth
         while True:
             text, start = self.text, self.at
             at = start

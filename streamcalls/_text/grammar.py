@@ -22,8 +22,9 @@ class Syntax:
     openers: tuple[str, ...]
     releases: tuple[str, ...]  # A call can only finish with one of these, which all end in one character.
     stops: tuple[str, ...]  # Tokens that end the output.
-    assistant: str  # What opens the model's turn in a prompt.
+    assistant: tuple[str, ...]  # In a prompt, the model's turn starts after the last of these.
     closer: str = ""
+    mention: str = r"[`'\",.)]"  # A pattern for what shows, just after an opener, that prose only names it.
     leading: str = ""  # A character that may open a call at the very start of the output.
     section: tuple[str, str] = ("", "")  # Around the calls. Other text in there is dropped.
     thinking: tuple[tuple[str, str], ...] = (("<think>", "</think>"),)
@@ -38,9 +39,13 @@ class Syntax:
         """What ends a call's markup, however broken that is."""
         return markers(self.closer, self.section[1], *self.openers, *self.stops)
 
+    @property
+    def prose_markers(self) -> tuple[str, ...]:
+        return (self.section[0], *self.openers, *self.stops, *self.noise, *dict(self.thinking))
+
     @cached_property
     def in_prose(self) -> Markers:
-        return markers(self.section[0], *self.openers, *self.stops, *self.noise, *dict(self.thinking))
+        return markers(*self.prose_markers)
 
 
 class Context(Cursor):

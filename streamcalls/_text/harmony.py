@@ -26,7 +26,7 @@ def read_messages(cx: Context) -> Step[None]:
     while not cx.is_at_end():
         header, marker = yield from cx.word(markers(_MESSAGE, *cx.syntax.stops))
         recipient = found[1] if (found := _find_recipient(header)) else ""
-        if recipient.startswith("functions."):
+        if recipient.startswith("functions.") or cx.turn.tools and recipient in cx.turn.tools._names:
             draft = cx.begin(recipient.removeprefix("functions."))
             if marker == _MESSAGE:
                 yield from read_body(cx, draft)
@@ -50,11 +50,13 @@ def _read_text(cx: Context, sink: Sink, *headers: str) -> Step[None]:
         if marker in headers:
             cx.give_back(marker)
             return
-        following = yield from cx.take(markers(_START, *ends))
-        if following == _START or not following and cx.is_at_end(markers(_START)):
-            cx.at = cx.at if following else len(cx.text)
-            return
+        following = yield from cx.take(markers(_START, _CHANNEL, *ends))
         cx.give_back(following)
+        if following in (_START, _CHANNEL):
+            return
+        if not following and cx.is_at_end(markers(_START, _CHANNEL)):
+            cx.at = len(cx.text)
+            return
         if not following:
             sink(marker + cx.blank)
     cx.was_cut = cx.was_cut or sink == cx.think

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from .._arguments import Fault
 from .._draft import Draft
 from .._json import load
+from .._limits import NAME_SIZE
 from .cursor import Sink, Step, discard, markers
-from .grammar import Context
+from .grammar import BAD_MARKUP, Context
 
 _ARGUMENT_KEYS = ("arguments", "parameters")
 _SCALAR = re.compile(r"[\w.+-]*")
@@ -20,6 +21,8 @@ def read_envelopes(cx: Context, opener: str) -> Step[None]:
     """`{"name": ..., "arguments": ...}`: one, several, or an array of them. With no opener it may be prose."""
     is_array = bool(opener) and (yield from cx.peek()) == "["
     cx.at += is_array
+    if is_array and not cx.syntax.closer and (yield from cx.take(markers("]"))):
+        return
     while True:
         draft = cx.draft()
         if opener:
@@ -34,12 +37,16 @@ def read_envelopes(cx: Context, opener: str) -> Step[None]:
                 return
             cx.turn.begin(draft)
         if not is_whole:
-            yield from cx.abandon(draft)
-            return
-        if cx.syntax.closer and not is_array and (yield from cx.peek()) != "{":
+            # With no closer to skip to, the element's own brace is where the next one may start.
+            is_broken = not cx.syntax.closer and not cx.is_at_end(cx.syntax.call_ends)
+            if not (is_broken and (yield from cx.json(cx.syntax.call_ends, discard, depth=1))):
+                draft.fault = draft.fault or (BAD_MARKUP if is_broken else None)
+                yield from cx.abandon(draft)
+                return
+        elif cx.syntax.closer and not is_array and (yield from cx.peek()) != "{":
             yield from cx.close_call(draft)
             return
-        cx.finish(draft)
+        cx.finish(draft, None if is_whole else BAD_MARKUP)
         following = yield from cx.peek()
         gap = cx.blank
         if following in (",", ";"):
@@ -56,7 +63,8 @@ def read_envelopes(cx: Context, opener: str) -> Step[None]:
 
 
 def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
-    has_arguments = has_strangers = False
+    has_arguments = False
+    strangers: set[str] = set()
     if usual := _usual_start(cx.text, cx.at):  # Saves the steps that the loop below would take over the name.
         cx.at = usual.end()
         draft.rename(usual[1])
@@ -83,13 +91,16 @@ def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
             cx.turn.begin(draft)
         if is_arguments and not (yield from _read_value(cx, draft.add)):
             return False
-        has_strangers = has_strangers or key not in ("name", "id", "type")
+        if not is_arguments and key not in ("name", "id", "type") and len(strangers) < NAME_SIZE:
+            strangers.add(key)
         following = yield from cx.peek()
         if following not in (",", "}"):
             return False
         cx.at += 1
         if following == "}":
-            if has_strangers and not has_arguments:  # Running it would drop what may have been meant as arguments.
+            # Running the call would drop what was meant as an argument.
+            tool = strangers and cx.turn.tools and cx.turn.tools._find(None, draft.name)
+            if strangers and not has_arguments or tool and any(map(tool.types_of, strangers)):
                 draft.fault = draft.fault or Fault("malformed", 'The call must have its arguments under "arguments".')
             return True
 

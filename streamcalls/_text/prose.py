@@ -1,7 +1,11 @@
 """The text around calls: the answer, reasoning, and the markers between them."""
 
-from .cursor import Sink, Step, discard, markers
+import re
+
+from .cursor import Markers, Sink, Step, markers
 from .grammar import BAD_MARKUP, Context
+
+_ONE_SPACE = re.compile(" ?")
 
 
 class Trimmer:
@@ -22,18 +26,27 @@ class Trimmer:
 
 def read_prose(cx: Context) -> Step[None]:
     syntax = cx.syntax
+    wanted = syntax.in_prose
     if cx.thinking_until:
-        if not (yield from cx.take(markers(*dict(syntax.thinking)))):  # Some models open it again.
-            cx.think(cx.blank)
-        yield from _read_reasoning(cx, cx.thinking_until)
-    elif syntax.leading:
+        reopened = yield from cx.take(markers(*dict(syntax.thinking)))
+        if cx.turn.reasoning and not reopened:  # A server has already taken the reasoning out.
+            cx.say(cx.blank)
+        else:
+            cx.think("" if reopened else cx.blank)
+            wanted = yield from _read_reasoning(cx, cx.thinking_until)
+    begun = -1
+    while syntax.leading and begun < len(cx.turn.drafts):
+        begun = len(cx.turn.drafts)
         first, blank = (yield from cx.peek()), cx.blank
         cx.say(blank)
         if first == syntax.leading:
             yield from syntax.read_call(cx, "")
-    while marker := (yield from cx.until(syntax.in_prose, cx.say)):
+    while marker := (yield from cx.until(wanted, cx.say)):
         if marker in syntax.openers:
-            yield from syntax.read_call(cx, marker)
+            if (yield from _is_only_mentioned(cx, syntax.mention)):
+                cx.say(marker)
+            else:
+                yield from syntax.read_call(cx, marker)
         elif marker == syntax.section[0]:
             yield from _read_section(cx)
         elif marker in syntax.stops:
@@ -41,26 +54,54 @@ def read_prose(cx: Context) -> Step[None]:
             cx.give_back(following)
             if not (following or cx.is_at_end()):
                 cx.say(marker + cx.blank)
-        elif marker not in syntax.noise:
-            yield from _read_reasoning(cx, dict(syntax.thinking)[marker])
+        elif marker not in dict(syntax.thinking):
+            wanted = wanted if marker in syntax.noise else syntax.in_prose
+        elif (yield from _is_only_mentioned(cx, "`")):
+            cx.say(marker)
+        else:
+            wanted = yield from _read_reasoning(cx, dict(syntax.thinking)[marker])
 
 
-def _read_reasoning(cx: Context, closer: str) -> Step[None]:
+def _is_only_mentioned(cx: Context, mention: str) -> Step[bool]:
+    """Models write about their own markers, as in "the <tool_call> tag"."""
+    return bool((yield from cx.ahead(re.compile(mention), _ONE_SPACE)))
+
+
+def _read_reasoning(cx: Context, closer: str) -> Step[Markers]:
+    """Returns the markers for the prose that follows. If a call ended the reasoning, its closer may still come."""
     syntax = cx.syntax
     ends = markers(closer, closer.lstrip(), *syntax.ends_thinking, *syntax.stops)
-    while (marker := (yield from cx.until(ends, cx.think))) in syntax.stops and (yield from cx.peek()):
-        cx.think(marker + cx.blank)
-    if marker in syntax.ends_thinking:
-        cx.give_back(marker)
-    cx.was_cut = cx.was_cut or not marker
+    while True:
+        marker = yield from cx.until(ends, cx.think)
+        if marker in syntax.stops and (yield from cx.peek()):
+            cx.think(marker + cx.blank)
+        elif marker in syntax.openers and (yield from _is_only_mentioned(cx, syntax.mention)):
+            cx.think(marker)
+        elif marker in syntax.ends_thinking:
+            cx.give_back(marker)
+            return markers(closer, *syntax.prose_markers)
+        else:
+            cx.was_cut = cx.was_cut or not marker or marker in syntax.stops
+            return syntax.in_prose
 
 
 def _read_section(cx: Context) -> Step[None]:
+    """Stray text is dropped, unless it looks like a call whose start is missing: that would be lost in silence."""
     syntax = cx.syntax
     wanted = markers(syntax.section[1], syntax.closer, *syntax.openers, *syntax.stops)
-    while (marker := (yield from cx.until(wanted, discard))) in syntax.openers or marker == syntax.closer:
+    has_remains = False
+
+    def drop(text: str) -> None:
+        nonlocal has_remains
+        has_remains = has_remains or "{" in text
+
+    while True:
+        marker = yield from cx.until(wanted, drop)
+        if has_remains or marker == syntax.closer:
+            cx.finish(cx.begin(), BAD_MARKUP)
+            has_remains = False
         if marker in syntax.openers:
             yield from syntax.read_call(cx, marker)
-        else:  # The end of a call whose start is missing. Dropping it would lose the call in silence.
-            cx.finish(cx.begin(), BAD_MARKUP)
-    cx.was_cut = cx.was_cut or not marker
+        elif marker != syntax.closer:
+            cx.was_cut = cx.was_cut or not marker
+            return

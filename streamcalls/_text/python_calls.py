@@ -11,6 +11,9 @@ from .grammar import BAD_MARKUP, Context
 
 _NOT_A_LITERAL = Fault("malformed", "Each argument must be written as name=value, with a plain Python literal.")
 _NAME = re.compile(r"[\w.-]*")
+# A name and a parenthesis, and then what shows whether a keyword argument follows.
+_LIST_START = re.compile(r"\[\s*([^\W\d][\w.-]*)\(\s*+(?:(\)|\w++\s*+=)|\w*+\s*+\S)")
+_LIST_START_SO_FAR = re.compile(r"\[\s*(?:[^\W\d][\w.-]*(?:\(\s*\w*\s*)?)?")
 _token = re.compile(r"""(\s*+)(?:([\w.+-]++)\s*+(=?)|("|')([^"'\\]++)\4|(\S))""", re.DOTALL).match
 _JSON_NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?"
 _plain_members = re.compile(rf"""(?:(?:'[^'"\\\x00-\x1f]++'|{_JSON_NUMBER})[,:] ){{1,256}}""").match
@@ -28,35 +31,35 @@ def read_pythonic(cx: Context, opener: str) -> Step[None]:
     """`[f(a=1), g()]`. No call is finished before the list is. With no opener it may be prose."""
     drafts: list[Draft] = []
     if not opener:
-        cx.record()
+        start = yield from cx.ahead(_LIST_START, _LIST_START_SO_FAR)
+        is_cut = not start and cx.ended and "(" in cx.text and _LIST_START_SO_FAR.fullmatch(cx.text, cx.at)
+        if not (is_cut or start and (start[2] or cx.turn.tools and start[1] in cx.turn.tools._names)):
+            return
     following = yield from cx.take(markers("["))
     while following in ("[", ","):
-        if drafts and (yield from cx.peek()) == "]":
+        if (yield from cx.peek()) == "]" and drafts:
             following = yield from cx.take(markers("]"))
             break
-        yield from cx.peek()
-        name = yield from cx.run(_NAME)
-        following = name and not name[0].isdigit() and (yield from cx.take(markers("("))) or ""
-        prose = cx.stop_recording()
-        if not (following or opener or drafts):
-            cx.say(prose)
-            return
-        drafts.append(cx.begin(name))
-        if following:
-            following = (yield from _read_keywords(cx, drafts[-1])) and (yield from cx.take(markers(",", "]"))) or ""
+        drafts.append(cx.begin((yield from cx.run(_NAME))))
+        is_whole = (yield from cx.take(markers("("))) and (yield from _read_keywords(cx, drafts[-1]))
+        following = (yield from cx.take(markers(",", "]"))) if is_whole else ""
     if following == "]":
         for draft in drafts:
             cx.finish(draft)
         return
     drafts = drafts or [cx.begin()]
-    fault = BAD_MARKUP if (yield from cx.skip_call()) or drafts[-1].fault else CUT_OFF
+    fault = CUT_OFF if cx.is_at_end(cx.syntax.call_ends) and not drafts[-1].fault else BAD_MARKUP
+    yield from cx.skip_call()
     for draft in drafts:
         cx.finish(draft, fault)
 
 
 def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
-    """From after the opening parenthesis to the closing one. `json` checks the grammar of what this writes."""
-    opened = ["{"]  # For a tuple, "(" until a comma shows that it is one.
+    """From after the opening parenthesis to the closing one.
+
+    `json` checks the grammar of what this writes. A "!" stands for a token that can be no part of a literal.
+    """
+    opened = [")"]  # The closers to come. A tuple's is "(" until a comma shows that it is one.
     written = ["{"]
     comma, last = "", "{"
     excess = 0  # Brackets past the depth limit are only counted.
@@ -83,21 +86,21 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
         if mark == ",":
             written.append(comma if last not in "{[(" else ",,")
             comma, last = ", ", ","
-            opened[-1] = "[" if opened[-1] == "(" else opened[-1]
+            opened[-1] = ")" if opened[-1] == "(" else opened[-1]
             continue
         if excess and mark in (")", "]", "}"):
             excess -= 1
             continue
         if mark in (")", "]", "}"):
-            kind = opened.pop()
-            is_wrong = kind == "(" and last != "(" or mark == "}" and (kind != "{" or not opened)
-            text = "!" if is_wrong else "}" if kind == "{" else "]"
+            expected = opened.pop()
+            is_right = mark == expected or (expected, last, mark) == ("(", "(", ")")
+            text = "!" if not is_right else "}" if mark == "}" or not opened else "]"
         elif mark in ("(", "[", "{"):
             if len(opened) > cx.turn.limits.depth:
                 draft.fault = draft.fault or too_deep(cx.turn.limits.depth)
                 excess += 1
             else:
-                opened.append(mark)
+                opened.append({"[": "]", "{": "}"}.get(mark, mark))
             text = comma + ("{" if mark == "{" else "[")
         elif mark in ("'", '"'):
             draft.add("".join(written) + comma + '"')
@@ -107,14 +110,17 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
             text, mark = '"', ""
         elif mark == "<":
             cx.at -= 1
-            draft.add_value("".join(written))
-            return False
+            if marker := (yield from cx.take(cx.syntax.call_ends)):
+                cx.give_back(marker)
+                draft.add_value("".join(written))
+                return False
+            cx.at, text = cx.at + 1, "!"
         elif plain:
             text = comma + quote(plain)
         elif word and last != "v":
             text = comma + (f"{quote(word)}: " if is_key and len(opened) == 1 else "!" if is_key else _scalar(word))
         else:
-            text = ": " if mark == ":" and len(opened) > 1 else "!"
+            text = ": " if mark == ":" and len(opened) > 1 and not comma else "!"
         if text.endswith("!"):
             draft.fault = draft.fault or _NOT_A_LITERAL
         written.append(text)
@@ -163,6 +169,7 @@ def _read_string(cx: Context, draft: Draft, mark: str) -> Step[bool]:
             draft.fault = draft.fault or _NOT_A_LITERAL
             cx.at += 1
         elif cx.ended:
+            cx.at = len(cx.text)
             return False
         else:
             yield

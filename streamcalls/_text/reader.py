@@ -82,7 +82,7 @@ def _releases(markers: tuple[str, ...]) -> tuple[str, Callable[[str], object]]:
 
 def _open_reasoning(syntax: Syntax, prompt: str) -> str:
     """The closer of the reasoning that the prompt's last turn leaves open, if it does."""
-    turn = prompt.rpartition(syntax.assistant)[2]
+    turn = min((prompt.rpartition(marker)[2] for marker in syntax.assistant), key=len)
     for opener, closer in syntax.thinking:
         _, found, rest = turn.rpartition(opener.strip())
         if found and not any(end in rest for end in (closer.strip(), *syntax.ends_thinking, *syntax.stops)):

@@ -17,21 +17,22 @@ _HERMES = Syntax(
     closer="</tool_call>",
     releases=("</tool_call>",),
     stops=("<|im_end|>", "<|endoftext|>", "<|eot_id|>"),
-    assistant="<|im_start|>assistant",
+    assistant=("<|im_start|>assistant",),
+    mention=r"[`'\",.)]| [a-z]",
     trims=True,
 )
 _MISTRAL = Syntax(
-    models=r"m[ai][gn]istral|mistral|devstral|codestral|pixtral|voxtral",
+    models=r"mistral|ministral|magistral|devstral|codestral|pixtral|voxtral",
     read_call=read_headed,
     form=Header(("[ARGS]",), r"(?P<name>[^\[{]*)(?:\[CALL_ID\](?P<id>.*))?"),
     openers=("[TOOL_CALLS]",),
     releases=("}",),
     stops=("</s>",),
-    assistant="[/INST]",
+    assistant=("[/INST]", "[/TOOL_RESULTS]"),
     thinking=(("[THINK]", "[/THINK]"), ("<think>", "</think>")),
 )
 _DEEPSEEK = Syntax(
-    models=r"deepseek.*v3[._-]1",
+    models=r"deepseek.*v3[.-][12](?![\db])",
     read_call=read_headed,
     form=Header(("<｜tool▁sep｜>",), r"(?P<name>.*)"),
     section=("<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>"),
@@ -39,7 +40,7 @@ _DEEPSEEK = Syntax(
     closer="<｜tool▁call▁end｜>",
     releases=("<｜tool▁call▁end｜>",),
     stops=("<｜end▁of▁sentence｜>",),
-    assistant="<｜Assistant｜>",
+    assistant=("<｜Assistant｜>", "<｜tool▁output▁end｜>", "</function_results>"),
 )
 
 
@@ -60,10 +61,10 @@ def _dsml(models: str, section: str, mark: str = "｜DSML｜") -> Syntax:
 
 # A model's syntax is the first whose pattern fits its id, so the more particular rows come first.
 SYNTAXES = {
-    "deepseek-v4.1": _dsml(r"deepseek.*v4[._]1", "calls", "｜DSML｜ "),
+    "deepseek-v4.1": _dsml(r"deepseek.*v4[.-]1(?![\db])", "calls", "｜DSML｜ "),
     "deepseek-v4": _dsml(r"deepseek.*v4", "tool_calls"),
-    "deepseek-v3.2": _dsml(r"deepseek.*v3[._]2(?!-exp)", "function_calls"),
-    "deepseek-v3.1": replace(_DEEPSEEK, models=r"deepseek.*v3[._][12]"),
+    "deepseek-v3.2": _dsml(r"deepseek.*v3[.-]2(?![\db]|-exp)", "function_calls"),
+    "deepseek-v3.1": _DEEPSEEK,
     "deepseek-v3": replace(
         _DEEPSEEK,
         models=r"deepseek.*(v3|r1)",
@@ -71,25 +72,26 @@ SYNTAXES = {
     ),
     "qwen3-xml": replace(
         _HERMES,
-        models=r"qwen-?3(-coder|[._][5-9](?!b))",
+        models=r"qwen-?3(-coder|[.-][5-9](?![\d.]*b))",
         read_call=read_tagged,
         form=Tags(">", "<parameter=", ">", "</parameter>", "</function>", function="<function=", on_own_lines=True),
         openers=("<tool_call>", "<function="),
-        ends_thinking=("<tool_call>",),
+        ends_thinking=("<tool_call>", "<function="),
     ),
     "hermes": _HERMES,
     "glm": replace(
         _HERMES,
-        models=r"glm-?(4[._][5-9]|5)",
+        models=r"glm-?(4[.-][5-9](?!b)|5)",
         read_call=read_tagged,
         form=Tags(
             "", "<arg_key>", "</arg_key>", "</arg_value>", "</tool_call>", value="<arg_value>", may_end_open=True
         ),
         stops=("<|user|>", "<|observation|>", "<|endoftext|>"),
-        assistant="<|assistant|>",
+        assistant=("<|assistant|>",),
+        mention=Syntax.mention,  # A space and a word may be the name.
     ),
     "llama4-pythonic": Syntax(
-        models=r"llama-?4(?![\d.]*b)",
+        models=r"llama-?v?4(?![\d.]*b)",
         read_call=read_pythonic,
         leading="[",
         openers=("<|python_start|>",),
@@ -97,22 +99,22 @@ SYNTAXES = {
         noise=("<|python_end|>",),
         releases=("]",),
         stops=("<|eot|>", "<|eom|>", "<|end_of_text|>"),
-        assistant="<|header_end|>",
+        assistant=("<|header_end|>",),
         thinking=(),
     ),
     "llama3-json": Syntax(
-        models=r"llama-?3",
+        models=r"llama-?v?3(?!\d*b)",
         read_call=read_envelopes,
         leading="{",
         openers=("<|python_tag|>",),
         releases=("}",),
         stops=("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"),
-        assistant="<|end_header_id|>",
+        assistant=("<|end_header_id|>",),
         thinking=(),
     ),
     "mistral-v3": replace(
         _MISTRAL,
-        models=r"mistral[-:]7b|mixtral|mistral-nemo|(mi(ni)?stral|codestral|pixtral).*(24\d\d|250[13]|v0\.\d)|small-?3\.1",
+        models=r"mistral(:|-7b|-nemo|$)|mixtral|pixtral|codestral:|ministral-[38]b|stral.*(24\d\d|250[13]|v0\.\d)|small-?3\.1",
         read_call=read_envelopes,
         form=None,
     ),
@@ -134,9 +136,9 @@ SYNTAXES = {
         closer="<|close|>call<|sep|>",
         releases=("<|close|>call<|sep|>",),
         stops=("<|end_of_msg|>",),
-        assistant="<|open|>message",
+        assistant=("<|open|>message",),
         thinking=(("<|open|>think<|sep|>", "<|close|>think<|sep|>"),),
-        ends_thinking=("<|open|>response<|sep|>",),
+        ends_thinking=("<|open|>response<|sep|>", "<|open|>tools<|sep|>"),
         noise=("<|open|>response<|sep|>", "<|close|>response<|sep|>", "<|close|>message<|sep|>"),
     ),
     "kimi-k2": Syntax(
@@ -148,16 +150,16 @@ SYNTAXES = {
         closer="<|tool_call_end|>",
         releases=("<|tool_call_end|>",),
         stops=("<|im_end|>",),
-        assistant="<|im_assistant|>",
+        assistant=("<|im_assistant|>",),
     ),
     "gemma4": Syntax(
-        models=r"gemma-?4",
+        models=r"gemma-?4(?!b)",
         read_call=read_gemma,
         openers=("<|tool_call>",),
         closer="<tool_call|>",
         releases=("<tool_call|>",),
         stops=("<|tool_response>", "<turn|>", "<eos>"),
-        assistant="<|turn>model",
+        assistant=("<|turn>model",),
         thinking=(("<|channel>thought\n", "\n<channel|>"),),
     ),
     "harmony": Syntax(
@@ -166,16 +168,19 @@ SYNTAXES = {
         read_call=read_headed,
         openers=("<|start|>",),
         releases=("}",),
-        stops=("<|end|>", "<|call|>", "<|return|>"),
-        assistant="<|start|>",
+        stops=("<|end|>", "<|call|>", "<|return|>", "<|endoftext|>"),
+        assistant=("<|start|>",),
         thinking=(("<|channel|>analysis<|message|>", "<|end|>"),),
     ),
 }
 
 
 def find_syntax(model: str) -> str:
-    name = model.lower().replace(" ", "-")
-    for syntax, row in SYNTAXES.items():
-        if re.search(row.models, name):
-            return syntax
+    name = re.sub(r"(?<=\d)p(?=\d)", ".", re.sub("[ _]", "-", model.lower()))
+    for part in reversed(
+        re.split(r"[/\\]", name)
+    ):  # A folder's or a publisher's name counts only if the model's fails.
+        for syntax, row in SYNTAXES.items():
+            if re.search(row.models, part):
+                return syntax
     raise ValueError(f"the syntax of {model!r} is not known: pass one of {', '.join(sorted(SYNTAXES))} as syntax=")

@@ -12,7 +12,12 @@ from .json_calls import read_body
 from .values import STATED_JSON, TEXT, ValueWriter
 
 _find_attributes = re.compile(r'(\w+)="([^"]*)"').findall
-_KEY = re.compile(r"[^<>\n]*")
+_KEY_LINE, _KEY_SO_FAR = re.compile(r"([^<>\n]+)>\n"), re.compile(r"[^<>\n]*>?")
+# What follows an opener that really starts a call, and the beginnings of that.
+_CALL_HEAD = (
+    re.compile(r'\s*(?:[\w.-]+\s*<arg_key>|<function=[\w.-]+>|(?:name|tool)="[\w.-]+")'),
+    re.compile(r'\s*[\w.-]*\s*(?:<\w*(?:=[\w.-]*)?|="?[\w.-]*)?'),
+)
 
 
 class Tags(NamedTuple):
@@ -60,7 +65,7 @@ def _read_function(cx: Context, tags: Tags) -> Step[Draft | None]:
     )
     attributes = _attributes(head, tags)
     name = attributes.get("name", attributes.get("tool", "")) if tags.has_attributes else head.strip()
-    draft = cx.begin(name if "\n" not in name and "{" not in name else "")
+    draft = cx.begin("" if re.search(r"[\s{]", name) else name)
     if marker != tags.head_end:
         cx.give_back(marker)
     if not marker or tags.head_end and marker != tags.head_end:
@@ -90,7 +95,7 @@ def _read_function(cx: Context, tags: Tags) -> Step[Draft | None]:
             break
         draft.add(f"{lead}{quote(named)}: ")
         lead = ", "
-        writer = ValueWriter(draft, _types(cx, tags, name, named, attributes), cx.draft())
+        writer = ValueWriter(draft, _types(cx, tags, name, named, attributes), cx.draft(), tags.on_own_lines)
         marker, key = yield from _read_value(cx, tags, writer)
         if marker:
             writer.close(named, cx.turn.limits.depth)
@@ -118,39 +123,32 @@ def _types(cx: Context, tags: Tags, name: str, key: str, attributes: dict[str, s
 
 def _read_value(cx: Context, tags: Tags, writer: ValueWriter) -> Step[tuple[str, str]]:
     """Returns the tag that follows the value, and the next key if that had to be read to be sure."""
+    syntax = cx.syntax
     successors = markers(tags.argument, tags.end)
     ends = markers(tags.argument_end, tags.end if tags.may_end_open else "")
     if tags.on_own_lines:
         ends = markers(tags.argument_end, f"\n{tags.argument_end}", f"\n{tags.argument}", f"\n{tags.end}")
-        while not (cx.text[cx.at :] or cx.ended):
-            yield
-        cx.at += cx.text.startswith("\n", cx.at)
     while marker := (yield from cx.until(ends, writer.add)):
-        if marker.endswith(tags.argument_end):
-            if following := (yield from cx.take(successors)):
-                return following, ""
-        elif marker.endswith(tags.argument):
-            key = yield from cx.run(_KEY)
-            while cx.text[cx.at : cx.at + 2] == ">" and not cx.ended:
-                yield
-            if key and cx.text.startswith(">\n", cx.at):
-                cx.at += 1
-                return tags.argument, key
-            writer.add(marker + key)
+        if marker.endswith(tags.argument):
+            if key := (yield from cx.ahead(_KEY_LINE, _KEY_SO_FAR)):
+                cx.at = key.end() - 1
+                return tags.argument, key[1]
+            writer.add(marker)
             continue
-        elif tags.on_own_lines:
-            if closer := (yield from cx.take(markers(cx.syntax.closer))):
-                cx.give_back(closer)
-                return tags.end, ""
-        else:
-            stop = yield from cx.take(markers(*cx.syntax.stops))
-            cx.give_back(stop)
-            if stop or cx.is_at_end() and cx.is_whole:
-                return tags.end, ""
-        # The blanks may hold the newline that belongs to the real closer.
-        blank = cx.blank
-        if tags.on_own_lines and blank.endswith("\n"):
-            blank = blank[:-1]
-            cx.text, cx.at = "\n" + cx.text[cx.at :], 0
-        writer.add(marker + blank)
+        if marker.endswith(tags.argument_end):
+            following = yield from cx.take(successors)
+            if following:
+                return following, ""
+        blank = cx.blank if marker.endswith(tags.argument_end) else ""
+        following = yield from cx.take(markers(syntax.closer, *syntax.openers, *syntax.stops))
+        blank += cx.blank
+        is_last = following in syntax.stops or not following and cx.is_at_end() and cx.is_whole
+        if following == syntax.closer and tags.on_own_lines or marker == tags.end and is_last:
+            cx.give_back(following)
+            return tags.end, ""
+        if following in syntax.openers and (yield from cx.ahead(*_CALL_HEAD)):
+            cx.give_back(following)  # A closer is missing. Reading on would make two calls into one.
+            break
+        cx.give_back(blank + following)
+        writer.add(marker)
     return "", ""

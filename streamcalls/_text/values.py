@@ -20,21 +20,27 @@ _HEAD_SIZE = 64
 class ValueWriter:
     """Text streams. What may turn out to be another type is held until the value ends."""
 
-    def __init__(self, draft: Draft, types: frozenset[str], held: Draft) -> None:
+    def __init__(self, draft: Draft, types: frozenset[str], held: Draft, on_own_line: bool) -> None:
         self.draft = draft
         self.types = types
         self.held: Draft | None = held
-        self.head: str | None = "" if not types or "string" in types else None  # While it may still prove to be text.
+        self.skips_newline = on_own_line
+        self.is_foreseen = bool(types) and "string" not in types
+        self.head: str | None = None if self.is_foreseen else ""  # Its start, while it may still prove to be text.
         if types == TEXT:
             self._as_text()
 
     def add(self, text: str) -> None:
+        if self.skips_newline:
+            text, self.skips_newline = text.removeprefix("\n"), False
         if self.held is None:
-            self.draft.add(quote(text)[1:-1])
+            self.draft.add_value(quote(text)[1:-1])
             return
         self.held.add(text)
         self.draft.fault = self.held.fault or self.draft.fault
-        if self.head is not None:
+        if self.is_foreseen:
+            self.draft.foresee(text)
+        elif self.head is not None:
             self.head = (self.head + text).lstrip()[:_HEAD_SIZE]
             if not self._may_be_json(self.head.rstrip()):
                 self._as_text()
@@ -43,14 +49,18 @@ class ValueWriter:
 
     def close(self, key: str, depth: int) -> None:
         draft = self.draft
-        if self.held is not None:
-            if (as_json := self._as_json(self.held.text(), depth)) is not None:
-                draft.add(as_json)
-                return
-            if self.types == STATED_JSON:
-                draft.fault = draft.fault or Fault("malformed", f"The value of {quoted(key)} is not valid JSON.")
-            self._as_text()  # The schema then says what was expected.
-        draft.add('"')
+        if self.held is None:
+            draft.add('"')
+            return
+        text = self.held.text()
+        as_json = self._as_json(text, depth)
+        if as_json is None and self.types == STATED_JSON:
+            draft.fault = draft.fault or Fault("malformed", f"The value of {quoted(key)} is not valid JSON.")
+        # What is no JSON goes in as text, and the schema then says what was expected.
+        if self.is_foreseen:
+            draft.confirm(as_json or quote(text), as_foreseen=as_json == text.strip())
+        else:
+            draft.add(as_json or quote(text))
 
     def _may_be_json(self, head: str) -> bool:
         opened = {"{": "object", "[": "array", '"': None}.get(head[:1], "")
