@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 from ._arguments import CUT_OFF, Fault, Reading, has_structure, read_arguments, same
 from ._draft import Draft
 from ._errors import StreamError
-from ._events import Call, InvalidCall, Kind, ToolCall
+from ._events import Call, InvalidCall, Kind, ToolCall, has_arguments
 from ._json import reload
 from ._limits import Limits
 from ._strings import has_surrogate
@@ -63,11 +63,15 @@ class Assembler:
             raise StreamError(f"the turn has more than the limit of {self.limits.calls} calls")
         if not draft.from_text:
             self.has_proper_calls = True
-            # A stop reason that came early says nothing about a call that began after it.
-            self.ending, self.in_order = None, False
+            if self.ending:
+                self.reopen()
         draft.on_overflow = self.release
         self.drafts.append(draft)
         return draft
+
+    def reopen(self) -> None:
+        """A stop reason that came early says nothing about what followed it."""
+        self.ending, self.in_order = None, False
 
     def end(self, draft: Draft) -> None:
         """The server is done with this call, which does not prove that the call is whole."""
@@ -240,5 +244,5 @@ def _released_as(draft: Draft, value: dict[str, Any] | Fault) -> bool:
     """Whether these are the arguments of a call already released. Its own `arguments` may have been changed since."""
     if draft.kind == "custom":
         return any(value == {"input": call.raw} for call in draft.calls)
-    parsed = (call for call in draft.calls if call.ok or call.reason in ("schema", "unknown_tool"))
+    parsed = (call for call in draft.calls if has_arguments(call))
     return any(same(reload(call.raw), value) for call in parsed)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ._events import Kind
-from ._schemas import from_flat, from_openapi
+from ._schemas import from_flat, tidied
 from ._shapes import fields, string
 
 ANY_NAME = "*"
@@ -26,7 +26,8 @@ def read_definitions(tools: Any, namespace: str | None = None) -> Iterator[Defin
     """The client tools in a list of plain JSON values. The provider's own tools and other entries are skipped."""
     if type(tools) is dict:
         holder = fields(tools.get("toolConfig", tools))
-        tools = holder.get("tools", holder.get("functions"))
+        is_request = not tools.keys().isdisjoint(("model", "modelId", "messages", "contents", "input"))
+        tools = holder.get("tools") or holder.get("functions") or ([] if is_request else holder.get("tools"))
     if type(tools) is not list:
         raise ValueError("tools must be a list of tool definitions, or a request that holds one under 'tools'")
     for position, entry in enumerate(tools):
@@ -35,7 +36,7 @@ def read_definitions(tools: Any, namespace: str | None = None) -> Iterator[Defin
         kind = string(entry.get("type"))
         declarations = entry.get("functionDeclarations") or entry.get("function_declarations")
         if type(declarations) is list:
-            yield from (_function(fields(body), None, position, openapi=True) for body in declarations)
+            yield from (_function(fields(body), None, position, is_openapi=True) for body in declarations)
         elif kind == "namespace":
             yield from read_definitions(entry.get("tools"), _name(entry, position))
         elif "toolSpec" in entry:
@@ -43,7 +44,7 @@ def read_definitions(tools: Any, namespace: str | None = None) -> Iterator[Defin
             yield _function({**spec, "inputSchema": fields(spec.get("inputSchema")).get("json")}, None, position)
         elif kind == "custom" and "input_schema" not in entry:
             yield Definition(namespace, _name(fields(entry.get("custom", entry)), position), "custom", None)
-        elif kind in ("function", "custom") or not kind and ("function" in entry or _NAMED_BY & entry.keys()):
+        elif kind in ("function", "custom", "object") or entry.get("function") or not kind and _NAMED_BY & entry.keys():
             yield _function(fields(entry.get("function", entry)), namespace, position)
         elif kind.startswith(_CLIENT_TOOLSETS):
             yield Definition(kind.partition("_")[0], ANY_NAME, "function", None)
@@ -57,18 +58,17 @@ def _name(body: Any, position: int) -> str:
     raise ValueError(f"tool {position} has no name")
 
 
-def _function(body: Any, namespace: str | None, position: int, openapi: bool = False) -> Definition:
+def _function(body: Any, namespace: str | None, position: int, is_openapi: bool = False) -> Definition:
     name = _name(body, position)
     schema = next((body[key] for key in _SCHEMA_KEYS if body.get(key) is not None), None)
+    is_openapi = schema is None and (is_openapi or fields(body.get("parameters")).get("type") == "OBJECT")
     if schema is None:
         schema = {} if body.get("parameters") is None else body["parameters"]
-        if openapi or fields(schema).get("type") == "OBJECT":
-            try:
-                schema = from_openapi(schema)
-            except ValueError as error:
-                raise ValueError(f"tool {name!r} has a bad schema: {error}") from None
-        else:
-            schema = from_flat(schema, body.get("required"))
+        schema = schema if is_openapi else from_flat(schema, body.get("required"))
+    try:
+        schema = tidied(schema, is_openapi)
+    except ValueError as error:
+        raise ValueError(f"tool {name!r} has a bad schema: {error}") from None
     if not isinstance(schema, (dict, bool)):
         raise ValueError(f"tool {name!r} has a bad schema: it must be an object, not {type(schema).__name__}")
     return Definition(namespace, name, "function", schema)

@@ -87,3 +87,8 @@ class ArgumentValue(_Result, frozen=True):
 
 Call: TypeAlias = ToolCall | InvalidCall
 Event: TypeAlias = Text | Reasoning | CallStarted | ArgumentText | ArgumentValue | ToolCall | InvalidCall
+
+
+def has_arguments(call: Call) -> bool:
+    """Whether the call's `raw` is whole, whatever validation then made of it."""
+    return call.ok or call.reason in ("schema", "unknown_tool")

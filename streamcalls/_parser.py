@@ -16,7 +16,7 @@ from ._strings import join_prose, quoted
 from ._tools import Tools, as_toolset
 from ._turn import Backing, Ledger, Turn, Usage
 from ._wires import WIRES, Wire, WireName
-from ._wires.base import raise_if_complaint
+from ._wires.base import raise_if_error
 
 if TYPE_CHECKING:
     from ._live import LiveAssembler
@@ -35,7 +35,7 @@ class Options(TypedDict, total=False):
     prompt: str | None
 
 
-class _Core(Generic[_Output]):
+class BaseParser(Generic[_Output]):
     _wire: Wire | None = None
     _framer: Framer | None = None
     _text: TextReader | None = None
@@ -43,6 +43,7 @@ class _Core(Generic[_Output]):
     _is_bare_text = False
     _more: Iterable[Any] = ()
     _closed = False
+    _interrupted = False  # It was closed before the end of its input.
     _error: StreamError | None = None
 
     def __init__(
@@ -59,6 +60,8 @@ class _Core(Generic[_Output]):
             raise ValueError(f"unknown wire {wire!r}: the wires are {', '.join(WIRES)}")
         if type(choice) is not int or choice < 0:
             raise ValueError(f"choice must be an index from 0, not {choice!r}")
+        if limits is not None and not isinstance(limits, Limits):
+            raise TypeError(f"limits must be a streamcalls.Limits, not {type(limits).__name__}")
         if prompt is not None and syntax is None:
             raise ValueError("prompt= is for raw text: pass syntax= with it")
         self._assembler = self._new_assembler(None if tools is None else as_toolset(tools), limits or _DEFAULT_LIMITS)
@@ -94,6 +97,8 @@ class _Core(Generic[_Output]):
             try:
                 if type(chunk) is self._form:
                     self._take(chunk)
+                elif self._closed:  # From another thread.
+                    return
                 else:
                     self._take_new_form(chunk)
             except StreamError as error:
@@ -184,7 +189,7 @@ class _Core(Generic[_Output]):
             if self._wire_name in (None, name) and wire_type.recognises(event):
                 self._wire_name, self._wire = name, wire_type(self._assembler, self._choice)
                 return self._wire
-        raise_if_complaint(event)
+        raise_if_error(event)
         if self._stranger is None:
             self._stranger = (
                 f"with the keys {quoted(', '.join(map(str, event)))}" if event else f"of type {type(chunk).__name__}"
@@ -206,7 +211,7 @@ class _Core(Generic[_Output]):
         """End the turn where it stands."""
         if self._closed:
             return
-        self._closed = True
+        self._closed, self._interrupted = True, self._interrupted or failed
         self._form, self._take, self._framer = None, _ignore, None
         turn = self._assembler
         try:
@@ -226,6 +231,7 @@ class _Core(Generic[_Output]):
     def _abandon(self) -> None:
         """The caller has stopped reading."""
         if not self._closed:
+            self._interrupted = True
             self._finish(failed=not self._assembler.in_order)
             self._out.clear()
 
@@ -253,7 +259,7 @@ def _as_bytes(piece: str | bytes | bytearray | memoryview) -> bytes:
     return piece.encode("utf-8", "surrogatepass") if isinstance(piece, str) else bytes(piece)
 
 
-class Parser(_Core[Call]):
+class Parser(BaseParser[Call]):
     """Turns the chunks that you push into calls.
 
     `tools` is a `Toolset` or the list that was sent to the provider; without it, calls are only checked to be whole
@@ -262,7 +268,7 @@ class Parser(_Core[Call]):
     """
 
 
-class LiveParser(_Core[Event]):
+class LiveParser(BaseParser[Event]):
     """A `Parser` that also returns live events: text, reasoning and each call's arguments as they arrive."""
 
     _assembler: LiveAssembler

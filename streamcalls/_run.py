@@ -16,6 +16,7 @@ from ._strings import quoted
 from ._tools import Toolset, qualified
 from ._turn import Functions, Ledger
 
+_INTERRUPTED = ToolError("The tool was interrupted.")
 logger = logging.getLogger("streamcalls")
 
 
@@ -39,7 +40,11 @@ class Plan:
         self.ledger = ledger
         self.results = results
         self.retracted: Container[str] = ()
+        self.sent: dict[
+            str, Any
+        ] = {}  # The results as they were when they came: a later tool may change their objects.
         self.stopped = False
+        self.is_interrupted: Callable[[], bool] = bool  # Whether the stream that is being read has failed.
         declared = (tool.name for tool in tools._tools.values() if tool.definition.schema is not None)
         if missing := [name for name in declared if name not in self.functions]:
             raise ValueError(f"there is no function for the declared tool {', '.join(map(repr, missing))}")
@@ -57,8 +62,8 @@ class Plan:
         assert tool
         function = self.functions.get(qualified(call.namespace, call.name), self.functions.get(tool.name))
         arguments = {"input": call.raw} if call.kind == "custom" else reload(call.raw)
-        if earlier := [result for ran, result in self.ledger.get(call.id, ()) if ran == function]:
-            self.results[call.id] = earlier[-1]
+        if earlier := [outcome for ran, outcome in self.ledger.get(call.id, ()) if ran == function]:
+            self.results[call.id], self.sent[call.id] = earlier[-1]
         elif call.id in self.retracted:
             self.results[call.id] = ToolError(WITHDRAWN.message)
         elif function is None:
@@ -68,7 +73,7 @@ class Plan:
             keys = ", ".join(map(quoted, extra[:5]))
             self.results[call.id] = ToolError(f"The tool has no argument {keys}, so it was not run.")
         else:
-            self.ledger.setdefault(call.id, []).append((function, ToolError("The tool was interrupted.")))
+            self.ledger.setdefault(call.id, []).append((function, (_INTERRUPTED, _INTERRUPTED)))
             return function, arguments
         return None
 
@@ -84,15 +89,20 @@ class Plan:
         return None
 
     def record(self, call: ToolCall, function: Callable[..., Any], result: Any) -> None:
-        if not isinstance(result, BaseException):
-            try:
-                as_json_value(result)
-            except Exception as error:
-                result = error
+        try:
+            sent = result if isinstance(result, BaseException) else as_json_value(result)
+        except Exception as error:
+            sent = result = error
         if isinstance(result, BaseException) and not isinstance(result, ToolError):
             logger.error("the tool %r failed", call.name, exc_info=result)
-        self.results[call.id] = result
-        self.ledger[call.id].append((function, result))
+        self.results[call.id], self.sent[call.id] = result, sent
+        self.ledger[call.id].append((function, (result, sent)))
+
+    def answers(self) -> dict[str, Any]:
+        return self.results | self.sent
+
+    def may_start(self) -> bool:
+        return not (self.stopped or self.is_interrupted())
 
 
 class Runner(Plan):
@@ -125,7 +135,7 @@ class Runner(Plan):
                 self.stopped = True
 
     def _run_queued(self, call: ToolCall) -> None:
-        if not self.stopped:
+        if self.may_start():
             self._run_one(call, self.prepare(call))
 
     def _run_one(self, call: ToolCall, job: tuple[Callable[..., Any], dict[str, Any]] | None) -> None:
@@ -143,7 +153,9 @@ def _by_name(functions: Functions) -> dict[str, Callable[..., Any]]:
     if callable(functions):
         raise TypeError("functions must be a list of callables, or a mapping by name")
     pairs = (
-        functions.items() if isinstance(functions, Mapping) else ((getattr(f, "__name__", None), f) for f in functions)
+        functions.items()
+        if isinstance(functions, Mapping)
+        else ((getattr(f, "__name__", getattr(f, "name", None)), f) for f in functions)
     )
     named: dict[str, Callable[..., Any]] = {}
     for name, function in pairs:

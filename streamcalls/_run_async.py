@@ -45,7 +45,7 @@ class AsyncRunner(Plan):
 
     async def _run_one(self, call: ToolCall) -> None:
         async with self.slots:
-            job = None if self.stopped else self.prepare(call)
+            job = self.prepare(call) if self.may_start() else None
             if job is None:
                 return
             if is_async(job[0]):

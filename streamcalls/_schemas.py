@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
 _SCHEMA_VALUES = {"additionalProperties", "unevaluatedProperties", "propertyNames", "not", "if", "then", "else"}
+_SCHEMA_LISTS = ("items", "prefixItems", "allOf", "anyOf", "oneOf")
 _OPENAPI_COUNTS = {"minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties"}
 _TYPE_NAMES = {
     str: "string",
@@ -24,46 +25,65 @@ def from_flat(parameters: Any, required: Any) -> Any:
 
     A property may be called `type` or `properties`, so the values decide.
     """
-    if type(parameters) is not dict or not all(type(value) is dict for value in parameters.values()):
+    if type(parameters) is not dict:
         return parameters
-    maps = (parameters[keyword] for keyword in _SCHEMA_MAPS if keyword in parameters)
-    if any(all(isinstance(value, (dict, bool)) for value in schemas.values()) for schemas in maps):
-        return parameters
-    if parameters and parameters.keys() <= _SCHEMA_VALUES:
-        return parameters
-    return {"type": "object", "properties": parameters, "required": required or []}
+    members = dict(parameters)
+    inside = members.pop("required") if type(members.get("required")) is list else []
+    required = [*inside, *(key for key in required if key not in inside)] if type(required) is list else inside
+    maps = (members[keyword] for keyword in _SCHEMA_MAPS if keyword in members)
+    if (
+        all(type(value) is dict for value in members.values())
+        and not any(all(isinstance(value, (dict, bool)) for value in schemas.values()) for schemas in maps)
+        and not (members and members.keys() <= _SCHEMA_VALUES)
+    ):
+        members = {"type": "object", "properties": members}
+    return members | {"required": required} if required else members
 
 
-def from_openapi(schema: Any) -> Any:
-    """Gemini's dialect, in the REST spelling or the SDK's, as JSON Schema."""
+def tidied(schema: Any, is_openapi: bool) -> Any:
+    """Plain JSON Schema: without the null keywords that SDKs dump, and with OpenAPI's `nullable` spelled out."""
+    if type(schema) is list:
+        return [tidied(member, is_openapi) for member in schema]
     if type(schema) is not dict:
         return schema
-    converted: dict[str, Any] = {}
+    plain = {key: value for key, value in schema.items() if value is not None or key in ("const", "default")}
+    if is_openapi:
+        plain = _from_openapi(plain)
+    for key, value in plain.items():
+        if key in _SCHEMA_MAPS and type(value) is dict:
+            plain[key] = {name: tidied(member, is_openapi) for name, member in value.items()}
+        elif key in _SCHEMA_VALUES or key in _SCHEMA_LISTS:
+            plain[key] = tidied(value, is_openapi)
+    if type(plain.get("type")) is str and "," in plain["type"]:  # As Ollama's SDK writes a union.
+        plain["type"] = plain["type"].replace(" ", "").split(",")
+    if plain.get("nullable") is True:
+        if "$ref" in plain:
+            plain["anyOf"] = [{"$ref": plain.pop("$ref")}]
+        for key, null in (("type", "null"), ("enum", None), ("anyOf", {"type": "null"})):
+            listed = [plain[key]] if type(plain.get(key)) is str else plain.get(key)
+            if type(listed) is list and null not in listed:
+                plain[key] = [*listed, null]
+    return plain
+
+
+def _from_openapi(schema: dict[str, Any]) -> dict[str, Any]:
+    """One level of Gemini's dialect, in the REST spelling or the SDK's."""
+    plain: dict[str, Any] = {}
     for key, value in schema.items():
         key = re.sub("_(.)", lambda found: found[1].upper(), key)
         key = {"ref": "$ref", "defs": "$defs"}.get(key, key)
-        if value is None or key == "type" and value == "TYPE_UNSPECIFIED":
-            continue
         if key == "type" and type(value) is str:
             value = value.lower()
         elif key == "$ref" and type(value) is str:
             value = value.replace("#/defs/", "#/$defs/", 1)
-        elif key in _SCHEMA_MAPS and type(value) is dict:
-            value = {name: from_openapi(member) for name, member in value.items()}
-        elif key in ("items", "additionalProperties"):
-            value = from_openapi(value)
-        elif key == "anyOf" and type(value) is list:
-            value = [from_openapi(member) for member in value]
         elif key in _OPENAPI_COUNTS and type(value) is str and value.isdecimal():
             value = int(value)
-        converted[key] = value
-    if converted.get("type") in ("integer", "number") and type(converted.get("enum")) is list:
-        number = int if converted["type"] == "integer" else float  # The dialect's enums hold only strings.
-        converted["enum"] = [number(value) if type(value) is str else value for value in converted["enum"]]
-    if converted.pop("nullable", False):
-        shared = {"$defs": converted.pop("$defs")} if "$defs" in converted else {}
-        return {"anyOf": [converted, {"type": "null"}], **shared}
-    return converted
+        if value != "type_unspecified":
+            plain[key] = value
+    if plain.get("type") in ("integer", "number") and type(plain.get("enum")) is list:
+        number = int if plain["type"] == "integer" else float  # The dialect's enums hold only strings.
+        plain["enum"] = [number(value) if type(value) is str else value for value in plain["enum"]]
+    return plain
 
 
 def branches(schema: Any, root: Any) -> Iterator[dict[str, Any]]:
@@ -106,4 +126,4 @@ def property_types(schema: Any, key: str) -> frozenset[str]:
 
 
 def type_name(value: Any) -> str:
-    return "integer" if type(value) is float and value.is_integer() else _TYPE_NAMES[type(value)]
+    return _TYPE_NAMES[type(value)]

@@ -55,6 +55,8 @@ def label(value: Any) -> Any:
 
 def dump_model(value: Any) -> Any:
     """A msgspec hook that writes SDK objects as their SDKs send them: by alias, and without unset fields."""
+    if isinstance(value, type):
+        raise TypeError(f"the class {value.__name__} is not JSON")
     if hasattr(value, "model_dump"):
         return value.model_dump(by_alias=True, exclude_unset=True, warnings=False)
     if hasattr(value, "to_dict"):

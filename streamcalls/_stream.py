@@ -7,14 +7,18 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Ma
 from functools import lru_cache
 from inspect import isawaitable
 from itertools import chain
-from typing import Any, Generic, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
 from ._events import Call, Event
 from ._parser import LiveParser, Options, Parser
 from ._tools import Tools
 from ._turn import Functions, Turn
 
+if TYPE_CHECKING:
+    from ._run import Plan
+
 _Output = TypeVar("_Output")
+_Runner = TypeVar("_Runner", bound="Plan")
 
 
 class _Wrapper:
@@ -44,7 +48,7 @@ class _Wrapper:
 
     def _claim(self, live: bool = False) -> None:
         if self._used:
-            raise RuntimeError("a stream can be read only once: what it held is in `turn`")
+            raise RuntimeError("a stream can be read only once: its calls are in `turn`, and `turn.run` runs them")
         self._used = True
         if live:
             self._parser = LiveParser(self._parser._assembler.tools, **self._options)
@@ -55,18 +59,29 @@ class _Wrapper:
         if error is parser._error:
             undelivered, error.events, error.calls = error.events, (), ()
             return undelivered
-        parser._finish(failed=True)
         return parser._drain()
 
+    def _runner(self, kind: type[_Runner], functions: Functions, concurrency: int) -> _Runner:
+        parser = self._parser
+        runner = kind(parser._assembler.tools, functions, concurrency, parser._ledger, self.results)
+        runner.is_interrupted = lambda: parser._interrupted
+        self._claim()
+        return runner
+
+    def _require_whole(self) -> None:
+        if self._parser._interrupted:
+            raise RuntimeError("the stream was closed before its end: what had run by then is in `results`")
+
     def _let_go(self) -> list[Any]:
-        """End the turn, and return what has to be closed, once."""
-        if self._source is None:
+        """End the turn, and return what has to be closed, once. A running generator is left to its reader."""
+        if self._source is None and self._iterator is None:
             return []
-        held = [self._source] if self._iterator is self._source else [self._iterator, self._source]
-        self._source = self._iterator = None
+        iterator, source = self._iterator, self._source
+        is_busy = getattr(iterator, "gi_running", False) or getattr(iterator, "ag_running", False)
+        self._source, self._iterator = None, iterator if is_busy else None
         self._used = True
         self._parser._abandon()
-        return held
+        return ([] if is_busy else [iterator]) + ([] if source is iterator else [source])
 
 
 class Stream(_Wrapper):
@@ -88,15 +103,16 @@ class Stream(_Wrapper):
         """
         from ._run import Runner
 
-        parser = self._parser
-        runner = Runner(parser._assembler.tools, functions, concurrency, parser._ledger, self.results)
-        self._claim()
+        runner = self._runner(Runner, functions, concurrency)
+        turn = self._parser._assembler
         with self:
             batches = self._batches(salvage=False)
             if not eager:
                 deque(batches, maxlen=0)
-            runner.run(batches if eager else [parser._assembler.calls], parser._assembler.retracted, eager)
-        return self.turn.messages(self.results)
+                self._require_whole()
+            runner.run(batches if eager else [turn.calls], turn.retracted, eager)
+        self._require_whole()
+        return self.turn.messages(runner.answers())
 
     def close(self) -> None:
         """Stop reading and close the source. What was read stays in `turn`."""
@@ -118,10 +134,10 @@ class Stream(_Wrapper):
             yield from self._parser._feed_all(self._iterator)
             last = self._parser.close()
         except Exception as error:
-            last = self._salvage(error)
+            self._parser._finish(failed=True)
             self.close()
             if salvage:
-                yield last
+                yield self._salvage(error)
             raise
         finally:
             self.close()
@@ -147,17 +163,17 @@ class AsyncStream(_Wrapper):
         """As `Stream.run`. Async functions are awaited, and the others run in a thread."""
         from ._run_async import AsyncRunner
 
-        parser = self._parser
-        runner = AsyncRunner(parser._assembler.tools, functions, concurrency, parser._ledger, self.results)
-        self._claim()
+        runner = self._runner(AsyncRunner, functions, concurrency)
+        turn = self._parser._assembler
         async with self:
             if eager:
-                await runner.run_eagerly(self._next_batch, parser._assembler.retracted)
+                await runner.run_eagerly(self._next_batch, turn.retracted)
             else:
                 while await self._next_batch():
                     pass
-                await runner.run_all(parser._assembler.calls, parser._assembler.retracted)
-        return self.turn.messages(self.results)
+                await runner.run_all(turn.calls, turn.retracted)
+        self._require_whole()
+        return self.turn.messages(runner.answers())
 
     async def aclose(self) -> None:
         """Stop reading and close the source. What was read stays in `turn`."""
@@ -181,6 +197,8 @@ class AsyncStream(_Wrapper):
             if self._iterator is None:
                 self._iterator = aiter(self._source)
             async for chunk in self._iterator:
+                if self._source is None:  # Closed from another task.
+                    break
                 if batch := feed(chunk):
                     return batch
             last = self._parser.close()
@@ -244,7 +262,7 @@ def _checked(source: Any, function: str, protocol: str) -> Any:
     if _is_stream(kind, protocol):
         return source
     if _is_whole(kind):
-        advice = "give a whole response to parse()"
+        advice = "give a whole response to parse(), and single chunks to Parser.feed()"
     elif hasattr(kind, "__aiter__"):
         advice = "give an async one to awrap()"
     elif hasattr(kind, "__iter__"):
@@ -257,4 +275,4 @@ def _checked(source: Any, function: str, protocol: str) -> Any:
         advice = "enter it with `with`, and pass the stream that it gives"
     else:
         advice = "pass what the request returned with stream=True"
-    raise TypeError(f"{function}() cannot read a {kind.__name__} as a stream: {advice}")
+    raise TypeError(f"{function}() cannot read this {kind.__name__}: {advice}")

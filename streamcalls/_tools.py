@@ -1,6 +1,6 @@
 """Tool definitions with compiled validators."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, TypeAlias
@@ -26,18 +26,11 @@ class Tool:
     """One declared tool."""
 
     def __init__(self, definition: Definition) -> None:
-        import jsonschema_rs  # Only programs that validate pay for the import.
-
         self.definition = definition
         self.kind = definition.kind
         self.name = qualified(definition.namespace, definition.name)
         schema = True if definition.schema is None else definition.schema
-        try:
-            # Without `offline`, a `$ref` would be followed to files and URLs.
-            self.validator = jsonschema_rs.validator_for(schema, offline=True, validate_formats=False)
-        except (ValueError, jsonschema_rs.ReferencingError) as error:
-            cause = shorten(str(error).partition("\n")[0], 300)
-            raise ValueError(f"tool {self.name!r} has a bad schema: {cause}") from None
+        self.validator = _compile(self.name, schema)
         self.types_of = lru_cache(256)(lambda key: property_types(schema, key))
 
     def explain(self, arguments: dict[str, Any], size: int) -> Fault:
@@ -58,15 +51,29 @@ class Tool:
 
     @cached_property
     def _keys(self) -> Any:
-        import jsonschema_rs
-
         schema = self.definition.schema
         allowed: list[Any] = [schema is None]
         for branch in branches(schema, schema):
             extra = branch.get("additionalProperties", branch.get("unevaluatedProperties", False))
             allowed += (extra is not False, {"enum": [*branch.get("properties", ()), *branch.get("required", ())]})
             allowed += ({"pattern": pattern} for pattern in branch.get("patternProperties", ()))
-        return jsonschema_rs.validator_for({"anyOf": allowed}, offline=True)
+        return _compile(self.name, {"anyOf": allowed})
+
+
+def _compile(name: str, schema: Any) -> Any:
+    import jsonschema_rs as rs  # Only programs that validate pay for the import.
+
+    errors = []
+    # Schemas seldom name their draft, and the older ones spell tuples and exclusive bounds differently.
+    builders: Any = (rs.validator_for, rs.Draft7Validator, rs.Draft4Validator)
+    for build in builders:
+        try:
+            return build(schema, offline=True, validate_formats=False)  # Else a `$ref` is followed to files and URLs.
+        except (ValueError, rs.ReferencingError) as error:
+            errors.append(error)
+    where = _path(getattr(errors[0], "instance_path", []))
+    cause = _expectation(errors[0]) if isinstance(errors[0], rs.ValidationError) else str(errors[0])
+    raise ValueError(f"tool {name!r} has a bad schema: {where}{shorten(cause, 300)}")
 
 
 def _path(steps: list[str | int]) -> str:
@@ -117,7 +124,7 @@ class Toolset:
     def _check(
         self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any], size: int
     ) -> Fault | None:
-        tool = self._tools.get((namespace, name)) or self._find(namespace, name)
+        tool = self._find(namespace, name)
         if tool is None or tool.kind != kind:
             known = shorten(", ".join(tool.name for tool in self._tools.values() if tool.kind == kind), 200)
             missing = quoted(qualified(namespace, name))
@@ -139,9 +146,9 @@ def _compiled(source: bytes) -> Toolset:
 
 
 def _as_json(tools: Any) -> bytes:
-    if type(tools) is not list and not isinstance(tools, (str, bytes, Mapping)) and not hasattr(tools, "model_dump"):
+    if type(tools) is not list and isinstance(tools, Iterator | ValuesView):
         tools = list(tools)
     try:
         return _encode(tools)
     except TypeError as error:
-        raise ValueError(f"tools must be definitions, as dicts or SDK objects: {error}") from None
+        raise ValueError(f"tools must be definitions with JSON schemas, as dicts or SDK objects: {error}") from None

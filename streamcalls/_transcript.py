@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from ._events import Call
+from ._events import Call, has_arguments
 from ._json import dump, reload
 from ._strings import join_prose
 
@@ -48,7 +48,7 @@ class Answer(Struct):
     def arguments(self) -> Any:
         """Servers also refuse broken JSON, so `{}` stands in for it."""
         call = self.call
-        return reload(call.raw) if call.ok or call.reason in ("schema", "unknown_tool") else {}
+        return reload(call.raw) if has_arguments(call) else {}
 
     @property
     def arguments_text(self) -> str:

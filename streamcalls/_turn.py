@@ -16,7 +16,8 @@ from ._tools import Toolset
 from ._transcript import Answer, Block, Transcript
 from ._wires import WIRES, WireName
 
-Functions: TypeAlias = Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]]
+# Callables. A type checker widens a variable that holds different functions to something that is not callable.
+Functions: TypeAlias = Iterable[Any] | Mapping[str, Any]
 
 
 class Usage(Struct, frozen=True):
@@ -93,7 +94,7 @@ class Turn:
         self._require_end()
         runner = Runner(self._backing.tools, functions, concurrency, self._backing.ledger, {})
         runner.run([self.calls], self.retracted)
-        return self.messages(runner.results)
+        return self.messages(runner.answers())
 
     async def arun(self, functions: Functions, *, concurrency: int = 1) -> list[Any]:
         """`run` for asyncio. Async functions are awaited, and the others run in a thread."""
@@ -102,7 +103,7 @@ class Turn:
         self._require_end()
         runner = AsyncRunner(self._backing.tools, functions, concurrency, self._backing.ledger, {})
         await runner.run_all(self.calls, self.retracted)
-        return self.messages(runner.results)
+        return self.messages(runner.answers())
 
     def _require_end(self) -> None:
         if self._backing.streaming:
@@ -114,7 +115,9 @@ class Turn:
         if call.id not in results:
             if call.id in self.retracted:
                 return True, WITHDRAWN.message
-            raise ValueError(f"results has nothing for the call {call.id!r} to {call.name!r}")
+            raise ValueError(
+                f"results must map each call's id to its result, and has nothing for {call.id!r} to {call.name!r}"
+            )
         result = results[call.id]
         if isinstance(result, BaseException):
             return True, error_text(result)

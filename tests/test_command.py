@@ -80,6 +80,11 @@ def test_bad_usage(arguments):
     assert (status, lines) == (2, []) and "streamcalls: " in complaint
 
 
+def test_a_cut_stream_is_mentioned():
+    status, lines, complaint = command(input=b"".join(pieces_of(CALLS)[:-3]))
+    assert (status, calls_in(lines)) == (0, CALLS) and "cut off" in complaint
+
+
 def test_a_stream_error_comes_after_the_calls_and_stays_text():
     status, lines, complaint = command(input=BODY + b'data: {"error": "\\u001b[2J\\nBusy"}\n\n')
     assert (status, calls_in(lines)) == (1, CALLS)

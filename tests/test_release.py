@@ -122,3 +122,8 @@ def test_a_custom_call_needs_an_orderly_end(finish, expected):
     turn = read(events)
     assert outcomes(turn) == [("sh", expected), ("f", {"a": 1})]
     assert not turn.calls[0].ok or turn.calls[0].kind == "custom"
+
+
+def test_a_stop_reason_does_not_vouch_for_later_custom_text():
+    start = chunk("tool_calls", tool_calls=[{"id": "1", "custom": {"name": "sh", "input": "rm -r /tmp"}}])
+    assert outcomes(read([start, chunk(tool_calls=[{"custom": {"input": "/bu"}}])])) == [("sh", "truncated")]

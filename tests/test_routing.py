@@ -45,6 +45,7 @@ ROUTES = {
     "no name at all": ([piece(A, id="1")], [("", "malformed")]),
     "a name without end": ([piece("", "f"), *[piece("", "x" * 600)] * 2], [(("f" + "x" * 1023), "limit")]),
     "a copy after the release": ([piece(A, "f", "1"), piece(B, "g", "2", 1), piece('{"a":1}\n')], [F_A, G_B]),
+    "copies with no ids": ([piece(A, "f"), piece(B, "g", index=1), piece(A, "f")], [F_A, G_B]),
     "other text after the release": (
         [piece(A, "f", "1"), piece(B, "g", "2", 1), piece(B)],
         [F_A, G_B, ("f", "malformed")],

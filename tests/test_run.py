@@ -196,6 +196,62 @@ def test_a_tool_that_changes_its_arguments_changes_nothing_else():
     )
 
 
+@every_way
+def test_a_result_is_sent_as_it_was_when_the_tool_returned(run):
+    cart = []
+    assert contents(run(calls_to_f(1, 2), TOOLS, {"f": lambda n: cart.append(n) or cart})) == ["[1]", "[1, 2]"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_nothing_starts_while_a_failed_source_is_being_closed(is_async):
+    closing, ran = threading.Event(), []
+
+    class Source:
+        def __iter__(self):
+            return iter([*calls_to_f(1, 2, 3), ERROR])
+
+        def __aiter__(self):
+            return from_async(self)
+
+        def close(self):
+            closing.set()
+            time.sleep(0.1)
+
+        async def aclose(self):
+            await asyncio.to_thread(self.close)
+
+    functions = {"f": lambda n: closing.wait(WAIT) and ran.append(n)}
+    stream = (awrap if is_async else wrap)(Source(), TOOLS)
+    with pytest.raises(StreamError) as caught:
+        asyncio.run(stream.run(functions, eager=True)) if is_async else stream.run(functions, eager=True)
+    assert (ran, [call.index for call in caught.value.calls]) == ([1], [2])
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_stream_that_is_closed_while_it_is_read_runs_nothing(is_async):
+    log = []
+
+    class Source:
+        def __iter__(self):
+            yield from calls_to_f(1, 2)
+            stream.close()
+            yield chunk("stop")
+
+        async def __aiter__(self):
+            for event in calls_to_f(1, 2):
+                yield event
+            await asyncio.create_task(stream.aclose())
+            yield chunk("stop")
+
+        def close(self):
+            log.append("closed")
+
+    stream, functions = (awrap if is_async else wrap)(Source(), TOOLS), {"f": lambda n: log.append(n)}
+    with pytest.raises(RuntimeError, match="closed before its end"):
+        asyncio.run(stream.run(functions)) if is_async else stream.run(functions)
+    assert log == ["closed"]
+
+
 def test_awaitables_are_awaited_by_the_async_run_only():
     turn = turn_of(calls_to_f(1), TOOLS)
     for function in (async_tool, lambda n: async_tool(n)):

@@ -136,6 +136,7 @@ def test_an_error_closes_the_parser_and_holds_the_undelivered_calls():
         (lambda: wrap([], choise=1), TypeError, "choise"),
         (lambda: wrap([]).preview(0), RuntimeError, r"events\(\)"),
         (lambda: Parser().turn.messages(), RuntimeError, "still streaming"),
+        (lambda: wrap([], limits={"calls": 1}), TypeError, "Limits"),
         (lambda: Limits(calls=0), ValueError, "calls"),
     ],
 )

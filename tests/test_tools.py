@@ -44,6 +44,8 @@ FORMS = {
     "Gray Swan": [
         {"type": "function", "function": {"name": "f", "parameters": SCHEMA["properties"], "required": ["n"]}}
     ],
+    "flat, with required inside": declare(f={"n": {"type": "integer"}, "required": ["n"]}),
+    "required beside a schema": [{"name": "f", "parameters": SCHEMA | {"required": []}, "required": ["n"]}],
     "Responses": [{"type": "web_search"}, {"type": "function", "name": "f", "parameters": SCHEMA}],
     "Responses SDK": [openai.types.responses.FunctionTool(type="function", name="f", parameters=SCHEMA, strict=None)],
     "Anthropic": [{"type": "web_search_20250305", "name": "x"}, {"name": "f", "input_schema": SCHEMA}],
@@ -71,6 +73,26 @@ def test_every_form_is_enforced(tools):
 def test_a_flat_property_may_be_named_like_a_keyword(key):
     tools = declare(f={key: {"type": "string"}})
     assert (checked(tools, {key: "x"}).ok, checked(tools, {key: 1}).ok) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"type": "array", "items": [{"type": "integer"}]}, [1], ["x"]),
+        ({"type": "number", "minimum": 0, "exclusiveMinimum": True}, 1, 0),
+        ({"type": "string", "description": None, "enum": None}, "x", 1),
+        ({"type": "string, integer"}, 1, []),
+        ({"type": "string", "enum": ["a"], "nullable": True}, None, "b"),
+        ({"const": None}, None, 1),
+    ],
+)
+def test_schemas_as_people_and_sdks_write_them(schema, good, bad):
+    tools = declare(f={"type": "object", "properties": {"v": schema}, "required": None})
+    assert (checked(tools, {"v": good}).ok, checked(tools, {"v": bad}).ok) == (True, False)
+
+
+def test_a_request_with_no_tools_declares_none():
+    assert checked({"model": "m", "tools": None}, {}).reason == "unknown_tool"
 
 
 def test_a_schema_with_no_type_is_not_taken_for_the_flat_form():
@@ -118,7 +140,10 @@ def test_a_custom_tool_is_no_function():
         ([{"type": "function", "function": {}}], "tool 0 has no name"),
         (["f"], "tool 0 is str"),
         ([checked], "checked is not JSON"),
-        ({"model": "m"}, "must be a list"),
+        ({"name": "f"}, "must be a list"),
+        ([Counted], "the class Counted"),
+        ([SCHEMA], "tool 0 has no name"),
+        (declare(f={"type": "object", "properties": {"n": {"type": "int"}}}), "properties.n.type"),
     ],
 )
 def test_a_bad_definition_is_named(tools, cause):

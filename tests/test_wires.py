@@ -6,7 +6,7 @@ import streamcalls
 from streamcalls import StreamError
 
 from .support.reading import declare, outcomes, read, release_points
-from .support.wires import WIRES, Script, candidate, chunk, events_of, ollama_line, piece, response_of
+from .support.wires import WIRES, Script, candidate, chunk, compact, events_of, ollama_line, piece, response_of
 
 A = '{"a": 1}'
 F_A = ("f", {"a": 1})
@@ -94,7 +94,42 @@ def test_cut_and_refused_endings(wire, normal, cut, refused):
         )
 
 
+@pytest.mark.parametrize("wire", WIRES)
+def test_a_bare_message_is_an_error_unless_it_has_another_type(wire):
+    events = events_of(wire, Script([F_A]))
+    assert streamcalls.parse(compact([*events, {"type": "status", "message": "Searching"}])).complete
+    with pytest.raises(StreamError, match="Busy"):
+        streamcalls.parse(compact([*events, {"code": 500, "message": "Busy"}]))
+
+
+@pytest.mark.parametrize("wire", ["openai-chat", "openai-responses", "anthropic", "bedrock-converse", "cohere"])
+def test_arguments_whose_start_is_lost_are_still_a_call(wire):
+    events = [event for event in events_of(wire, Script([F_A])) if b'"f"' not in compact(event)]
+    assert outcomes(read(events, as_wire=wire)) == [("", "malformed")]
+
+
+@pytest.mark.parametrize("wire", ["anthropic", "bedrock-converse"])
+def test_the_last_call_of_a_whole_response_that_was_cut_is_not_trusted(wire):
+    response = response_of(wire, Script([F_A, F_A]))
+    response["stop_reason" if wire == "anthropic" else "stopReason"] = "max_tokens"
+    assert outcomes(streamcalls.parse(response)) == [F_A, ("f", "truncated")]
+
+
+def test_a_frameworks_own_message_is_no_wire():
+    with pytest.raises(StreamError, match="no known stream"):
+        streamcalls.parse({"content": "", "tool_calls": [{"name": "f"}], "usage_metadata": None})
+
+
 class TestChat:
+    def test_a_message_beside_an_empty_delta_counts(self):
+        response = response_of("openai-chat", Script([F_A]))
+        response["choices"][0]["delta"] = {"role": "assistant", "content": ""}
+        assert outcomes(read([chunk(role="assistant"), response])) == [F_A]
+
+    def test_a_choices_error_beside_empty_text(self):
+        with pytest.raises(StreamError, match="Busy"):
+            read([chunk(content="x"), {"choices": [{"index": 0, "delta": {"content": ""}, "error": "Busy"}]}])
+
     def test_choices(self):
         second = piece(A, "g", "2")
         second["choices"][0]["index"] = 1
@@ -152,6 +187,21 @@ class TestResponses:
         delta = {"type": "response.function_call_arguments.delta", "item_id": "c", "delta": A}
         for events in ([terminal(FUNCTION)], [*item_events(FUNCTION), terminal()], [*added, delta, terminal(FUNCTION)]):
             assert [(call.id, call.arguments) for call in self.read(*events).calls] == [("c", {"a": 1})]
+
+    def test_a_known_id_outranks_a_wrong_index(self):
+        second = FUNCTION | {"id": "fc2", "call_id": "c2", "arguments": '{"a": 2}'}
+        (add_1, done_1), (add_2, done_2) = item_events(FUNCTION), item_events(second)
+        assert outcomes(self.read(add_1, add_2, done_1, done_2, terminal(FUNCTION, second))) == [F_A, ("f", {"a": 2})]
+
+    def test_two_items_with_one_call_id(self):
+        items = [FUNCTION | {"id": None}, FUNCTION | {"id": None, "arguments": '{"a": 2}'}]
+        assert outcomes(self.read(*item_events(*items), terminal(*items))) == [F_A, ("f", {"a": 2})]
+
+    def test_items_go_back_with_late_encrypted_content_and_without_a_dumps_additions(self):
+        reasoning = {"type": "reasoning", "id": "r", "summary": []}
+        events = item_events(reasoning | {"status": None}, FUNCTION | {"async_": None, "caller": None})
+        turn = self.read(*events, terminal(reasoning | {"encrypted_content": "x"}))
+        assert turn.messages({"c": ""})[:2] == [reasoning | {"encrypted_content": "x"}, FUNCTION]
 
     def test_ids_that_rotate(self):
         final = FUNCTION | {"id": "other", "call_id": "another", "arguments": '{"a":1}'}

@@ -41,6 +41,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("--demo reads its own stream, so it takes no FILE")
     if not (options.demo or options.file) and (sys.stdin is None or sys.stdin.isatty()):
         parser.error("give a FILE, pipe a body in, or try --demo")
+    if options.prompt and not options.syntax:
+        parser.error("--prompt needs --syntax")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -77,6 +79,8 @@ def _run(options: argparse.Namespace, files: ExitStack) -> int:
         _complain(error)
         return 1
     output.summarise(stream.turn)
+    if not (stream.turn.complete or stream.turn.finish or isinstance(output, Terminal)):
+        _complain("the stream was cut off, so calls may be missing")
     return _status(stream.turn)
 
 

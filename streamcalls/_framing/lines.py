@@ -175,9 +175,7 @@ class LineReader(Framer):
         page = bytes(self.preamble or b"").decode(errors="replace").strip()
         if "\0" in page:
             return StreamError("the input is not UTF-8: it is binary, or UTF-16")
-        if not page.startswith("<"):
-            return StreamError(f"the input is no known stream: {quoted(page)}")
+        if not re.search(r"<(!doctype|\?xml|html|head|body|title|h1)", page, re.IGNORECASE):
+            return StreamError(f"the input is no known stream, and raw model text needs a syntax: {quoted(page)}")
         title = re.search(r"<(?:title|h1)[^<>]*>([^<]*)", page, re.IGNORECASE)
-        return StreamError(
-            f"the input is an HTML page or other markup, not a stream: {quoted(title[1] if title else page)}"
-        )
+        return StreamError(f"the input is an HTML page, not a stream: {quoted(title[1] if title else page)}")

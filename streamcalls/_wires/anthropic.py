@@ -10,10 +10,11 @@ from .._draft import Draft
 from .._json import load
 from .._shapes import Fields, copy_of, count, entries, fields, label, string
 from .._transcript import Block, Transcript
-from .base import Wire, raise_if_error, total
+from .base import Wire, as_sent, raise_if_error, total
 
 _EVENTS = ("message_start", "content_block_start", "content_block_delta", "message_delta")
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_STARTED_BY = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "tool_use"}
 _PROVIDER_RUN = ("server_tool_use", "mcp_tool_use")
 _LEFT_OUT_BEFORE_FALLBACK = ("tool_use", "thinking", "redacted_thinking", "connector_text")
 
@@ -54,22 +55,29 @@ class Anthropic(Wire):
                 self._stop_block(started, incomplete=event.get("incomplete") is True)
         elif kind in ("message_start", "message"):
             message = event if kind == "message" else fields(event.get("message"))
+            started = None
             for data in entries(message.get("content")):
-                self._stop_block(self._start(data))
+                self._stop_block(started := self._start(data))
             self._read_ending(message, message)
+            self.doubt_last_call(started.draft if started else None)
         elif kind == "message_delta":
             self._read_ending(fields(event.get("delta")), event)
         else:
             raise_if_error(event)
         self.turn.release()
 
+    def close(self) -> None:
+        last = self.blocks[-1].data if self.blocks else {}
+        if not self.turn.in_order and last.get("type") == "thinking" and not last.get("signature"):
+            self.blocks[-1].role = "dropped"  # It was cut before its signature.
+
     def _read_delta(self, index: Any, delta: Fields) -> None:
         kind = delta.get("type")
         started = self.open.get(index)
         if started is None:
-            if kind not in ("text_delta", "thinking_delta"):
+            if string(kind) not in _STARTED_BY:
                 return
-            started = self.open[index] = self._start({"type": kind.removesuffix("_delta")})
+            started = self.open[index] = self._start({"type": _STARTED_BY[string(kind)]})
         if kind == "input_json_delta":
             if fragment := delta.get("partial_json"):
                 if started.draft is None:
@@ -98,7 +106,7 @@ class Anthropic(Wire):
             show(text)
 
     def _start(self, content_block: Any) -> _Open:
-        data = copy_of(content_block)
+        data = as_sent(copy_of(content_block))
         kind = data.get("type")
         if kind == "fallback":
             self._fall_back()

@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
+from .._arguments import CUT_OFF
 from .._assembler import Assembler
 from .._draft import Draft
 from .._errors import StreamError
 from .._json import dump
 from .._shapes import Fields, count, fields, string
 from .._transcript import Block, Transcript
+
+_NEVER_NULL = ("status", "caller", "namespace", "toolset_name", "created_by")
 
 
 class Wire(ABC):
@@ -52,6 +55,11 @@ class Wire(ABC):
         """An optional shortcut: read an undecoded event if it is of the commonest kind, and say whether it was."""
         return False
 
+    def doubt_last_call(self, draft: Draft | None) -> None:
+        """In a whole response that was cut off, the server has closed the last call's object itself."""
+        if draft and self.turn.ending == "cut":
+            draft.fault = draft.fault or CUT_OFF
+
     def lacks_choice(self) -> bool:
         return self.saw_other_choice and not self.saw_choice if self.has_choices else self.choice > 0
 
@@ -81,21 +89,22 @@ def total(*counts: Any) -> int | None:
 
 
 def raise_if_error(event: Fields) -> None:
-    """Raise for an event that is nothing but an error, in any of the shapes that servers and proxies use."""
+    """Raise for an event that is an error, in any of the shapes that servers and proxies use."""
     if event.get("error"):
         raise server_error(event["error"])
-    if "error" in (event.get("type"), event.get("object")):
+    kind = string(event.get("type")) or string(event.get("object"))
+    complains = string(event.get("message")) or string(event.get("Message")) or event.get("detail")
+    if kind == "error" or complains and (not kind or "error" in kind.lower()):
         raise server_error(event)
     for key, value in event.items():
         if type(key) is str and key.endswith("Exception"):
             raise server_error({"code": key, **fields(value)})
 
 
-def raise_if_complaint(event: Fields) -> None:
-    """Raise also for a bare message, which is how many HTTP error bodies look."""
-    raise_if_error(event)
-    if string(event.get("message")) or string(event.get("Message")) or event.get("detail"):
-        raise server_error(event)
+def as_sent(data: dict[str, Any]) -> dict[str, Any]:
+    """Undo what a plain `model_dump()` adds to an item, which servers refuse: `async_` for `async`, and stray nulls."""
+    stray = {key for key, value in data.items() if value is None and (key in _NEVER_NULL or str(key).endswith("_"))}
+    return {str(key).removesuffix("_"): value for key, value in data.items() if key not in stray}
 
 
 def server_error(error: Any) -> StreamError:

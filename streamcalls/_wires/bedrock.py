@@ -61,6 +61,7 @@ class Bedrock(Wire):
             self._read_delta(index, delta)
             self._stop_block(index)
         self.stop(response["stopReason"])
+        self.doubt_last_call(self.drafts.get(len(entries(content)) - 1))
         self._read_usage(response)
 
     def _start(self, index: Any, start: Fields) -> None:
@@ -81,6 +82,8 @@ class Bedrock(Wire):
 
     def _read_delta(self, index: Any, delta: Fields) -> None:
         if use := delta.get("toolUse"):
+            if index not in self.drafts and index not in self.others:  # Its start is lost, and so is its name.
+                self._start(index, {"toolUse": {"name": ""}})
             if draft := self.drafts.get(index):
                 draft.add_value(fields(use).get("input"))
             elif index in self.others and "toolUse" in self.others[index].data:

@@ -9,9 +9,9 @@ from .._draft import Draft, as_text
 from .._events import Kind
 from .._shapes import Fields, copy_of, count, entries, fields, label, string
 from .._transcript import Block, Transcript
-from .base import raise_if_complaint, server_error
+from .base import raise_if_error, server_error
 from .chat_extras import EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
-from .chat_guard import CALLS, NO_CALL, Guard
+from .chat_guard import CALLS, DELTA_KEYS, NO_CALL, Guard
 from .chat_routing import Router
 
 
@@ -32,7 +32,7 @@ class Chat(Guard):
     refused = frozenset({"content_filter", "refusal", "sensitive"})
     has_choices = True
 
-    has_deltas = False
+    has_deltas = False  # With any content.
     usage_is_last = False
     extras: Extras | None = None
 
@@ -54,7 +54,7 @@ class Chat(Guard):
     def read(self, event: Fields) -> None:
         choices = event.get("choices")
         if choices is None:
-            raise_if_complaint(event)
+            raise_if_error(event)
             event = _unwrapped(event) or event
             choices = event.get("choices")
         self.key, self.index = CALLS, NO_CALL
@@ -76,7 +76,7 @@ class Chat(Guard):
             usage = fields(usage)
             self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
             self.usage_is_last = not (has_content and self.has_deltas)
-        if usage or self.usage_is_last or not self.has_deltas:
+        if usage or self.usage_is_last or not self.saw_choice:
             self.key = None
         if error:
             raise server_error(error)
@@ -84,7 +84,7 @@ class Chat(Guard):
             self.turn.release_overtaken()
 
     def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
-        latest = self.router.latest
+        latest, self.has_deltas = self.router.latest, True
         self._route(index, id, name, arguments, "function")
         if latest and self.router.latest is not latest:
             self.turn.release_overtaken()
@@ -95,22 +95,21 @@ class Chat(Guard):
 
     def _read_choice(self, choice: Fields) -> bool:
         """Returns whether the choice had any content."""
-        delta = choice.get("delta")
-        if delta is not None:
-            self.has_deltas = True
-            delta = fields(delta)
-        elif not self.has_deltas and choice.get("message"):
+        given = choice.get("delta")
+        # The plain Completions endpoint sends raw model text in place of a delta.
+        delta = {"content": choice.get("text")} if given is None else fields(given)
+        # A message counts only where the deltas bring nothing. Some servers send both.
+        is_whole = not self.has_deltas and bool(choice.get("message")) and not any(map(delta.get, DELTA_KEYS))
+        if is_whole:
             delta = fields(choice["message"])
-        else:
-            delta = {"content": choice.get("text")}  # As the plain Completions endpoint sends raw model text.
         has_content = False
         if not EXTRA_KEYS.isdisjoint(delta):
             extras = self._extras()
             extras.read(delta)
-            given = [key for key in EXTRA_KEYS.intersection(delta) if delta[key]]
-            has_content = bool(given)
-            if len(given) == 1 and given[0] in REASONING_KEYS:
-                self.key, self.add = given[0], partial(extras.add_reasoning, given[0])
+            keys = [key for key in EXTRA_KEYS.intersection(delta) if delta[key]]
+            has_content = bool(keys)
+            if len(keys) == 1 and keys[0] in REASONING_KEYS:
+                self.key, self.add = keys[0], partial(extras.add_reasoning, keys[0])
         if content := delta.get("content"):
             has_content = True
             if type(content) is str:
@@ -126,12 +125,13 @@ class Chat(Guard):
             has_content = True
             for position, entry in enumerate(entries(tool_calls)):
                 entry = fields(entry)
-                self._read_call(entry.get("index") if self.has_deltas else position, entry)
+                self._read_call(position if is_whole else entry.get("index"), entry)
         elif function := delta.get("function_call"):
             has_content = True
             self._read_call(None, {"function": function}, legacy=True)
         if reason := choice.get("finish_reason"):
             self.stop(reason)
+        self.has_deltas = self.has_deltas or has_content and not is_whole
         return has_content
 
     def _read_call(self, index: Any, entry: Fields, legacy: bool = False) -> None:

@@ -16,7 +16,7 @@ from .chat_extras import EXTRA_KEYS, SIGNATURE_KEYS
 
 CALLS = "tool_calls"
 NO_CALL = object()  # As `index`: no call takes a bare fragment without routing.
-_DELTA_KEYS = frozenset({CALLS, "content", "refusal", "function_call", *EXTRA_KEYS})
+DELTA_KEYS = frozenset({CALLS, "content", "refusal", "function_call", *EXTRA_KEYS})
 _ENTRY_EXTRAS = ("custom", *SIGNATURE_KEYS)
 _NO_MATCH = (AttributeError, LookupError, TypeError, ValueError)
 
@@ -104,7 +104,7 @@ class Guard(Wire):
                         text = delta.content if key == "content" else delta.__pydantic_extra__[key]
             except _NO_MATCH:
                 pass
-            if type(text) is not str:
+            if type(text) is not str or not text and key is not CALLS:
                 self.read(fields(chunk))
             elif key is CALLS and (entry["index"] != self.index or entry["id"] or name or not text):
                 self.read_lone_call(entry["index"], entry["id"], name, text)
@@ -119,7 +119,7 @@ class Guard(Wire):
 
 
 def _has_only(key: str, delta: Any) -> bool:
-    for name in _DELTA_KEYS.intersection(delta):
+    for name in DELTA_KEYS.intersection(delta):
         value = delta[name]
         if value is not None and name != key and (value or name in EXTRA_KEYS):
             return False
@@ -144,7 +144,7 @@ class _Decoders(dict[str, Callable[[bytes], Any]]):
             [("function", function), ("index", int | None, None), ("id", str | None, None)], null=_ENTRY_EXTRAS
         )
         expected = [("expected", (tuple[entry] if key is CALLS else str) | None, None)]  # type: ignore[valid-type]
-        delta = _struct(expected, _DELTA_KEYS - EXTRA_KEYS - {key}, EXTRA_KEYS - {key}, rename={"expected": key})
+        delta = _struct(expected, DELTA_KEYS - EXTRA_KEYS - {key}, EXTRA_KEYS - {key}, rename={"expected": key})
         choice = _struct([("delta", delta), ("index", int, 0), ("finish_reason", str | None, None)])
         chunk = _struct([("choices", tuple[choice])], null=["usage", "error", "x_groq"])  # type: ignore[valid-type]
         return self.setdefault(key, msgspec.json.Decoder(chunk).decode)

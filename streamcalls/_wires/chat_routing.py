@@ -47,6 +47,8 @@ class Router:
             if text.lstrip().startswith("{"):
                 draft = self._begin(index, "", draft.name, kind)
         if text:
+            if draft.kind == "custom":  # It has no brace to show that it is whole.
+                self.turn.reopen()
             draft.add(text)
         return draft
 
@@ -79,7 +81,7 @@ class Router:
                 return False
             return self._is_declared(held) and not self._begins_a_name(held + name)
         if draft.kind == "function" and draft.is_closed():
-            if name == held:
+            if name == held and draft is self.latest:
                 self.named_again = draft
             return name != held
         # One declared tool follows another that was left unfinished.

@@ -34,8 +34,10 @@ class Cohere(Wire):
         message = fields(delta.get("message"))
         if kind == "tool-call-delta":
             index = event.get("index")
-            if draft := self.drafts.get(index if type(index) is int else None):
-                draft.add_value(fields(fields(message.get("tool_calls")).get("function")).get("arguments"))
+            index = index if type(index) is int else None
+            if index not in self.drafts:  # Its start is lost, and so is its name.
+                self.drafts[index] = self._begin({})
+            self.drafts[index].add_value(fields(fields(message.get("tool_calls")).get("function")).get("arguments"))
             return
         if kind in ("content-delta", "content-start", "tool-plan-delta"):
             self._read_prose(message)

@@ -10,7 +10,7 @@ from .._transcript import Block, Transcript
 from .base import Wire, raise_if_error, total
 from .gemini_paths import NO_VALUE, PathWriter
 
-_EVENTS = ("candidates", "promptFeedback", "usageMetadata", "prompt_feedback", "usage_metadata")
+_EVENTS = ("candidates", "promptFeedback", "usageMetadata", "prompt_feedback")
 _VALUE_KEYS = ("stringValue", "numberValue", "boolValue", "string_value", "number_value", "bool_value")
 
 
@@ -55,7 +55,7 @@ class Gemini(Wire):
                 self.stop(reason)
                 self.may_release = True
                 if reason == "CONTINUATION":  # The SDK asks for the rest within the same stream.
-                    self.turn.ending = None
+                    self.turn.reopen()
         if usage := event.get("usageMetadata") or event.get("usage_metadata"):
             self._read_usage(fields(usage))
         if not candidates or "error" in event:
@@ -183,4 +183,5 @@ def _value(entry: Fields) -> Any:
         if (value := entry.get(key)) is not None:
             # Every number is a double here, and the SDK makes 3.0 of a 3.
             return int(value) if type(value) is float and value.is_integer() and abs(value) <= 2**53 else value
-    return None if "nullValue" in entry or entry.get("null_value") else NO_VALUE
+    is_null = entry.get("null_value") or entry.get("nullValue") or "nullValue" in entry and "boolValue" not in entry
+    return None if is_null else NO_VALUE

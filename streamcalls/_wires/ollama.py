@@ -40,7 +40,7 @@ class Ollama(Wire):
             self.report_usage(count(event.get("prompt_eval_count")), count(event.get("eval_count")))
             self.stop(event.get("done_reason"))
             if turn.finish is None:  # Older servers give no reason.
-                turn.in_order = True
+                turn.ending, turn.in_order = "normal", True
         turn.release()
 
     @staticmethod

@@ -11,9 +11,12 @@ from .._events import Kind
 from .._json import dump
 from .._shapes import Fields, copy_of, count, entries, fields, label, string
 from .._transcript import Answer, Block, Transcript
-from .base import Wire, raise_if_error, server_error
+from .base import Wire, as_sent, raise_if_error, server_error
 
-_ARGUMENT_DELTAS = ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
+_ARGUMENT_DELTAS = {
+    "response.function_call_arguments.delta": "function_call",
+    "response.custom_tool_call_input.delta": "custom_tool_call",
+}
 _ARGUMENTS_DONE = ("response.function_call_arguments.done", "response.custom_tool_call_input.done")
 _PROSE_DELTAS = {
     "response.output_text.delta": "output_text",
@@ -28,6 +31,7 @@ _MAY_AWAIT_CLIENT = ("tool_search_call", "video_metadata_call", "video_read_call
 
 class _Item(Struct, eq=False):
     type: str
+    ids: tuple[str, ...]
     block: Block
     draft: Draft | None = None
     done: bool = False
@@ -65,29 +69,30 @@ class Responses(Wire):
         return string(event.get("type")).startswith("response.") or event.get("object") == "response"
 
     def read(self, event: Fields) -> None:
-        kind = event.get("type")
+        kind = string(event.get("type"))
         if kind in _ARGUMENT_DELTAS:
-            if (item := self._find(event)) and item.draft:
+            item = self._find(event.get("output_index"), event.get("item_id"))
+            if item is None or item.type in ("message", "reasoning"):  # Its start is lost; its end may bring a name.
+                item = self._add({"type": _ARGUMENT_DELTAS[kind]}, event)
+            if item.draft:
                 item.draft.add_value(event.get("delta"))
             return
-        kind = string(kind)
         if kind in _PROSE_DELTAS:
             part = _PROSE_DELTAS[kind]
-            item = self._find(event)
+            item = self._find(event.get("output_index"), event.get("item_id"))
             if item is None or item.draft:
                 item = self._add({"type": "message" if part in ("output_text", "refusal") else "reasoning"}, event)
             self._add_prose(item, part, string(event.get("delta")))
             return
         if kind in _ARGUMENTS_DONE:
-            if item := self._find(event):
+            if item := self._find(event.get("output_index"), event.get("item_id")):
                 _restate(item, event)
         elif kind == "response.output_item.added":
             self._add(copy_of(event.get("item")), event)
         elif kind == "response.output_item.done":
             data = copy_of(event.get("item"))
-            item = self._find(
-                {"output_index": event.get("output_index"), "item_id": data.get("call_id") or data.get("id")}
-            )
+            id = data.get("id") if string(data.get("id")) in self.by_id else data.get("call_id")
+            item = self._find(event.get("output_index"), id)
             self._finish(item if item and _is_same(item, data) else self._add(data, event), data)
         elif kind in _TERMINAL:
             self._read_response(fields(event.get("response")), kind.removeprefix("response."))
@@ -102,21 +107,22 @@ class Responses(Wire):
             if not item.done and item.draft is None:
                 self._finish(item, item.block.data, cut=True)
 
-    def _find(self, event: Fields) -> _Item | None:
-        """Some servers change an item's id on every event, and others send no index."""
-        index = event.get("output_index")
-        if type(index) is int:
-            return self.by_index.get(index) or self.by_id.get(label(event.get("item_id")))
-        return self.by_id.get(label(event.get("item_id"))) or (self.items[-1] if self.items else None)
+    def _find(self, index: Any, id: Any) -> _Item | None:
+        """Some servers change an item's id on every event, and others send no index or a wrong one."""
+        item = self.by_index.get(index) if type(index) is int else None
+        if item and id in item.ids:
+            return item
+        latest = self.items[-1] if self.items and type(index) is not int else None
+        return self.by_id.get(label(id)) or item or latest
 
     def _add(self, data: dict[str, Any], event: Fields) -> _Item:
-        item = _Item(string(data.get("type")), Block("dropped", data))
+        ids = tuple(filter(None, map(string, (data.get("id"), data.get("call_id"), event.get("item_id")))))
+        item = _Item(string(data.get("type")), ids, Block("dropped", data))
         self.items.append(item)
         self.blocks.append(item.block)
         self.by_index[label(event.get("output_index"))] = item
-        for id in (data.get("id"), data.get("call_id"), event.get("item_id")):
-            if string(id):
-                self.by_id.setdefault(id, item)
+        for id in ids:
+            self.by_id.setdefault(id, item)
         kind = _kind(data)
         if kind in ("function", "custom"):
             self._begin(item, kind, string(data.get("name")))
@@ -136,6 +142,8 @@ class Responses(Wire):
         draft = item.draft
         _restate(item, data)
         if item.done:
+            if data.get("encrypted_content") and not item.block.data.get("encrypted_content"):
+                item.block.data["encrypted_content"] = data["encrypted_content"]  # LiteLLM sends it only at the end.
             return
         item.done = True
         data.pop("parsed_arguments", None)  # Added by the SDK's `.stream()` helper.
@@ -186,8 +194,12 @@ class Responses(Wire):
     def _read_response(self, response: Fields, status: str) -> None:
         """The final output repeats the streamed items. It may also be empty, or the only place that has them."""
         output = [copy_of(data) for data in entries(response.get("output"))]
-        known = [self._known(data) for data in output]
-        claimed = set(known)
+        known: list[_Item | None] = []
+        claimed: set[_Item | None] = set()
+        for data in output:
+            match = self._known(data)
+            known.append(None if match in claimed else match)
+            claimed.add(match)
         unclaimed: dict[str, list[_Item]] = {}
         for item in reversed(self.items[self.summed_up :]):
             if item not in claimed:
@@ -212,11 +224,11 @@ class Responses(Wire):
         items, outputs = [], []
         for block, answer in transcript:
             if answer:
-                item, output = _answered(block.data, answer)
+                item, output = _answered(as_sent(block.data), answer)
                 items.append(item)
                 outputs.append(output)
             elif block.role == "other" or block.data and not transcript.rewritten:
-                items.append(block.data)
+                items.append(as_sent(block.data))
             elif block.text:
                 items.append({"role": "assistant", "content": block.text})
         while items and items[-1].get("type") == "reasoning":  # Refused without the item that it led to.

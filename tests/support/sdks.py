@@ -8,7 +8,8 @@ import httpx
 import httpx2
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+# Without these, LiteLLM downloads its tables.
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
 
 URL = "http://127.0.0.1:9"
 WIRE_OF = {
