@@ -3,6 +3,7 @@
 import asyncio
 
 import streamcalls
+from streamcalls import ToolCall
 
 from .inputs import TOOL_LIST, TOOLS
 
@@ -36,7 +37,7 @@ def asynchronous(chunks, **options):
 
 def live(chunks, **options):
     events = streamcalls.wrap(chunks, TOOLS, **options).events()
-    return [(event.name, event.arguments) for event in events if type(event) is streamcalls.ToolCall]
+    return [(event.name, event.arguments) for event in events if type(event) is ToolCall]
 
 
 def parse(chunks, **options):

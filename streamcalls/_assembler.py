@@ -19,8 +19,6 @@ _LATE_TEXT = Fault("malformed", "More arguments arrived for a call that was alre
 _HALF_PAIR = Fault("malformed", "The input holds half of a surrogate pair.")
 WITHDRAWN = Fault("withdrawn", "The provider withdrew this call, so it was not run.")
 _ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
-
-
 Ending: TypeAlias = Literal["normal", "cut", "refused"]
 
 
@@ -28,7 +26,6 @@ class Assembler:
     """One turn in the making. Calls leave through `out`, in the order in which they began."""
 
     draft_type = Draft
-
     input_tokens: int | None = None
     output_tokens: int | None = None
     finish: str | None = None
@@ -55,7 +52,7 @@ class Assembler:
         self.think: Callable[[str], None] = self.reasoning.append
 
     def draft(self, id: str = "", name: str = "", kind: Kind = "function", namespace: str | None = None) -> Draft:
-        """A draft that is no part of the turn until it is admitted."""
+        """A draft that is no part of the turn until `begin` is called with it."""
         return self.draft_type(self.limits.call_size, id, name, kind, namespace)
 
     def begin(self, draft: Draft) -> Draft:
@@ -233,11 +230,7 @@ class Assembler:
 
 
 def _has_fault(readings: list[Reading]) -> bool:
-    return (
-        isinstance(readings[0][1], Fault)
-        or len(readings) > 1
-        and any(isinstance(value, Fault) for _, value in readings)
-    )
+    return Fault in [type(value) for _, value in readings]
 
 
 def _released_as(draft: Draft, value: dict[str, Any] | Fault) -> bool:

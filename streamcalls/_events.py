@@ -48,13 +48,13 @@ class InvalidCall(_Result, frozen=True):
     message: str
 
 
-class Text(_Result, frozen=True):
+class Text(_Result, frozen=True, gc=False):
     """The next piece of the visible answer."""
 
     text: str
 
 
-class Reasoning(_Result, frozen=True):
+class Reasoning(_Result, frozen=True, gc=False):
     """The next piece of the model's reasoning."""
 
     text: str
@@ -67,7 +67,7 @@ class CallStarted(_Result, frozen=True):
     name: str
 
 
-class ArgumentText(_Result, frozen=True):
+class ArgumentText(_Result, frozen=True, gc=False):
     """The next decoded piece of the string at `path`, in whole characters."""
 
     index: int

@@ -43,10 +43,13 @@ class LiveDraft(Draft):
     preview: Preview | None = None
 
     def add(self, fragment: str) -> None:
-        Draft.add(self, fragment)
+        self.fragments.append(fragment)  # As `Draft.add`, whose call would cost more than its work.
+        self.room -= len(fragment)
+        if self.room < 0:
+            self._pack()
         if self.fault:
             return
-        if self.preview:
+        if self.preview is not None:
             self.preview.feed(fragment if self.kind == "function" else quote(fragment)[1:-1])
         elif self.turn and self.name and self.kind != "builtin":
             self.turn.show(self)
@@ -56,7 +59,7 @@ class LiveDraft(Draft):
             self.preview.feed(text)
 
     def confirm(self, text: str, as_foreseen: bool) -> None:
-        Draft.add(self, text)
+        super().add(text)
         if self.turn and self.preview and not as_foreseen:
             self.turn.show(self)
 

@@ -7,6 +7,7 @@ here, and ijson is given `""` in their place.
 import copy
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from json import decoder
 from typing import Any
 
@@ -20,6 +21,12 @@ _scan_string: Callable[[str, int, bool], tuple[str, int]] = decoder.scanstring  
 _LONGEST_NUMBER = 4300
 _has_overlong_number = re.compile(rf"(?<!\d)\d{{{_LONGEST_NUMBER + 1}}}").search
 _PACK_COUNT = 512
+_SLICE_SIZE = 1024
+_LONG_TEXT = 2 * (_SLICE_SIZE + _LONGEST_NUMBER)  # More than a slice and all that can be held.
+
+
+class _Finished(Exception):
+    """The object has closed, and whatever follows is no part of the preview."""
 
 
 class _Events(list[tuple[str, Any]]):
@@ -51,22 +58,25 @@ class Preview:
     def feed(self, text: str) -> None:
         if self._held:
             text, self._held = self._held + text, ""
-        path = self._path
-        if path is not None and '"' not in text and "\\" not in text and text.isascii():
-            if path:
-                self.out.append(ArgumentText(self.index, self.name, path, text))
+        if "\\" in text:
+            text, self._held = _split_half_escape(text)
+        elif self._path is not None and '"' not in text and text.isascii():
+            if self._path:
+                self.out.append(ArgumentText(self.index, self.name, self._path, text))
             self._pieces.append(text)
             if len(self._pieces) > _PACK_COUNT:
                 self._pack()
             return
-        if "\\" in text:
-            text, self._held = _split_half_escape(text)
-        at, size = 0, 0 if self.stopped else len(text)
-        closed = text + '"'  # So that an open string can be decoded as far as it has come.
+        if len(text) > _LONG_TEXT:  # Each step below copies the rest of the text.
+            held, self._held = self._held, ""
+            for at in range(0, len(text), _SLICE_SIZE):
+                self.feed(text[at : at + _SLICE_SIZE])
+            self._held += held
+            return
         try:
-            while at < size:
-                at = self._read_structure(text, at) if self._path is None else self._read_string(closed, at, size)
-        except (ValueError, ArithmeticError, ijson.JSONError):
+            while text and not self.stopped:
+                text = self._read_structure(text) if self._path is None else self._read_string(text)
+        except (_Finished, ValueError, ArithmeticError, ijson.JSONError):
             self.stop()
 
     def stop(self) -> None:
@@ -85,103 +95,109 @@ class Preview:
         self._packed.append("".join(self._pieces))
         self._pieces.clear()
 
-    def _read_string(self, closed: str, at: int, size: int) -> int:
+    def _read_string(self, text: str) -> str:
+        """Returns the text after the string's end."""
         path, pieces = self._path, self._pieces
-        piece, end = _scan_string(closed, at, False)
+        piece, closes, rest = text.partition('"')
+        if "\\" in piece:
+            piece, end = _scan_string(text + '"', 0, False)
+            closes, rest = text[end - 1 : end], text[end:]
         if not piece.isascii() and has_surrogate(piece):
             piece, half = split_half_pair(join_pairs(piece))
-            if has_surrogate(piece) or half and end <= size:
+            if has_surrogate(piece) or half and closes:
                 raise ValueError
             self._held = half + self._held
         if piece and path:
             self.out.append(ArgumentText(self.index, self.name, path, piece))
-        if end > size:
+        if not closes:
             pieces.append(piece)
             if len(pieces) > _PACK_COUNT:
                 self._pack()
-            return size
-        if pieces or self._packed:
-            piece = "".join([*self._packed, *pieces, piece])
-            self._pieces, self._packed = [], []
+            return ""
+        if self._packed:
+            pieces[:0], self._packed = self._packed, []
+        if pieces:
+            piece = "".join(pieces) + piece
+            pieces.clear()
         if path:
             self._parent[path[-1]] = piece
             self.out.append(ArgumentValue(self.index, self.name, path, piece))
         elif piece in self._parent:
             raise ValueError
         self._key, self._path = piece, None
-        return end
+        return rest
 
-    def _read_structure(self, text: str, at: int) -> int:
-        """Push the text up to and including the next string's opening quote, and return where that ends."""
-        end = text.find('"', at)
-        if end >= 0:
-            part = text[at:end] + '""'
+    def _read_structure(self, text: str) -> str:
+        """Push the text up to the next string, and return what follows that string's opening quote."""
+        part, opens, rest = text.partition('"')
+        if len(part) > _LONGEST_NUMBER:
+            part = re.sub(r"\s+", " ", part)
+            if overlong := _has_overlong_number(part):
+                self._read_structure(part[: overlong.start()])
+                raise ValueError
+        if opens:
+            part += '""'
         else:
             # What cannot end a value waits here: a push has its cost, and ijson would re-read an unfinished number.
-            end = len(text)
-            part = text[at:].rstrip("0123456789.+-: \n")
-            part = part if part.strip(", \n[{:") else ""
-            self._held = text[at + len(part) :] + self._held
-            if len(self._held) > _LONGEST_NUMBER + 16:
-                self._held = re.sub(r"\s+", " ", self._held)
-                if len(self._held) > _LONGEST_NUMBER + 16:
+            whole, part = part, part.rstrip("0123456789.+-: \n")
+            if not part.strip(", \n[{:"):
+                self._held = whole
+                if len(whole) > _LONGEST_NUMBER + 16:
                     raise ValueError
-            if not part:
-                return end
-        if len(part) > _LONGEST_NUMBER and (overlong := _has_overlong_number(part)):
-            self._read_structure(part[: overlong.start()], 0)
-            raise ValueError
+                return ""
+            self._held = whole.removeprefix(part)
         try:
             self._push(part.encode())
         finally:  # What came before a fault is still shown.
             if self._events:
                 self._take_events()
-        return len(text) if self.stopped else end + 1
+        return rest
 
     def _take_events(self) -> None:
         for event, value in self._events:
-            parent = self._parent
             if event == "map_key":
                 self._path = ()
                 continue
-            if event == "end_map" or event == "end_array":
-                self._parent, path = self._ancestors.pop(), self._parent_path
-                if path:
-                    self._parent_path = path[:-1]
-                    self.out.append(ArgumentValue(self.index, self.name, path, parent))
-                    continue
-                # After a placeholder `{}`, the real arguments may follow.
-                self.is_whole, self.stopped = True, bool(parent)
-                if parent:
-                    break
+            parent = self._parent
+            if parent is None or value is None and event in ("end_map", "end_array"):
+                self._cross_edge(event)
                 continue
-            if parent is None:
-                if event != "start_map":
-                    raise ValueError
-                self.is_whole, self._parent, self._ancestors = False, self.root, [None]
-                continue
-            if event == "start_map" or event == "start_array":
-                value = {} if event == "start_map" else []
-            elif event == "number" and type(value) is not int:
-                value = float(value)  # From a Decimal: with `use_float`, ijson overflows on integers past 64 bits.
-                if value - value:
-                    raise ValueError
-            if type(parent) is dict:
-                path = self._parent_path + (self._key,)
-                parent[self._key] = value
-            else:
-                path = self._parent_path + (len(parent),)
-                parent.append(value)
+            step = self._key if type(parent) is dict else len(parent)
+            path = self._parent_path + (step,)
             if event == "string":
                 self._path = path
-            elif type(value) is dict or type(value) is list:
+            elif event == "start_map" or event == "start_array":
                 if len(path) >= self.depth:
                     raise ValueError
                 self._ancestors.append(parent)
-                self._parent, self._parent_path = value, path
+                self._parent = value = {} if event == "start_map" else []
+                self._parent_path = path
             else:
+                if type(value) is Decimal:  # With `use_float`, ijson would overflow on integers past 64 bits.
+                    value = float(value)
+                    if value - value:
+                        raise ValueError
                 self.out.append(ArgumentValue(self.index, self.name, path, value))
+            if type(step) is str:
+                parent[step] = value
+            else:
+                parent.append(value)
         self._events.clear()
+
+    def _cross_edge(self, event: str) -> None:
+        """A container ends, or the arguments begin."""
+        container, path = self._parent, self._parent_path
+        if path:
+            self._parent, self._parent_path = self._ancestors.pop(), path[:-1]
+            self.out.append(ArgumentValue(self.index, self.name, path, container))
+        elif container is not None:
+            self._parent, self.is_whole = None, True
+            if container:  # After a placeholder `{}`, the real arguments may follow.
+                raise _Finished
+        elif event == "start_map":
+            self._parent, self.is_whole = self.root, False
+        else:
+            raise ValueError
 
 
 def _split_half_escape(text: str) -> tuple[str, str]:

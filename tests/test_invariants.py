@@ -1,6 +1,7 @@
 """A property for each invariant in docs/guarantees.md, on every wire."""
 
 import copy
+import itertools
 import json
 from unittest import mock
 
@@ -116,16 +117,24 @@ def test_chunks_are_never_changed_and_arguments_are_the_calls_own(wire, script):
     assert turn.messages(results) == messages
 
 
+def ends_by_scanner(pieces):
+    scanner, offset = Scanner(), 0
+    for piece in pieces:
+        at = 0
+        while (at := scanner.advance(piece, at, len(piece))) > 0:
+            yield offset + at
+        offset += len(piece)
+
+
 @given(st.lists(st.sampled_from([*'{}"\\a\n', "\\n" * 600, '"",' * 600]), max_size=30).map("".join), cutters)
 def test_the_scanner_agrees_with_a_loop_over_characters(text, cut):
-    for pieces in ([text], cut(text)):
-        scanner, ends, offset = Scanner(), [], 0
-        for piece in pieces:
-            at = 0
-            while (at := scanner.advance(piece, at, len(piece))) > 0:
-                ends.append(offset + at)
-            offset += len(piece)
-        assert ends == list(ends_by_character(text))
+    assert list(ends_by_scanner([text])) == list(ends_by_scanner(cut(text))) == list(ends_by_character(text))
+
+
+def test_the_scanner_agrees_on_every_short_text_and_cut():
+    for text in map("".join, itertools.product('{}"\\a', repeat=6)):
+        for pieces in (text, [text[:3], text[3:]]):
+            assert list(ends_by_scanner(pieces)) == list(ends_by_character(text))
 
 
 @given(quirky_chats().map(lambda server: server[1]) | scripts.map(lambda s: events_of("openai-chat", s)), st.data())

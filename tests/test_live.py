@@ -1,5 +1,6 @@
 """Live events. Every reading in the other test files checks them against the final calls as well."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -8,8 +9,8 @@ import pytest
 
 from streamcalls import ArgumentText, ArgumentValue, CallStarted, LiveParser, Reasoning, Text, ToolCall, wrap
 
-from .support.reading import declare, pushed
-from .support.wires import WIRES, Script, chunk, events_of, piece
+from .support.reading import declare, pushed, watched
+from .support.wires import WIRES, Script, chunk, cut, events_of, piece
 
 
 def per_feed(*fragments):
@@ -73,6 +74,15 @@ def test_arguments_that_go_wrong_stop_their_preview_and_nothing_else(fault):
     shown, turn, _ = pushed(events, parser_type=LiveParser)
     assert [event.path for event in shown if hasattr(event, "path")] == [("a",), ("y",)]
     assert [call.ok for call in turn.calls] == [False, True]
+
+
+@pytest.mark.parametrize("size", [1000, 19_999, 10**6])
+def test_large_fragments(size):
+    arguments = {"rows": [{"n": n, "s": "\\😀\n" * (n % 7)} for n in range(2000)], "big": 10**4299, "end": "é" * 30_000}
+    text = json.dumps(arguments, indent=1)
+    (call,), _, _ = watched([piece("", "f", "1"), *map(piece, cut(text, size))])
+    shown = pushed([piece("", "f", "1"), *map(piece, cut(text, size))], parser_type=LiveParser)[0]
+    assert (call.arguments, shown.count(CallStarted(0, "f"))) == (arguments, 1)
 
 
 def test_a_preview_that_proves_wrong_starts_again_and_a_placeholder_does_not():

@@ -95,6 +95,11 @@ def test_a_closed_call_that_is_malformed_does_not_hold_up_the_others():
     assert release_points([piece('{"a": ', "f", "1"), piece("NaN}"), piece(A, "g", "2", 1)]) == [2, "close"]
 
 
+def test_an_end_event_that_comes_before_the_last_fragment():
+    *start, last, end, stop, usage = events_of("bedrock-converse", Script([("f", {"a": 1})]))
+    assert outcomes(read([*start, end, last, stop, usage], as_wire="bedrock-converse")) == [("f", {"a": 1})]
+
+
 def test_a_nameless_call_waits_for_its_name():
     events = [piece(A, id="1"), piece(A, "g", "2", 1), piece(name="f"), chunk("stop")]
     assert outcomes(read(events)) == [("f", {"a": 1}), ("g", {"a": 1})]
@@ -112,12 +117,12 @@ def test_an_error_after_the_stop_reason_is_no_orderly_end(text, expected):
     assert (outcomes(caught.value.turn), caught.value.turn.complete) == ([("f", expected)], False)
 
 
-@pytest.mark.parametrize(("finish", "expected"), [("tool_calls", {"input": "{} ls"}), ("length", "truncated")])
+@pytest.mark.parametrize(("finish", "expected"), [("tool_calls", {"input": f"{A} ls"}), ("length", "truncated")])
 def test_a_custom_call_needs_an_orderly_end(finish, expected):
     def custom(index, **entry):
         return chunk(tool_calls=[{"index": index, **entry}])
 
-    start = custom(0, id="1", type="custom", custom={"name": "sh", "input": "{}"})
+    start = custom(0, id="1", type="custom", custom={"name": "sh", "input": A})
     events = [start, piece(A, "f", "2", 1), custom(0, custom={"input": " ls"}), chunk(finish)]
     turn = read(events)
     assert outcomes(turn) == [("sh", expected), ("f", {"a": 1})]

@@ -41,13 +41,13 @@ class Gemini(Wire):
     def read(self, event: Fields) -> None:
         candidates = event.get("candidates")
         for candidate in candidates if type(candidates) is list else entries(candidates):
-            if type(candidate) is not dict:
-                candidate = fields(candidate)
+            candidate = candidate if type(candidate) is dict else fields(candidate)
             if (candidate.get("index") or 0) != self.choice:
                 self.saw_other_choice = True
                 continue
             self.saw_choice = True
-            parts = fields(candidate.get("content")).get("parts")
+            content = candidate.get("content")
+            parts = (content if type(content) is dict else fields(content)).get("parts")
             for part in parts if type(parts) is list else entries(parts):
                 self._read_part(part)
             reason = candidate.get("finishReason") or candidate.get("finish_reason")
@@ -148,7 +148,7 @@ class Gemini(Wire):
             if type(entry) is not dict:
                 entry = fields(entry)
             address = entry.get("jsonPath") or entry.get("json_path")
-            value = entry.get("stringValue") or entry.get("string_value") or _value(entry)
+            value = entry.get("stringValue") or _value(entry)
             continues = entry.get("willContinue") or entry.get("will_continue")
             writer.write(address if type(address) is str else "", value, continues is True)
         if arguments:

@@ -20,9 +20,11 @@ _find_steps = re.compile(_STEP).findall
 
 def _parse_path(text: str) -> Path:
     """Empty if the text is no path to a member of the arguments."""
-    head, _, key = text.rpartition(".")
-    if key.isidentifier() and len(head) < NAME_SIZE and (parent := _parse_parent(head)):
-        return (*parent, key)
+    if len(text) < NAME_SIZE:  # Most paths are one plain step below a recent one.
+        head, mark, last = text.rpartition("[" if text[-1:] == "]" else ".")
+        is_plain = last.isidentifier() if mark == "." else last[:-1].isdecimal() and last.isascii()
+        if is_plain and (parent := _parse_recent(head)):
+            return parent + (last if mark == "." else int(last[:-1]),)
     return _parse_steps(text)
 
 
@@ -38,7 +40,7 @@ def _parse_steps(text: str) -> Path:
     return steps if type(steps[0]) is str else ()
 
 
-_parse_parent = lru_cache(8)(_parse_steps)  # Values come in runs that share one.
+_parse_recent = lru_cache(8)(_parse_steps)
 
 
 def _unquote(quoted: str) -> str:
@@ -63,12 +65,12 @@ class PathWriter:
     def write(self, address: str, value: Any, continues: bool) -> None:
         draft = self.draft
         if address == self.open_string and (type(value) is str or value is NO_VALUE):
-            text = "" if value is NO_VALUE else quote(value)[1:-1]
+            quoted = '""' if value is NO_VALUE else quote(value)
             if not continues:
                 self.open_string = None
-                text += '"'
-            if text:
-                draft.add(text)
+                draft.add(quoted[1:])
+            elif len(quoted) > 2:
+                draft.add(quoted[1:-1])
             return
         path = _parse_path(address)
         if not path or draft.fault:
