@@ -34,7 +34,8 @@ class LineReader(Framer):
             if rest == b"\n" and len(piece) <= self.limit:
                 if not self.skim(data):
                     self._read_data(data)
-                    self._end_event()
+                    if self.held:
+                        self._end_event()
                 return
         lines = piece.split(b"\n")
         rest = lines.pop()
@@ -165,11 +166,11 @@ class LineReader(Framer):
         self.preamble = None
         if self.name == b"error" and not (type(event) is dict and (event.get("error") or event.get("type") == "error")):
             event = {"error": event or "no details"}
-        if type(event) is list:
-            for member in event:
-                self.emit(member)
-        else:
+        if type(event) is not list:
             self.emit(event)
+            return
+        for member in event:
+            self.emit(member)
 
     def _no_stream(self) -> StreamError:
         page = bytes(self.preamble or b"").decode(errors="replace").strip()

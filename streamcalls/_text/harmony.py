@@ -27,13 +27,8 @@ def read_messages(cx: Context) -> Step[None]:
         header, marker = yield from cx.word(markers(_MESSAGE, *cx.syntax.stops))
         recipient = found[1] if (found := _find_recipient(header)) else ""
         if recipient.startswith("functions.") or cx.turn.tools and recipient in cx.turn.tools._names:
-            draft = cx.begin(recipient.removeprefix("functions."))
-            if marker == _MESSAGE:
-                yield from read_body(cx, draft)
-                yield from cx.until(markers(_START, _CHANNEL), discard)
-                cx.give_back(_CHANNEL if cx.text.endswith(_CHANNEL, 0, cx.at) else "")
-            else:
-                cx.finish(draft, CUT_OFF if cx.is_at_end() and not marker else BAD_MARKUP)
+            cx.give_back(marker)
+            yield from cx.syntax.read_call(cx, recipient)
         elif marker == _MESSAGE:
             channel = (_find_channels(header) or ["final"])[-1]
             is_ours = recipient in ("", "assistant")
@@ -41,6 +36,17 @@ def read_messages(cx: Context) -> Step[None]:
         elif not marker:
             cx.was_cut = cx.was_cut or bool(header.strip())
             yield from cx.until(markers(_START), discard)
+
+
+def read_addressed(cx: Context, recipient: str) -> Step[None]:
+    """A message to a tool, from the end of its header."""
+    draft = cx.begin(recipient.removeprefix("functions."))
+    if not (yield from cx.take(markers(_MESSAGE))):
+        cx.finish(draft, CUT_OFF if cx.is_at_end() else BAD_MARKUP)
+        yield from cx.until(markers(_START, *cx.syntax.stops), discard)
+        return
+    yield from read_body(cx, draft)
+    cx.give_back((yield from cx.until(markers(_START, _CHANNEL), discard)))
 
 
 def _read_text(cx: Context, sink: Sink, *headers: str) -> Step[None]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .gemma_calls import read_gemma
 from .grammar import Syntax
-from .harmony import read_messages
+from .harmony import read_addressed, read_messages
 from .json_calls import Header, read_envelopes, read_headed
 from .python_calls import read_pythonic
 from .tag_calls import Tags, read_tagged
@@ -165,7 +165,7 @@ SYNTAXES = {
     "harmony": Syntax(
         models=r"gpt-?oss",
         read_turn=read_messages,
-        read_call=read_headed,
+        read_call=read_addressed,
         openers=("<|start|>",),
         releases=("}",),
         stops=("<|end|>", "<|call|>", "<|return|>", "<|endoftext|>"),

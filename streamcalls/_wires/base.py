@@ -49,7 +49,7 @@ class Wire(ABC):
         return self.read if type(chunk) is dict else self.read_object
 
     def read_object(self, chunk: Any) -> None:
-        self.read(fields(chunk))
+        self.read(chunk if type(chunk) is dict else fields(chunk))
 
     def skim_json(self, data: bytes) -> bool:
         """An optional shortcut: read an undecoded event if it is of the commonest kind, and say whether it was."""

@@ -105,11 +105,12 @@ class Chat(Guard):
         has_content = False
         if not EXTRA_KEYS.isdisjoint(delta):
             extras = self._extras()
-            extras.read(delta)
-            keys = [key for key in EXTRA_KEYS.intersection(delta) if delta[key]]
+            keys = extras.read(delta)
             has_content = bool(keys)
             if len(keys) == 1 and keys[0] in REASONING_KEYS:
                 self.key, self.add = keys[0], partial(extras.add_reasoning, keys[0])
+            elif keys:
+                self.key = None
         if content := delta.get("content"):
             has_content = True
             if type(content) is str:
@@ -117,6 +118,7 @@ class Chat(Guard):
                 self.key, self.add = "content", self.turn.say
             else:
                 self._extras().read_content(content)
+                self.key = None
         if refusal := delta.get("refusal"):
             has_content = True
             if refusal := string(refusal):
@@ -131,6 +133,7 @@ class Chat(Guard):
             self._read_call(None, {"function": function}, legacy=True)
         if reason := choice.get("finish_reason"):
             self.stop(reason)
+            self.key = None
         self.has_deltas = self.has_deltas or has_content and not is_whole
         return has_content
 

@@ -7,8 +7,9 @@ from .._shapes import Fields, copy_of, entries, fields, label, string
 from .._transcript import Block
 
 REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
-_OPAQUE_KEYS = ("reasoning_opaque", "extra_content")
-EXTRA_KEYS = frozenset({*REASONING_KEYS, *_OPAQUE_KEYS, "reasoning_details", "thinking_blocks", "executed_tools"})
+_LIST_KEYS = ("reasoning_details", "thinking_blocks")
+_IN_ORDER = (*REASONING_KEYS, *_LIST_KEYS, "executed_tools", "reasoning_opaque", "extra_content")
+EXTRA_KEYS = frozenset(_IN_ORDER)
 # Where Gemini's endpoint and LiteLLM put a call's thought signature.
 SIGNATURE_KEYS = ("extra_content", "provider_specific_fields")
 _STREAMED_FIELDS = ("text", "summary", "thinking")
@@ -23,57 +24,76 @@ class Extras:
         self.latest: dict[Any, Block] = {}
         self.executed: set[Any] = set()
 
-    def read(self, delta: Fields) -> None:
+    def read(self, delta: Fields) -> list[str]:
+        """Returns the keys that had a value."""
+        keys = [key for key in _IN_ORDER if key in delta and delta[key] is not None]
         has_thought = False  # The forms repeat one another, so only the first is shown.
-        for key in REASONING_KEYS:
-            if type(text := delta.get(key)) is str:
-                self.add_reasoning(key, text, show=not has_thought)
-                has_thought = has_thought or bool(text)
-        for key in ("reasoning_details", "thinking_blocks"):
-            for entry in entries(delta.get(key)):
-                text = self._merge(key, copy_of(entry))
-                if text and not has_thought:
-                    self.turn.think(text)
-        for key in _OPAQUE_KEYS:
-            if delta.get(key):
-                self._block(key, key).data["value"] = copy_of({key: delta[key]})[key]
-        for tool in map(fields, entries(delta.get("executed_tools"))):
-            if label(tool.get("index")) not in self.executed and string(tool.get("type")):
-                self.executed.add(label(tool.get("index")))
-                self.turn.provider_calls.append(tool["type"])
+        for key in keys:
+            value = delta[key]
+            if key in REASONING_KEYS:
+                if type(value) is str:
+                    self.add_reasoning(key, value, not has_thought)
+                    has_thought = has_thought or value != ""
+            elif key in _LIST_KEYS:
+                for entry in entries(value):
+                    text = self._merge(key, dict(fields(entry)))
+                    if text and not has_thought:
+                        self.turn.think(text)
+            elif key == "executed_tools":
+                self._read_executed(value)
+            elif value:
+                self._block(key, key).data["value"] = copy_of({key: value})[key]
+        return [key for key in keys if delta[key]]
 
     def add_reasoning(self, key: str, text: str, show: bool = True) -> None:
-        self._block(key, key).pieces.append(text)
+        (self.latest.get(key) or self._block(key, key)).pieces.append(text)
         if show:
             self.turn.think(text)
 
     def read_content(self, content: Any) -> None:
         """Mistral's content is a list of text and thinking."""
-        for part in map(fields, entries(content)):
+        for part in entries(content):
+            part = fields(part)
             if part.get("type") == "thinking":
-                thought = string(part.get("thinking")) or "".join(
-                    string(fields(piece).get("text")) for piece in entries(part.get("thinking"))
-                )
-                self._merge(
-                    "content", {"type": "thinking", "thinking": thought, "signature": string(part.get("signature"))}
-                )
+                thinking = part.get("thinking")
+                thought = thinking if type(thinking) is str else ""
+                for piece in entries(thinking):
+                    thought += string(fields(piece).get("text"))
+                self._merge("content", {"thinking": thought, "signature": string(part.get("signature"))})
                 self.turn.think(thought)
             elif text := string(part.get("text")):
                 self.turn.say(text)
 
+    def _read_executed(self, tools: Any) -> None:
+        for tool in map(fields, entries(tools)):
+            if label(tool.get("index")) not in self.executed and string(tool.get("type")):
+                self.executed.add(label(tool.get("index")))
+                self.turn.provider_calls.append(tool["type"])
+
     def _merge(self, key: str, entry: dict[str, Any]) -> str:
-        """Join the streamed parts of a list's entry. One index can hold two types."""
-        slot = (key, label(entry.get("type")), label(entry.get("index")))
-        field = next((name for name in _STREAMED_FIELDS if type(entry.get(name)) is str), None)
-        text: str = entry.pop(field) if field else ""
-        held = self.latest[slot].data["entry"] if slot in self.latest else {}
-        if text and held.get("signature") or entry.get("data") and held.get("data"):
-            del self.latest[slot]  # What is signed or encrypted is whole.
-        block = self._block(slot, key)
-        held = block.data.setdefault("entry", {})
-        held.update({name: value for name, value in entry.items() if value or name not in held})
-        if field:
-            block.data["field"] = field
+        """Join the streamed parts of a list's entry, and return the new text. One index can hold two types."""
+        text, streamed = "", None
+        for field in _STREAMED_FIELDS:
+            if type(entry.get(field)) is str:
+                text, streamed = entry.pop(field), field
+                break
+        slot = (key, label(entry["type"]), label(entry.get("index"))) if "type" in entry else (key,)
+        block = self.latest.get(slot)
+        if (
+            block is None
+            or text
+            and block.data["entry"].get("signature")
+            or entry.get("data")
+            and block.data["entry"].get("data")
+        ):
+            self.latest.pop(slot, None)  # What is signed or encrypted is whole.
+            block = self._block(slot, key)
+            block.data["entry"] = {}
+        held = block.data["entry"]
+        if entry != held:
+            held.update({name: value for name, value in entry.items() if value or name not in held})
+        if streamed:
+            block.data["field"] = streamed
             block.pieces.append(text)
         return text
 

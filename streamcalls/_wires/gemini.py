@@ -50,13 +50,13 @@ class Gemini(Wire):
             parts = (content if type(content) is dict else fields(content)).get("parts")
             for part in parts if type(parts) is list else entries(parts):
                 self._read_part(part)
-            reason = candidate.get("finishReason") or candidate.get("finish_reason")
+            reason = candidate["finishReason"] if "finishReason" in candidate else candidate.get("finish_reason")
             if reason and reason != "FINISH_REASON_UNSPECIFIED":
                 self.stop(reason)
                 self.may_release = True
                 if reason == "CONTINUATION":  # The SDK asks for the rest within the same stream.
                     self.turn.reopen()
-        if usage := event.get("usageMetadata") or event.get("usage_metadata"):
+        if usage := event["usageMetadata"] if "usageMetadata" in event else event.get("usage_metadata"):
             self._read_usage(fields(usage))
         if not candidates or "error" in event:
             raise_if_error(event)
@@ -148,9 +148,11 @@ class Gemini(Wire):
             if type(entry) is not dict:
                 entry = fields(entry)
             address = entry.get("jsonPath") or entry.get("json_path")
-            value = entry.get("stringValue") or _value(entry)
-            continues = entry.get("willContinue") or entry.get("will_continue")
-            writer.write(address if type(address) is str else "", value, continues is True)
+            value = entry.get("stringValue")
+            continues = entry.get("willContinue") or "will_continue" in entry and entry["will_continue"]
+            writer.write(
+                address if type(address) is str else "", _value(entry) if value is None else value, continues is True
+            )
         if arguments:
             writer.draft.add_value(arguments)
         if not (call.get("willContinue") or call.get("will_continue")):

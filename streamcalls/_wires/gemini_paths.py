@@ -9,7 +9,6 @@ from .._arguments import CUT_OFF, Fault, too_long
 from .._draft import Draft
 from .._events import Path
 from .._json import dump, load, quote
-from .._limits import NAME_SIZE
 
 NO_VALUE: Any = object()
 _BAD_PATH = Fault("malformed", "The streamed arguments do not add up to one JSON object.")
@@ -20,7 +19,7 @@ _find_steps = re.compile(_STEP).findall
 
 def _parse_path(text: str) -> Path:
     """Empty if the text is no path to a member of the arguments."""
-    if len(text) < NAME_SIZE:  # Most paths are one plain step below a recent one.
+    if len(text) < 200:  # Most paths are one plain step below a recent one.
         head, mark, last = text.rpartition("[" if text[-1:] == "]" else ".")
         is_plain = last.isidentifier() if mark == "." else last[:-1].isdecimal() and last.isascii()
         if is_plain and (parent := _parse_recent(head)):
@@ -40,7 +39,7 @@ def _parse_steps(text: str) -> Path:
     return steps if type(steps[0]) is str else ()
 
 
-_parse_recent = lru_cache(8)(_parse_steps)
+_parse_recent = lru_cache(8)(_parse_path)
 
 
 def _unquote(quoted: str) -> str:
@@ -77,9 +76,10 @@ class PathWriter:
             draft.fault = draft.fault or _BAD_PATH
             return
         resumes = address in self.unfinished
-        if value is NO_VALUE:
-            value = "" if resumes or continues else None  # The SDK turns a null into no value at all.
-        continues = continues and type(value) is str
+        if type(value) is not str:
+            if value is NO_VALUE:
+                value = "" if resumes or continues else None  # The SDK turns a null into no value at all.
+            continues = continues and value == ""
         lead = None if resumes else self._move_to(path)
         if lead is None:
             pieces = self.unfinished.pop(address, [])
@@ -133,18 +133,19 @@ class PathWriter:
             if inner and type(inner) is int:
                 return None
             text += f"{{{quote(inner)}: " if type(inner) is str else "["
-        text = f"{_closers(last[shared + 1 :])}, {text}" if last else "{" + text
+        text = f"{_closers(last[shared + 1 :]) if len(last) > shared + 1 else ''}, {text}" if last else "{" + text
         if self.open_string is not None:
             self.unfinished[self.open_string] = []
             text = '"' + text
         siblings.add(step)
-        self.seen[shared + 1 :] = [{inner} for inner in deeper] if deeper else ()
+        if deeper:  # Else what lies below is never looked at again.
+            self.seen[shared + 1 :] = [{inner} for inner in deeper]
         self.path = path
         return text
 
 
 def _closers(path: Path) -> str:
-    return "".join(["}" if type(step) is str else "]" for step in reversed(path)]) if path else ""
+    return "".join(["}" if type(step) is str else "]" for step in reversed(path)])
 
 
 def _put(parent: Any, path: Path, value: Any, resumes: bool) -> None:
