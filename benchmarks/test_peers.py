@@ -69,7 +69,7 @@ def test_live(measure, name, peer):
     measure("Live events", name, column, lambda: read(given), name=name, chunks=len(forms.dicts(name)), versus=versus)
 
 
-# The quadratic ones stop where a run would take minutes.
+# The slow and the quadratic ones stop where a run would take minutes.
 LINES = {
     "streamcalls": ("SDK objects", ours.sync, "1 MB"),
     "eager-tools": ("SDK objects", peers.eager_tools, "1 MB"),

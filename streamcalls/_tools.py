@@ -64,12 +64,13 @@ def _compile(name: str, schema: Any) -> Any:
     import jsonschema_rs as rs  # Only programs that validate pay for the import.
 
     errors = []
+    failures: Any = (ValueError, rs.ReferencingError)
     # Schemas seldom name their draft, and the older ones spell tuples and exclusive bounds differently.
     builders: Any = (rs.validator_for, rs.Draft7Validator, rs.Draft4Validator)
     for build in builders:
         try:
             return build(schema, offline=True, validate_formats=False)  # Else a `$ref` is followed to files and URLs.
-        except (ValueError, rs.ReferencingError) as error:
+        except failures as error:
             errors.append(error)
     where = _path(getattr(errors[0], "instance_path", []))
     cause = _expectation(errors[0]) if isinstance(errors[0], rs.ValidationError) else str(errors[0])

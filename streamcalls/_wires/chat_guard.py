@@ -86,22 +86,21 @@ class Guard(Wire):
         while True:
             key, text = self.key, None
             try:
-                (choice,) = chunk.choices
-                own = choice.__dict__
-                delta = own["delta"]
-                if (
-                    own["index"] == wanted
-                    and own["finish_reason"] is chunk.usage is None
-                    and (len(delta.__pydantic_fields_set__) == 1 or key and _has_only(key, fields(delta)))
-                ):
-                    if key is CALLS:
-                        (call,) = delta.tool_calls
+                if key is not None and chunk.usage is None:
+                    (choice,) = chunk.choices
+                    own = choice.__dict__
+                    delta = own["delta"]
+                    is_alone = len(delta.__pydantic_fields_set__) == 1 or _has_only(key, fields(delta))
+                    if not is_alone or own["index"] != wanted or own["finish_reason"] is not None:
+                        pass
+                    elif key is not CALLS:
+                        text = delta.content if key == "content" else delta.__pydantic_extra__[key]
+                    elif calls := delta.tool_calls:
+                        (call,) = calls
                         entry = call.__dict__
                         function = entry["function"].__dict__
                         name = function["name"]
                         text = None if call.__pydantic_extra__ else function["arguments"]
-                    elif key:
-                        text = delta.content if key == "content" else delta.__pydantic_extra__[key]
             except _NO_MATCH:
                 pass
             if type(text) is not str or not text and key is not CALLS:
