@@ -42,7 +42,6 @@ class BaseParser(Generic[_Output]):
     _stranger: str | None = None  # The first event that no wire knew.
     _is_bare_text = False
     _more: Iterable[Any] = ()
-    _closed = False
     _interrupted = False  # It was closed before the end of its input.
     _error: StreamError | None = None
 
@@ -68,6 +67,7 @@ class BaseParser(Generic[_Output]):
         self._out: list[_Output] = self._assembler.out
         self._wire_name = wire
         self._choice = choice
+        self._closed = False
         self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
         self._take: Callable[[Any], None] = _ignore
         if syntax is not None:

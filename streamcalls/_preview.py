@@ -59,7 +59,8 @@ class Preview:
         if self._held:
             text, self._held = self._held + text, ""
         if "\\" in text:
-            text, self._held = _split_half_escape(text)
+            if text[-1] == "\\" or "\\u" in text:
+                text, self._held = _split_half_escape(text)
         elif self._path is not None and '"' not in text and text.isascii():
             if self._path:
                 self.out.append(ArgumentText(self.index, self.name, self._path, text))
