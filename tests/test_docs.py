@@ -115,7 +115,7 @@ CLIENTS = {
 LINES = re.findall(r"\| `([\w-]+)` \| `(client\..*)` \|", PAGES[ROOT / "docs" / "providers.md"])
 
 
-@pytest.mark.parametrize(("sdk", "row"), zip(CLIENTS, LINES, strict=True), ids=CLIENTS)
+@pytest.mark.parametrize(("sdk", "row"), list(zip(CLIENTS, LINES, strict=True)), ids=CLIENTS)
 def test_each_providers_line_works(sdk, row):
     wire, (client, tools) = WIRE_OF[sdk], CLIENTS[sdk]
     events = (
