@@ -14,10 +14,9 @@ if __name__ == "__main__":
         import streamcalls._text
 
 import streamcalls
-from streamcalls._scanner import Scanner
 
 from .support.reading import agreed, declare, pushed, watched
-from .support.strategies import damaged, ends_by_character, markers_of
+from .support.strategies import damaged, ends_by_character, ends_by_scanner, markers_of
 from .support.syntaxes import SYNTAXES, WRITERS
 from .support.wires import WIRES, Script, body_of, chunk, cut, events_of, piece, response_of
 
@@ -86,10 +85,7 @@ def routing(dice):
 def arguments(dice):
     """The scanner and the live events."""
     text = dice.edited('{"a": "x\\n\\ud83d\\ude00", "b": [1.5e3, {"c": true}, -0]}', TOKENS)
-    scanner, ends, at = Scanner(), [], 0
-    while (at := scanner.advance(text, at, len(text))) > 0:
-        ends.append(at)
-    assert ends == list(ends_by_character(text))
+    assert list(ends_by_scanner([text])) == list(ends_by_character(text))
     check([[piece("", "f"), *map(piece, form)] for form in ([text], dice.cut(text))], **dice.options())
 
 

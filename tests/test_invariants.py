@@ -11,12 +11,11 @@ from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionChunk
 
 import streamcalls
-from streamcalls._scanner import Scanner
 from streamcalls._wires.chat import Chat
 
 from .support import strategies
 from .support.reading import agreed, declare, essence, iterated, outcomes, pushed, read, watched
-from .support.strategies import NAMES, cutters, damaged, ends_by_character, quirky_chats, scripts
+from .support.strategies import NAMES, cutters, damaged, ends_by_character, ends_by_scanner, quirky_chats, scripts
 from .support.wires import WIRES, Script, body_of, compact, events_of, response_of
 
 every_wire = pytest.mark.parametrize("wire", WIRES)
@@ -115,15 +114,6 @@ def test_chunks_are_never_changed_and_arguments_are_the_calls_own(wire, script):
                 value.clear()
     assert events == before
     assert turn.messages(results) == messages
-
-
-def ends_by_scanner(pieces):
-    scanner, offset = Scanner(), 0
-    for piece in pieces:
-        at = 0
-        while (at := scanner.advance(piece, at, len(piece))) > 0:
-            yield offset + at
-        offset += len(piece)
 
 
 @given(st.lists(st.sampled_from([*'{}"\\a\n', "\\n" * 600, '"",' * 600]), max_size=30).map("".join), cutters)

@@ -5,6 +5,7 @@ import itertools
 
 from hypothesis import strategies as st
 
+from streamcalls._scanner import Scanner
 from streamcalls._text.syntaxes import SYNTAXES as TABLE
 
 from .wires import USAGE_CHUNK, Script, chunk, cut, dumps, piece
@@ -108,6 +109,15 @@ def markers_of(syntax):
     own = [part for part in row.form or () if isinstance(part, str) and part.startswith("<")]
     thinking = [marker for pair in row.thinking for marker in pair]
     return [marker for marker in (*row.openers, row.closer, *row.section, *row.stops, *thinking, *own) if marker]
+
+
+def ends_by_scanner(pieces):
+    scanner, offset = Scanner(), 0
+    for text in pieces:
+        at = 0
+        while (at := scanner.advance(text, at, len(text))) > 0:
+            yield offset + at
+        offset += len(text)
 
 
 def ends_by_character(text):
