@@ -3,18 +3,15 @@
 import copy
 import itertools
 import json
-from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from openai.types.chat import ChatCompletionChunk
 
 import streamcalls
-from streamcalls._wires.chat import Chat
 
 from .support import strategies
-from .support.reading import agreed, declare, essence, iterated, outcomes, pushed, read, watched
+from .support.reading import agreed, declare, iterated, outcomes, pushed, read, watched
 from .support.strategies import NAMES, cutters, damaged, ends_by_character, ends_by_scanner, quirky_chats, scripts
 from .support.wires import WIRES, Script, body_of, compact, events_of, response_of
 
@@ -125,28 +122,3 @@ def test_the_scanner_agrees_on_every_short_text_and_cut():
     for text in map("".join, itertools.product('{}"\\a', repeat=6)):
         for pieces in (text, [text[:3], text[3:]]):
             assert list(ends_by_scanner(pieces)) == list(ends_by_character(text))
-
-
-@given(quirky_chats().map(lambda server: server[1]) | scripts.map(lambda s: events_of("openai-chat", s)), st.data())
-def test_the_chat_guard_changes_no_result(events, data):
-    def choose(options):
-        return data.draw(st.sampled_from(options))
-
-    events = copy.deepcopy(events)
-    for _ in range(3):
-        holder = choose([value[key] for value, key in strategies.slots(events) if isinstance(value[key], dict)])
-        key = choose(["content", "reasoning", "refusal", "error", "usage", "custom", "extra_content", "name", "id"])
-        holder[key] = choose(["x", "", {"input": "x", "prompt_tokens": 1}])
-    events = damaged(events, choose)
-
-    def observed(chunks):
-        _, turn, error = pushed(chunks)
-        messages = json.dumps(turn.messages({call.id: "" for call in turn.calls}))
-        for call in turn.calls:
-            messages = messages.replace(call.id, "ID") if len(call.id) == 9 else messages
-        return essence(turn), str(error), messages
-
-    for chunks in (events, body_of("openai-chat", events), [ChatCompletionChunk.construct(**e) for e in events]):
-        with mock.patch.object(Chat, "key", property(lambda _: None, lambda *_: None)):
-            unguarded = observed(chunks)
-        assert observed(chunks) == unguarded

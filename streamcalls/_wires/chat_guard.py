@@ -90,7 +90,8 @@ class Guard(Wire):
                     (choice,) = chunk.choices
                     own = choice.__dict__
                     delta = own["delta"]
-                    is_alone = len(delta.__pydantic_fields_set__) == 1 or _has_only(key, fields(delta))
+                    is_alone = not delta.__pydantic_extra__ and len(delta.__pydantic_fields_set__) == 1
+                    is_alone = is_alone or _has_only(key, fields(delta))
                     if not is_alone or own["index"] != wanted or own["finish_reason"] is not None:
                         pass
                     elif key is not CALLS:
