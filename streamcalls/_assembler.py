@@ -8,7 +8,7 @@ from ._arguments import CUT_OFF, Fault, Reading, has_structure, read_arguments, 
 from ._draft import Draft
 from ._errors import StreamError
 from ._events import Call, InvalidCall, Kind, ToolCall, has_arguments
-from ._json import reload
+from ._json import load, reload
 from ._limits import Limits
 from ._strings import has_surrogate
 from ._tools import Toolset
@@ -29,19 +29,18 @@ class Assembler:
     input_tokens: int | None = None
     output_tokens: int | None = None
     finish: str | None = None
-    ending: Ending | None = None
-    in_order = False
-    refused = False
     has_proper_calls = False
-    reads_text = False  # Calls are also looked for in the text, which then reaches `say` through a reader.
 
     def __init__(self, tools: Toolset | None, limits: Limits) -> None:
         self.tools = tools
         self.limits = limits
+        self.ending: Ending | None = None
+        self.in_order = self.refused = False
+        self.reads_text = False  # Calls are also looked for in the text, which then reaches `say` through a reader.
         self.out: list[Any] = []
         self.calls: list[Call] = []
         self.drafts: list[Draft] = []
-        self.released = 0  # How many of `drafts`.
+        self.held: list[Draft] = []  # Those of `drafts` that are not yet released.
         self.ids: dict[str, bool] = {}  # Each id in use, and whether it was made here.
         self.retracted: set[str] = set()
         self.text: list[str] = []
@@ -56,7 +55,7 @@ class Assembler:
         return self.draft_type(self.limits.call_size, id, name, kind, namespace)
 
     def begin(self, draft: Draft) -> Draft:
-        if len(self.drafts) + len(self.calls) - self.released >= self.limits.calls:
+        if len(self.held) + len(self.calls) >= self.limits.calls:
             raise StreamError(f"the turn has more than the limit of {self.limits.calls} calls")
         if not draft.from_text:
             self.has_proper_calls = True
@@ -64,6 +63,7 @@ class Assembler:
                 self.reopen()
         draft.on_overflow = self.release
         self.drafts.append(draft)
+        self.held.append(draft)
         return draft
 
     def reopen(self) -> None:
@@ -93,18 +93,22 @@ class Assembler:
     def retract(self) -> None:
         """Withdraw every call so far. Those already released can only be marked."""
         self.retracted.update(call.id for call in self.calls if call.ok)
-        for draft in self.drafts[self.released :]:
+        for draft in self.held:
             draft.withdrawn = True
 
     def release(self) -> None:
         """Release the calls that have ended, and those that are past the limit."""
-        drafts = self.drafts
-        while self.released < len(drafts):
-            draft = drafts[self.released]
+        held = self.held
+        while held:
+            draft = held[0]
             if draft.ended_at is None and draft.size <= draft.limit:
                 return
-            settled = draft.ended_at is None or self.in_order or len(drafts) > draft.ended_at or draft.from_text
-            readings = self._read(draft) if settled or not draft.waits else None
+            settled = draft.ended_at is None or self.in_order or len(self.drafts) > draft.ended_at or draft.from_text
+            if draft.waits and not settled:
+                return
+            if self._release_whole(draft):
+                continue
+            readings = self._read(draft)
             if not settled and not (readings and readings[-1][1] is not CUT_OFF):
                 draft.waits = True
                 return
@@ -112,32 +116,31 @@ class Assembler:
 
     def release_overtaken(self) -> None:
         """On a wire that marks no ends, a later call has just begun: release those before it that have closed."""
-        drafts = self.drafts
-        while self.released + 1 < len(drafts):
-            draft = drafts[self.released]
+        held = self.held
+        while len(held) > 1:
+            draft = held[0]
             if draft.has_end or draft.fault:
-                released = self.released
                 self.release()
-                if released == self.released:
+                if held and held[0] is draft:
                     return
-                continue
-            if not draft.name or draft.kind != "function" or draft.waits:
+            elif not draft.name or draft.waits:
                 return
             # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
-            readings = None if draft.scanner else read_arguments(draft.text(), self.limits)
-            if not readings or type(readings[-1][1]) is not dict or len(readings) > 1:
-                if not (draft.is_closed() and draft.filled):
+            elif draft.scanner or not self._release_whole(draft):
+                if not (draft.kind == "function" and draft.is_closed() and draft.filled):
                     return
                 readings = self._read(draft)
                 if not readings or _has_fault(readings) and draft.last_snapshot():
                     draft.waits = True
                     return
-            self._resolve(draft, readings)
+                self._resolve(draft, readings)
 
     def close(self) -> None:
         """The stream is over: every call that began is now released, as valid or not."""
-        drafts = self.drafts
-        for draft in drafts[self.released :]:
+        while self.held:
+            draft = self.held[0]
+            if self._release_whole(draft):
+                continue
             readings = self._read(draft)
             if not readings:
                 readings = [("{}", {}) if self._means_empty(draft) else (draft.text(), CUT_OFF)]
@@ -145,7 +148,7 @@ class Assembler:
                 alone = read_arguments(snapshot, self.limits) or [("{}", {})]
                 readings = readings if _has_fault(alone) else alone
             self._resolve(draft, readings)
-        for draft in drafts:
+        for draft in self.drafts:
             draft.on_overflow = None
             if (draft.fragments or draft.size) and not draft.dropped:
                 self._check_late_text(draft)
@@ -168,36 +171,66 @@ class Assembler:
             return [(text, _HALF_PAIR if has_surrogate(text) else {"input": text})]
         return read_arguments(text, self.limits)
 
+    def _release_whole(self, draft: Draft) -> bool:
+        """Release the first call if its text is one object that is not empty, as nearly every call's is."""
+        if draft.fault or draft.kind != "function":
+            return False
+        raw = draft.text()
+        try:
+            value = load(raw, self.limits.depth)
+        except ValueError:
+            return False
+        if type(value) is not dict or not value:
+            return False
+        del self.held[0]
+        self._emit(draft, raw, value)
+        draft.clear()
+        return True
+
     def _resolve(self, draft: Draft, readings: list[Reading]) -> None:
-        self.released += 1
+        del self.held[0]
         if len(readings) > 1 and len(self.calls) + len(readings) > self.limits.calls:
             readings = [("", Fault("limit", f"The turn has more than the limit of {self.limits.calls} calls."))]
         for raw, value in readings:
-            self._emit(draft, raw, self._judge(draft, raw, value))
+            self._emit(draft, raw, value)
         if draft.size > draft.limit:
             draft.dropped = True
         else:
             draft.clear()
 
-    def _judge(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> dict[str, Any] | Fault:
-        if not draft.name:
-            return draft.fault or _NAMELESS
-        if (self.refused or draft.withdrawn) and value is not CUT_OFF:
-            return WITHDRAWN
-        if isinstance(value, Fault):
-            return value
-        if (draft.twin or self.reads_text and self.has_proper_calls) and self._repeats(draft, value):
-            return _REPEATED
-        if self.tools is None or draft.kind == "builtin":
-            return value
-        return self.tools._check(draft.namespace, draft.name, draft.kind, value, len(raw)) or value
+    def _emit(self, draft: Draft, raw: str, value: Any) -> None:
+        """Judge a reading, and hand it over as a call."""
+        id, name = draft.id, draft.name
+        fault: Fault | None = None
+        if not name:
+            fault = draft.fault or _NAMELESS
+        elif (self.refused or draft.withdrawn) and value is not CUT_OFF:
+            fault = WITHDRAWN
+        elif type(value) is Fault:
+            fault = value
+        elif (draft.twin or self.reads_text and self.has_proper_calls) and self._repeats(draft, value):
+            fault = _REPEATED
+        elif self.tools is not None:
+            fault = self.tools._check(draft.namespace, name, draft.kind, value, raw)
+        if made := not id or id in self.ids:
+            # Nine letters and digits: the one form that every provider takes back.
+            id = os.urandom(9).translate(_ID_ALPHABET).decode()
+        self.ids[id] = made
+        call: Call
+        if fault is None:
+            call = ToolCall(len(self.calls), id, name, draft.namespace, value, raw, draft.kind)
+        else:
+            call = InvalidCall(len(self.calls), id, name, draft.namespace, raw, *fault)
+        draft.calls.append(call)
+        self.calls.append(call)
+        self.out.append(call)
 
     def _repeats(self, draft: Draft, value: dict[str, Any]) -> bool:
         """Whether this call was sent before: under the same id, or once in the text and once as a proper call."""
         return any(
             earlier.name == draft.name and _released_as(earlier, value)
-            for earlier in self.drafts[: self.released - 1]
-            if earlier.from_text != draft.from_text or draft.twin and earlier.id == draft.id
+            for earlier in self.drafts
+            if earlier.from_text != draft.from_text or draft.twin and earlier.id == draft.id and earlier is not draft
         )
 
     def _check_late_text(self, draft: Draft) -> None:
@@ -211,22 +244,6 @@ class Assembler:
             if all(_released_as(draft, value) for _, value in read_arguments(text, self.limits)):
                 return
         self._emit(draft, text, _LATE_TEXT)
-
-    def _emit(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> None:
-        id = draft.id
-        made = not id or id in self.ids
-        if made:
-            # Nine letters and digits: the one form that every provider takes back.
-            id = os.urandom(9).translate(_ID_ALPHABET).decode()
-        self.ids[id] = made
-        call: Call
-        if isinstance(value, Fault):
-            call = InvalidCall(len(self.calls), id, draft.name, draft.namespace, raw, *value)
-        else:
-            call = ToolCall(len(self.calls), id, draft.name, draft.namespace, value, raw, draft.kind)
-        draft.calls.append(call)
-        self.calls.append(call)
-        self.out.append(call)
 
 
 def _has_fault(readings: list[Reading]) -> bool:

@@ -20,8 +20,17 @@ class Draft:
 
     # What few calls need is set only on those.
     label: Any = None  # Its index on the wire.
+    has_end = True  # Its wire marks the end of a call.
+    ended_at: int | None = None  # How many calls had begun when it ended.
+    from_text = False  # It was found in the model's text, not sent as a call.
+    twin = False  # An earlier call has the same id.
+    waits = False  # It has closed, yet only the end of the turn can tell what it means.
+    withdrawn = False
+    on_overflow: Callable[[], None] | None = None
     dropped = False  # It was released as too long, and the rest of it is still arriving.
+    packed: list[str] | tuple[()] = ()
     snapshot: str | None = ""  # The last packed fragment, for as long as each begins with the one before.
+    scanner: Scanner | None = None
     scanned = 0  # How many of `packed`.
     has_closed = False
     filled = False  # The scanned text is more than `{}`.
@@ -34,17 +43,8 @@ class Draft:
         self.namespace = namespace
         self.fragments: list[str] = []
         self.room = limit if limit < _PACK_SIZE else _PACK_SIZE  # Until the next packing, which checks the limit.
-        self.packed: list[str] | tuple[()] = ()
         self.size = 0  # Of the text that was packed.
-        self.scanner: Scanner | None = None
-        self.has_end = True  # Its wire marks the end of a call.
-        self.ended_at: int | None = None  # How many calls had begun when it ended.
-        self.from_text = False  # It was found in the model's text, not sent as a call.
-        self.twin = False  # An earlier call has the same id.
-        self.waits = False  # It has closed, yet only the end of the turn can tell what it means.
-        self.withdrawn = False
         self.fault: Fault | None = None  # Known from outside the text.
-        self.on_overflow: Callable[[], None] | None = None
         self.calls: list[Call] = []  # What it was released as.
 
     def add(self, fragment: str) -> None:
@@ -71,7 +71,7 @@ class Draft:
         self.name = name
 
     def text(self) -> str:
-        text = "".join(self.packed + self.fragments if self.packed else self.fragments)
+        text = "".join([*self.packed, *self.fragments] if self.size else self.fragments)
         return text if text.isascii() else join_pairs(text)
 
     def last_snapshot(self) -> str | None:

@@ -41,24 +41,26 @@ def _finite(text: str) -> float:
 
 _decode = json.JSONDecoder(strict=False, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite).decode
 _decode_quickly = msgspec.json.Decoder().decode
+_encode_quickly = msgspec.json.Encoder().encode
 _escapes_surrogate = re.compile(r"\\u[dD][89a-fA-F]").search
 
 
 def load(text: str, depth: int) -> Any:
     """`json.loads(text, strict=False)`, or a `ValueError` that says why the text has no single meaning."""
     try:
-        if len(text) <= 2 * depth:
-            # Most calls are short and flat. With one colon a key, no key repeats, and msgspec refuses all else.
-            try:
-                value = _decode_quickly(text)
-                if type(value) is dict and text.count(":") == len(value):
-                    return value
-            except (msgspec.DecodeError, ValueError):
-                pass
-        value = _decode(text)
+        try:
+            # msgspec refuses all that we do, except a repeated key. That one shows as a colon which the value lacks.
+            value, colons = _decode_quickly(text), text.count(":")
+            if len(text) <= 2 * depth and type(value) is dict and colons == len(value):
+                return value
+            is_exact = colons == _encode_quickly(value).count(b":") and "\\u003" not in text
+        except (msgspec.DecodeError, ValueError):
+            is_exact = False
+        if not is_exact:
+            value = _decode(text)
         if text.count("{") + text.count("[") > depth and _nests_past(value, depth):
             raise TooDeep
-        if ("\\u" in text and _escapes_surrogate(text) or has_surrogate(text)) and has_surrogate(dump(value)):
+        if not is_exact and (_escapes_surrogate(text) or has_surrogate(text)) and has_surrogate(dump(value)):
             raise ValueError("a string holds half of a surrogate pair")
     except RecursionError:
         raise TooDeep from None

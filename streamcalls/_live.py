@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import Fault, Reading
+from ._arguments import Reading
 from ._assembler import Assembler
 from ._draft import Draft
 from ._events import CallStarted, Reasoning, Text
@@ -109,7 +109,7 @@ class LiveAssembler(Assembler):
 
     def show(self, draft: LiveDraft) -> None:
         """Start a draft's preview, or start it again."""
-        index = len(self.calls) + self.drafts.index(draft, self.released) - self.released
+        index = len(self.calls) + self.held.index(draft)
         preview = self._start(index, draft.name)
         if draft.kind == "builtin":
             return
@@ -125,20 +125,21 @@ class LiveAssembler(Assembler):
         return preview
 
     def _resolve(self, draft: Draft, readings: list[Reading]) -> None:
-        assert isinstance(draft, LiveDraft)
-        draft.turn = None
         super()._resolve(draft, readings)
         if len(draft.calls) > 1:  # The later calls' indexes have moved.
-            for later in self.drafts[self.released :]:
+            for later in self.held:
                 if isinstance(later, LiveDraft) and later.preview:
                     self.show(later)
 
-    def _emit(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> None:
+    def _emit(self, draft: Draft, raw: str, value: Any) -> None:
         """Before a call leaves, make what was shown for its index agree with it."""
         assert isinstance(draft, LiveDraft)
-        index, own, draft.preview = len(self.calls), draft.preview, None
+        super()._emit(draft, raw, value)
+        call, own = self.out.pop(), draft.preview
+        draft.turn = draft.preview = None
+        index = call.index
         shown = self._previews.get(index)
-        if draft.kind == "builtin" or isinstance(value, Fault):
+        if draft.kind == "builtin" or not call.ok:
             if shown is None or shown is not own and draft.kind != "builtin":
                 shown = self._start(index, draft.name)
             shown.stop()
@@ -148,12 +149,11 @@ class LiveAssembler(Assembler):
             if not (own and own is shown and _agrees(own, draft, raw, value)):
                 self._start(index, draft.name).feed(dump(value))
             del self._previews[index]
-        super()._emit(draft, raw, value)
         # The chunk that releases a call often starts the next one. The verdict goes first.
-        at = len(self.out) - 1
+        at = len(self.out)
         while at and getattr(self.out[at - 1], "index", index) > index:
             at -= 1
-        self.out.insert(at, self.out.pop())
+        self.out.insert(at, call)
 
 
 def _agrees(preview: Preview, draft: Draft, raw: str, value: dict[str, Any]) -> bool:

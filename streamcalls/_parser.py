@@ -102,7 +102,8 @@ class BaseParser(Generic[_Output]):
                 else:
                     self._take_new_form(chunk)
             except StreamError as error:
-                self._fail(error)
+                if not hasattr(error, "turn"):  # Else it is the source's own, met by a reader that pulled `_more`.
+                    self._fail(error)
                 raise
             if out:
                 yield out

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionChunk
 
+from streamcalls._wires import Wire
 from streamcalls._wires.chat import Chat
 
 from .support.reading import essence, iterated, release_points
@@ -35,7 +36,7 @@ def observed(chunks):
 
 
 def check(chunks):
-    with mock.patch.object(Chat, "key", property(lambda _: None, lambda *_: None)):
+    with mock.patch.multiple(Chat, reader_for=Wire.reader_for, skim_json=lambda *_: False):
         unguarded = observed(chunks)
     assert observed(chunks) == unguarded
 

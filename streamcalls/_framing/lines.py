@@ -19,24 +19,22 @@ _PREAMBLE_SIZE = 2**16
 class LineReader(Framer):
     def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
         super().__init__(emit, limit)
+        self.is_idle = False  # Between events, which have no `event` line.
         self.after_cr = False
+        self.usual_head = b""  # The last `event` line that told nothing. Most events repeat it.
         self.name = b""  # Of the current event.
         self.scanner: Scanner | None = None  # Set within a document.
         self.held = bytearray()  # Lines that are no JSON by themselves: of one event, or of one document.
         self.preamble: bytearray | None = bytearray()  # What is no event, until the first one.
 
     def feed(self, piece: bytes) -> None:
+        if self.is_idle:  # Off the network, most pieces are one whole event.
+            line, _, rest = piece.partition(b"\n")
+            is_one = rest == b"\n" and 13 not in line and len(line) <= self.limit
+            if is_one and (self.skim(line.removeprefix(b"data:")) or line == b"data: [DONE]"):
+                return
         if self.after_cr or 13 in piece:
             piece = self._with_plain_line_ends(piece)
-        # Off the network, most pieces are one whole event.
-        if (data := piece.removeprefix(b"data: ")) is not piece and not (self.partial or self.held or self.name):
-            data, _, rest = data.partition(b"\n")
-            if rest == b"\n" and len(piece) <= self.limit:
-                if not self.skim(data):
-                    self._read_data(data)
-                    if self.held:
-                        self._end_event()
-                return
         lines = piece.split(b"\n")
         rest = lines.pop()
         if self.partial or len(piece) > self.limit:
@@ -46,16 +44,15 @@ class LineReader(Framer):
             if len(self.partial) + len(rest) > self.limit or lines and max(map(len, lines)) > self.limit:
                 self._read_until_too_large(lines)
         for line in lines:
-            if not line:
-                if self.held or self.name:
-                    self._end_event()
-            elif line[:6] == b"data: " and not (self.held or self.name):
-                if not self.skim(line[6:]):
-                    self._read_data(line[6:])
-            else:
+            if self.held or self.name:
                 self._read_line(line)
+            elif line and line != self.usual_head:
+                is_event = line[0] in b"d{" and self.skim(line.removeprefix(b"data:"))
+                if not is_event:
+                    self._read_line(line)
         if rest:
             self.partial += rest
+        self.is_idle = not (self.partial or self.held or self.name or self.after_cr or self.usual_head)
 
     def close(self) -> None:
         if last := self.partial and bytes(self.partial):
@@ -99,7 +96,10 @@ class LineReader(Framer):
             if self.held:
                 self._end_event()
             value = value.strip()
-            self.name = value if value in (b"error", b"ping") else b""  # Other names repeat the payload's type.
+            if value in (b"error", b"ping"):
+                self.name = value
+            else:  # Other names repeat the payload's type.
+                self.name, self.usual_head = b"", line
         elif field == b"error":
             self.name = field
             self._read_data(value)

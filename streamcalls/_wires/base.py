@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
+from msgspec import DecodeError, json
+
 from .._arguments import CUT_OFF
 from .._assembler import Assembler
 from .._draft import Draft
@@ -12,6 +14,7 @@ from .._json import dump
 from .._shapes import Fields, count, fields, string
 from .._transcript import Block, Transcript
 
+_decode_object = json.Decoder(dict).decode
 _NEVER_NULL = ("status", "caller", "namespace", "toolset_name", "created_by")
 
 
@@ -52,8 +55,13 @@ class Wire(ABC):
         self.read(chunk if type(chunk) is dict else fields(chunk))
 
     def skim_json(self, data: bytes) -> bool:
-        """An optional shortcut: read an undecoded event if it is of the commonest kind, and say whether it was."""
-        return False
+        """Read an undecoded event if it is a plain JSON object, and say whether it was."""
+        try:
+            event = _decode_object(data)
+        except (DecodeError, ValueError, RecursionError):
+            return False
+        self.read(event)
+        return True
 
     def doubt_last_call(self, draft: Draft | None) -> None:
         """In a whole response that was cut off, the server has closed the last call's object itself."""

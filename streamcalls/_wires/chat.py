@@ -5,14 +5,13 @@ from functools import partial
 from typing import Any
 
 from .._assembler import Assembler
-from .._draft import Draft, as_text
-from .._events import Kind
-from .._shapes import Fields, copy_of, count, entries, fields, label, string
+from .._draft import Draft
+from .._shapes import Fields, copy_of, count, entries, fields, string
 from .._transcript import Block, Transcript
 from .base import raise_if_error, server_error
-from .chat_extras import EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
-from .chat_guard import CALLS, DELTA_KEYS, NO_CALL, Guard
-from .chat_routing import Router
+from .chat_extras import DELTA_KEYS, EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
+from .chat_guard import CALLS, Guard
+from .chat_routing import NO_CALL, Router
 
 
 class Chat(Guard):
@@ -32,14 +31,15 @@ class Chat(Guard):
     refused = frozenset({"content_filter", "refusal", "sensitive"})
     has_choices = True
 
-    has_deltas = False  # With any content.
-    usage_is_last = False
     extras: Extras | None = None
 
     def __init__(self, turn: Assembler, choice: int) -> None:
         super().__init__(turn, choice)
         self.router = Router(turn)
         self.replayed: dict[Draft, Block] = {}
+        self.key = None
+        self.has_deltas = False  # With any content.
+        self.usage_is_last = False
 
     @staticmethod
     def recognises(event: Fields) -> bool:
@@ -57,7 +57,6 @@ class Chat(Guard):
             raise_if_error(event)
             event = _unwrapped(event) or event
             choices = event.get("choices")
-        self.key, self.index = CALLS, NO_CALL
         latest = self.router.latest
         has_content = False
         error = event.get("error")
@@ -73,23 +72,31 @@ class Chat(Guard):
             if choice.get("finish_reason") or not has_content:
                 error = error or choice.get("error")
         if usage := event.get("usage") or "x_groq" in event and fields(event["x_groq"]).get("usage"):
-            usage = fields(usage)
-            self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
-            self.usage_is_last = not (has_content and self.has_deltas)
-        if usage or self.usage_is_last or not self.saw_choice:
-            self.key = None
+            self.read_usage(usage, has_content)
+        if not self.has_deltas:
+            self.key, self.router.index = None, NO_CALL
         if error:
             raise server_error(error)
         if self.router.latest is not latest:
             self.turn.release_overtaken()
 
+    def read_usage(self, usage: Any, has_content: bool = False) -> None:
+        usage = fields(usage)
+        self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
+        self.usage_is_last = not (has_content and self.has_deltas)
+        self.key, self.router.index = None, NO_CALL
+
     def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
-        latest, self.has_deltas = self.router.latest, True
-        self._route(index, id, name, arguments, "function")
-        if latest and self.router.latest is not latest:
+        self.saw_choice = self.has_deltas = True
+        self.key, self.usage_is_last = CALLS, False
+        router = self.router
+        latest = router.latest
+        router.route(index, id, name, arguments, "function")
+        if router.latest is not latest:
             self.turn.release_overtaken()
 
     def close(self) -> None:
+        self.choice = -1  # Another thread's guard may be waiting for a chunk, which must not count.
         if self.usage_is_last and self.turn.ending is None:
             self.turn.in_order = True
 
@@ -108,23 +115,20 @@ class Chat(Guard):
             keys = extras.read(delta)
             has_content = bool(keys)
             if len(keys) == 1 and keys[0] in REASONING_KEYS:
-                self.key, self.add = keys[0], partial(extras.add_reasoning, keys[0])
-            elif keys:
-                self.key = None
+                self.key, self.add_prose = keys[0], partial(extras.add_reasoning, keys[0])
         if content := delta.get("content"):
             has_content = True
             if type(content) is str:
                 self.turn.say(content)
-                self.key, self.add = "content", self.turn.say
+                self.key, self.add_prose = "content", self.turn.say
             else:
                 self._extras().read_content(content)
-                self.key = None
         if refusal := delta.get("refusal"):
             has_content = True
             if refusal := string(refusal):
                 self.turn.refuse(refusal)
         if tool_calls := delta.get("tool_calls"):
-            has_content = True
+            has_content, self.key = True, CALLS
             for position, entry in enumerate(entries(tool_calls)):
                 entry = fields(entry)
                 self._read_call(position if is_whole else entry.get("index"), entry)
@@ -141,7 +145,7 @@ class Chat(Guard):
         custom = entry.get("custom")
         body = fields(custom or entry.get("function"))
         text = body.get("input" if custom else "arguments")
-        draft = self._route(index, entry.get("id"), body.get("name"), text, "custom" if custom else "function")
+        draft = self.router.route(index, entry.get("id"), body.get("name"), text, "custom" if custom else "function")
         if draft is None:
             return
         if legacy or custom:
@@ -149,21 +153,6 @@ class Chat(Guard):
         for key in SIGNATURE_KEYS:
             if key in entry and (extra := copy_of(entry[key])):
                 self._replayed(draft)[key] = extra
-
-    def _route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind) -> Draft | None:
-        if not (type(index) is int and type(id) is type(name) is type(text) is str):
-            index, id, name, text = label(index), string(id), string(name), as_text(text)
-        router = self.router
-        draft = router.route(index, id, name, text, kind)
-        if (
-            draft
-            and not router.named_again
-            and draft is (router.latest if index is None else router.by_index.get(index))
-        ):
-            self.key, self.index, self.add = CALLS, index, draft.add
-        else:
-            self.key, self.index = CALLS, NO_CALL
-        return draft
 
     def _replayed(self, draft: Draft) -> dict[str, Any]:
         if draft not in self.replayed:

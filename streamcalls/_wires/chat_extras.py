@@ -10,8 +10,10 @@ REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 _LIST_KEYS = ("reasoning_details", "thinking_blocks")
 _IN_ORDER = (*REASONING_KEYS, *_LIST_KEYS, "executed_tools", "reasoning_opaque", "extra_content")
 EXTRA_KEYS = frozenset(_IN_ORDER)
+DELTA_KEYS = EXTRA_KEYS | {"content", "refusal", "tool_calls", "function_call"}
 # Where Gemini's endpoint and LiteLLM put a call's thought signature.
 SIGNATURE_KEYS = ("extra_content", "provider_specific_fields")
+ENTRY_EXTRAS = ("custom", *SIGNATURE_KEYS)
 _STREAMED_FIELDS = ("text", "summary", "thinking")
 
 

@@ -1,30 +1,29 @@
-"""A shortcut for the commonest Chat Completions chunk: only the next piece of whatever the last one added to.
+"""Shortcuts for the commonest Chat Completions chunks: those with nothing but one call's delta, or a piece of prose.
 
-It holds no rule. A chunk with anything else in it goes to `read`, which then says what to expect next. A property
-test checks that the result is the same without the shortcut.
+There is one for each input form, and they hold no rule. Each takes that one thing out, and hands it to the method that
+`read` would. Any other chunk goes to `read`. Tests check that the result is the same without them.
 """
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from functools import cache
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from .._shapes import fields
 from .base import Wire
-from .chat_extras import EXTRA_KEYS, SIGNATURE_KEYS
+from .chat_extras import DELTA_KEYS, ENTRY_EXTRAS, EXTRA_KEYS
+from .chat_routing import Router
 
 CALLS = "tool_calls"
-NO_CALL = object()  # As `index`: no call takes a bare fragment without routing.
-DELTA_KEYS = frozenset({CALLS, "content", "refusal", "function_call", *EXTRA_KEYS})
-_ENTRY_EXTRAS = ("custom", *SIGNATURE_KEYS)
 _NO_MATCH = (AttributeError, LookupError, TypeError, ValueError)
 
 
 class Guard(Wire):
-    key: str | None = None  # The one field of the delta that the next chunk is expected to have.
-    index: Any = NO_CALL  # For `CALLS`, the label of the call that `add` adds to.
-    add: Callable[[str], None]
+    router: Router
+    key: str | None  # The one field of the delta that the next chunk is likely to have.
+    add_prose: Callable[[str], None]  # Takes that field's text, unless it is `CALLS`.
 
     @abstractmethod
     def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
@@ -32,84 +31,91 @@ class Guard(Wire):
 
     def skim_json(self, data: bytes) -> bool:
         key = self.key
-        if key is None:
-            return False
+        if key is None or self.choice:
+            return super().skim_json(data)
         try:
-            (choice,) = _DECODERS[key](data).choices
+            expected = _decoder(key)(data).choices[0].delta.expected
         except (msgspec.DecodeError, ValueError, RecursionError):
-            return False
-        expected = choice.delta.expected
-        if not expected or choice.finish_reason or choice.index != self.choice:
-            return False
+            return super().skim_json(data)
         if key is not CALLS:
-            self.add(expected)
+            self.add_prose(expected)
             return True
         (entry,) = expected
         function = entry.function
-        if entry.index == self.index and function.arguments and not (entry.id or function.name):
-            self.add(function.arguments)
+        if entry.index == self.router.index and function.arguments and not (entry.id or function.name):
+            self.router.latest.add(function.arguments)
         else:
             self.read_lone_call(entry.index, entry.id, function.name, function.arguments)
         return True
 
     def read_dict(self, chunk: dict[str, Any]) -> None:
-        key, text = self.key, None
+        text = None
         try:
-            if key is not None and not (chunk.get("usage") or "error" in chunk or "x_groq" in chunk):
+            if not (chunk.get("usage") or "error" in chunk or "x_groq" in chunk):
                 (choice,) = chunk["choices"]
                 delta = choice["delta"]
+                key = CALLS if CALLS in delta and delta[CALLS] else self.key
                 if (
-                    choice["index"] == self.choice
+                    key
+                    and choice["index"] == self.choice
                     and not choice.get("finish_reason")
                     and (len(delta) == 1 or _has_only(key, delta))
                 ):
                     if key is not CALLS:
-                        text = delta[key]
+                        text = delta[key] or None
                     else:
                         (entry,) = delta[key]
-                        function = entry["function"]
-                        if entry["index"] == self.index and (len(entry) + len(function) == 3 or _is_bare(entry)):
+                        index, function = entry["index"], entry["function"]
+                        is_bare = len(entry) + len(function) == 3  # Just those two, and the arguments.
+                        if is_bare or entry.keys().isdisjoint(ENTRY_EXTRAS):
                             text = function["arguments"]
         except _NO_MATCH:
             pass
-        if type(text) is str and text:
-            self.add(text)
-        else:
+        if type(text) is not str:
             self.read(chunk)
+        elif key is not CALLS:
+            self.add_prose(text)
+        elif index == self.router.index and text and (is_bare or not (entry.get("id") or function.get("name"))):
+            self.router.latest.add(text)
+        else:
+            self.read_lone_call(index, entry.get("id"), function.get("name"), text)
 
     def read_openai(self, chunk: Any) -> None:
-        """The SDK raises a chunk's `error` itself. Its attributes are slow, so a count of fields speaks for most.
+        """The SDK raises a chunk's `error` itself. It keeps the fields that it does not know out of those it has set.
 
-        A call would cost as much as the reading, so this goes on through `more` until there is something to deliver.
+        A call would add a fifth to the cost, so this goes on through `more` until there is something to deliver.
         """
-        out, more, wanted = self.turn.out, self.more, self.choice
+        router, more, out = self.router, self.more, self.turn.out
         while True:
-            key, text = self.key, None
+            text = None
             try:
-                if key is not None and chunk.usage is None:
+                if chunk.usage is None:
                     (choice,) = chunk.choices
                     own = choice.__dict__
                     delta = own["delta"]
-                    is_alone = not delta.__pydantic_extra__ and len(delta.__pydantic_fields_set__) == 1
-                    is_alone = is_alone or _has_only(key, fields(delta))
-                    if not is_alone or own["index"] != wanted or own["finish_reason"] is not None:
-                        pass
-                    elif key is not CALLS:
-                        text = delta.content if key == "content" else delta.__pydantic_extra__[key]
-                    elif calls := delta.tool_calls:
-                        (call,) = calls
-                        entry = call.__dict__
-                        function = entry["function"].__dict__
-                        name = function["name"]
-                        text = None if call.__pydantic_extra__ else function["arguments"]
+                    if own["finish_reason"] is None and own["index"] == self.choice:
+                        is_alone = len(delta.__pydantic_fields_set__) == 1 and not delta.__pydantic_extra__
+                        if calls := delta.tool_calls:
+                            (call,) = calls
+                            if not call.__pydantic_extra__ and (is_alone or _has_only(CALLS, fields(delta))):
+                                entry = call.__dict__
+                                function = entry["function"]
+                                name, text = function.name, function.arguments
+                        elif is_alone:
+                            text = self.key == "content" and delta.content or None
+                        elif self.key and _has_only(self.key, given := fields(delta)):
+                            text = given.get(self.key) or None
             except _NO_MATCH:
                 pass
-            if type(text) is not str or not text and key is not CALLS:
+            if type(text) is not str:
                 self.read(fields(chunk))
-            elif key is CALLS and (entry["index"] != self.index or entry["id"] or name or not text):
-                self.read_lone_call(entry["index"], entry["id"], name, text)
+                return
+            if not calls:
+                self.add_prose(text)
+            elif entry["index"] == router.index and entry["id"] is None and name is None and text:
+                router.latest.add(text)
             else:
-                self.add(text)
+                self.read_lone_call(entry["index"], entry["id"], name, text)
             if out:
                 return
             for chunk in more:  # noqa: B007, B020
@@ -126,28 +132,20 @@ def _has_only(key: str, delta: Any) -> bool:
     return True
 
 
-def _is_bare(entry: dict[str, Any]) -> bool:
-    return not (entry.get("id") or entry["function"].get("name")) and entry.keys().isdisjoint(_ENTRY_EXTRAS)
-
-
-def _struct(expected: list[Any], empty: Iterable[str] = (), null: Iterable[str] = (), **options: Any) -> Any:
+def _struct(read: list[Any], empty: Iterable[str] = (), null: Iterable[str] = (), **options: Any) -> Any:
     others = [(name, Literal[""] | None, None) for name in empty] + [(name, None, None) for name in null]
-    return msgspec.defstruct("Part", expected + others, gc=False, **options)
+    return msgspec.defstruct("Part", read + others, gc=False, **options)
 
 
-class _Decoders(dict[str, Callable[[bytes], Any]]):
-    """Each decodes just the expected chunk: it skips the fields that are never read, and fails if another is set."""
-
-    def __missing__(self, key: str) -> Callable[[bytes], Any]:
-        function = _struct([("name", str | None, None), ("arguments", str | None, None)])
-        entry = _struct(
-            [("function", function), ("index", int | None, None), ("id", str | None, None)], null=_ENTRY_EXTRAS
-        )
-        expected = [("expected", (tuple[entry] if key is CALLS else str) | None, None)]  # type: ignore[valid-type]
-        delta = _struct(expected, DELTA_KEYS - EXTRA_KEYS - {key}, EXTRA_KEYS - {key}, rename={"expected": key})
-        choice = _struct([("delta", delta), ("index", int, 0), ("finish_reason", str | None, None)])
-        chunk = _struct([("choices", tuple[choice])], null=["usage", "error", "x_groq"])  # type: ignore[valid-type]
-        return self.setdefault(key, msgspec.json.Decoder(chunk).decode)
-
-
-_DECODERS = _Decoders()
+@cache
+def _decoder(key: str) -> Callable[[bytes], Any]:
+    """Decodes just the expected chunk: it skips the fields that are never read, and fails if another is set."""
+    function = _struct([("name", str | None, ""), ("arguments", str | None, "")])
+    entry = _struct([("function", function), ("index", int | None, None), ("id", str | None, "")], null=ENTRY_EXTRAS)
+    expected = tuple[entry] if key is CALLS else Annotated[str, msgspec.Meta(min_length=1)]  # type: ignore[valid-type]
+    delta = _struct(
+        [("expected", expected)], DELTA_KEYS - EXTRA_KEYS - {key}, EXTRA_KEYS - {key}, rename={"expected": key}
+    )
+    choice = _struct([("delta", delta), ("index", Literal[0], 0)], empty=["finish_reason"])
+    chunk = _struct([("choices", tuple[choice])], null=["usage", "error", "x_groq"])  # type: ignore[valid-type]
+    return msgspec.json.Decoder(chunk).decode

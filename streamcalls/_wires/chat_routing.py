@@ -4,51 +4,40 @@ from typing import Any
 
 from .._arguments import Fault
 from .._assembler import Assembler
-from .._draft import Draft
+from .._draft import Draft, as_text
 from .._events import Kind
 from .._limits import NAME_SIZE
+from .._shapes import label, string
 
+NO_CALL = object()
 _LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SIZE} characters.")
 
 
 class Router:
-    latest: Draft | None = None
-    named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
-
     def __init__(self, turn: Assembler) -> None:
         self.turn = turn
         self.by_index: dict[Any, Draft] = {}  # The latest call at each. An index is a label, never a list position.
         self.by_id: dict[str, Draft] = {}
+        self.latest: Any = None
+        self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
+        self.index: Any = NO_CALL  # Where routing bare text would do nothing but add it to `latest`.
 
-    def route(self, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft | None:
+    def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind) -> Draft | None:
         """Add a delta to its call, which may be a new one. Empty values are absent."""
-        draft = self._find(index, id, name)
-        if not (id or name or text):
+        if not (type(index) is int and type(id) is type(name) is type(text) is str):
+            index, id, name, text = label(index), string(id), string(name), as_text(text)
+        draft = self._find(index, id, name) if index in self.by_index or id in self.by_id or not name else None
+        if not (name or id or text):
             return draft
         if draft is None or id and id not in self.by_id and self._new_id_starts(draft, name):
             draft = self._begin(index, id, name, kind)
-        elif name and self._name_starts(draft, id, name, text):
-            if self.named_again is draft and not self._begins_a_name(name) and self._begins_a_name(draft.name + name):
-                name = draft.name + name
-            draft = self._begin(index, id, name, kind)
         else:
-            if id and not draft.id:
-                draft.id, draft.twin = id, id in self.by_id
-                self.by_id[id] = draft
-            if name and not draft.calls:
-                draft.rename(self._joined(draft, name))
-            if kind == "custom" and draft.is_blank():
-                draft.kind = kind
-            if index is not None:
-                self.by_index.setdefault(index, draft)
-                draft.label = index if draft.label is None else draft.label
-        if self.named_again is draft and text.strip():
-            self.named_again = None
-            if text.lstrip().startswith("{"):
-                draft = self._begin(index, "", draft.name, kind)
-        if text:
-            if draft.kind == "custom":  # It has no brace to show that it is whole.
+            draft = self._go_on(draft, index, id, name, text, kind)
+        if draft.kind == "custom":
+            self.index = NO_CALL
+            if text:  # It has no brace to show that it is whole.
                 self.turn.reopen()
+        if text:
             draft.add(text)
         return draft
 
@@ -56,12 +45,34 @@ class Router:
         """The call that the delta's labels point to, or None if they start one."""
         if id in self.by_id and (index is None or self.by_id[id].label in (index, None)):
             return self.by_id[id]
-        if index is None:
-            return self.latest
         if index in self.by_index:
             return self.by_index[index]
         drifted = self.latest and not (id or name or self.latest.is_closed())
         return self.latest if drifted else None
+
+    def _go_on(self, draft: Draft, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft:
+        """The labels point to a call, yet a name may still start the next one."""
+        if name and self._name_starts(draft, id, name, text):
+            if self.named_again is draft and not self._begins_a_name(name) and self._begins_a_name(draft.name + name):
+                name = draft.name + name
+            return self._begin(index, id, name, kind)
+        if id and not draft.id:
+            draft.id, draft.twin = id, id in self.by_id
+            self.by_id[id] = draft
+        if name and not draft.calls:
+            draft.rename(self._joined(draft, name))
+        if kind == "custom" and draft.is_blank():
+            draft.kind = kind
+        if index is not None:
+            self.by_index.setdefault(index, draft)
+            draft.label = index if draft.label is None else draft.label
+        if self.named_again is draft and text.strip():
+            self.named_again = None
+            if text.lstrip().startswith("{"):
+                return self._begin(index, "", draft.name, kind)
+        is_direct = not self.named_again and self.by_index[index] is draft is self.latest
+        self.index = index if is_direct else NO_CALL
+        return draft
 
     def _new_id_starts(self, draft: Draft, name: str) -> bool:
         if name:
@@ -104,11 +115,14 @@ class Router:
         return appended[:NAME_SIZE]
 
     def _begin(self, index: Any, id: str, name: str, kind: Kind) -> Draft:
-        draft = self.turn.draft(id, name, kind)
-        draft.has_end, draft.label = False, index
-        self.latest = self.by_index[index] = self.turn.begin(draft)
+        turn = self.turn
+        draft = turn.draft_type(turn.limits.call_size, id, name, kind, None)
+        draft.has_end = False
+        draft.label = self.index = index
+        self.latest = self.by_index[None] = self.by_index[index] = turn.begin(draft)
+        if id in self.by_id:
+            draft.twin = True
         if id:
-            draft.twin = id in self.by_id
             self.by_id[id] = draft
         self.named_again = None
         return draft
