@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,8 @@ class Syntax:
     stops: tuple[str, ...]  # Tokens that end the output.
     assistant: tuple[str, ...]  # In a prompt, the model's turn starts after the last of these.
     closer: str = ""
-    mention: str = r"[`'\",.)]"  # A pattern for what shows, just after an opener, that prose only names it.
+    # What shows, just after an opener, that prose only names it, as in "the <tool_call> tag".
+    mention: re.Pattern[str] = re.compile(r"[`'\",.)]")
     leading: str = ""  # A character that may open a call at the very start of the output.
     section: tuple[str, str] = ("", "")  # Around the calls. Other text in there is dropped.
     thinking: tuple[tuple[str, str], ...] = (("<think>", "</think>"),)

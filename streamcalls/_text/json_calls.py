@@ -7,18 +7,21 @@ from .._arguments import Fault
 from .._draft import Draft
 from .._json import load
 from .._limits import NAME_SIZE
+from .._scanner import Scanner
 from .cursor import Sink, Step, discard, markers
 from .grammar import BAD_MARKUP, Context
 
 _ARGUMENT_KEYS = ("arguments", "parameters")
 _SCALAR = re.compile(r"[\w.+-]*")
-_usual_start = re.compile(r'\{\s*"name"\s*:\s*"([\w.-]+)"\s*,').match
+_usual_start = re.compile(r'\s*\{\s*"name"\s*:\s*"([\w.-]+)"\s*,(\s*"arguments"\s*:\s*(?=\{))?').match
 _plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
 _plain_string = re.compile(r'"([\w.-]*)"').match
 
 
 def read_envelopes(cx: Context, opener: str) -> Step[None]:
     """`{"name": ..., "arguments": ...}`: one, several, or an array of them. With no opener it may be prose."""
+    if _read_usual_envelope(cx):
+        return
     is_array = bool(opener) and (yield from cx.peek()) == "["
     cx.at += is_array
     if is_array and not cx.syntax.closer and (yield from cx.take(markers("]"))):
@@ -62,11 +65,28 @@ def read_envelopes(cx: Context, opener: str) -> Step[None]:
             return
 
 
+def _read_usual_envelope(cx: Context) -> bool:
+    """A shortcut for a call that is all here, up to its closer, with just a name and an object. It holds no rule."""
+    text, closer = cx.text, cx.syntax.closer
+    usual = closer and _usual_start(text, cx.at)
+    following = usual and usual[2] and cx.syntax.call_ends.search(text, usual.end())
+    if not (usual and following and following[0] == closer):
+        return False
+    end = Scanner().advance(text, usual.end(), following.start())
+    if end < 0 or text[end : following.start()].strip() != "}":
+        return False
+    draft = cx.begin(usual[1])
+    draft.add(text[usual.end() : end])
+    cx.at = following.end()
+    cx.finish(draft)
+    return True
+
+
 def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
     has_arguments = False
     strangers: set[str] = set()
     if usual := _usual_start(cx.text, cx.at):  # Saves the steps that the loop below would take over the name.
-        cx.at = usual.end()
+        cx.at = usual.start(2) if usual[2] else usual.end()
         draft.rename(usual[1])
     else:
         cx.at += 1

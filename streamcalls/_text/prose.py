@@ -5,7 +5,7 @@ import re
 from .cursor import Markers, Sink, Step, markers
 from .grammar import BAD_MARKUP, Context
 
-_ONE_SPACE = re.compile(" ?")
+_BACKTICK, _ONE_SPACE = re.compile("`"), re.compile(" ?")
 
 
 class Trimmer:
@@ -43,7 +43,7 @@ def read_prose(cx: Context) -> Step[None]:
             yield from syntax.read_call(cx, "")
     while marker := (yield from cx.until(wanted, cx.say)):
         if marker in syntax.openers:
-            if (yield from _is_only_mentioned(cx, syntax.mention)):
+            if (yield from cx.ahead(syntax.mention, _ONE_SPACE)):
                 cx.say(marker)
             else:
                 yield from syntax.read_call(cx, marker)
@@ -56,15 +56,10 @@ def read_prose(cx: Context) -> Step[None]:
                 cx.say(marker + cx.blank)
         elif marker not in dict(syntax.thinking):
             wanted = wanted if marker in syntax.noise else syntax.in_prose
-        elif (yield from _is_only_mentioned(cx, "`")):
+        elif (yield from cx.ahead(_BACKTICK, _ONE_SPACE)):
             cx.say(marker)
         else:
             wanted = yield from _read_reasoning(cx, dict(syntax.thinking)[marker])
-
-
-def _is_only_mentioned(cx: Context, mention: str) -> Step[bool]:
-    """Models write about their own markers, as in "the <tool_call> tag"."""
-    return bool((yield from cx.ahead(re.compile(mention), _ONE_SPACE)))
 
 
 def _read_reasoning(cx: Context, closer: str) -> Step[Markers]:
@@ -75,7 +70,7 @@ def _read_reasoning(cx: Context, closer: str) -> Step[Markers]:
         marker = yield from cx.until(ends, cx.think)
         if marker in syntax.stops and (yield from cx.peek()):
             cx.think(marker + cx.blank)
-        elif marker in syntax.openers and (yield from _is_only_mentioned(cx, syntax.mention)):
+        elif marker in syntax.openers and (yield from cx.ahead(syntax.mention, _ONE_SPACE)):
             cx.think(marker)
         elif marker in syntax.ends_thinking:
             cx.give_back(marker)

@@ -18,7 +18,7 @@ _HERMES = Syntax(
     releases=("</tool_call>",),
     stops=("<|im_end|>", "<|endoftext|>", "<|eot_id|>"),
     assistant=("<|im_start|>assistant",),
-    mention=r"[`'\",.)]| [a-z]",
+    mention=re.compile(r"[`'\",.)]| [a-z]"),
     trims=True,
 )
 _MISTRAL = Syntax(
