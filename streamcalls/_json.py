@@ -42,25 +42,29 @@ def _finite(text: str) -> float:
 _decode = json.JSONDecoder(strict=False, object_pairs_hook=_unique, parse_float=_finite, parse_constant=_finite).decode
 _decode_quickly = msgspec.json.Decoder().decode
 _encode_quickly = msgspec.json.Encoder().encode
+_QUICK_SIZE = 2**16  # Past this, the copy that the colons are counted in is not worth its memory.
 _escapes_surrogate = re.compile(r"\\u[dD][89a-fA-F]").search
 
 
 def load(text: str, depth: int) -> Any:
     """`json.loads(text, strict=False)`, or a `ValueError` that says why the text has no single meaning."""
     try:
-        try:
-            # msgspec refuses all that we do, except a repeated key. That one shows as a colon which the value lacks.
-            value, colons = _decode_quickly(text), text.count(":")
-            if len(text) <= 2 * depth and type(value) is dict and colons == len(value):
-                return value
-            is_exact = colons == _encode_quickly(value).count(b":") and "\\u003" not in text
-        except (msgspec.DecodeError, ValueError):
-            is_exact = False
+        is_exact = False
+        if len(text) < _QUICK_SIZE:
+            try:
+                # msgspec refuses all that we do, except a repeated key. That shows as a colon which the value lacks.
+                value, colons = _decode_quickly(text), text.count(":")
+                if type(value) is dict and colons == len(value) and len(text) <= 2 * depth:
+                    return value
+                is_exact = colons == _encode_quickly(value).count(b":") and "\\u003" not in text
+            except (msgspec.DecodeError, ValueError):
+                pass
         if not is_exact:
             value = _decode(text)
         if text.count("{") + text.count("[") > depth and _nests_past(value, depth):
             raise TooDeep
-        if not is_exact and (_escapes_surrogate(text) or has_surrogate(text)) and has_surrogate(dump(value)):
+        may_be_unpaired = not is_exact and ("\\u" in text and _escapes_surrogate(text) or has_surrogate(text))
+        if may_be_unpaired and has_surrogate(dump(value)):
             raise ValueError("a string holds half of a surrogate pair")
     except RecursionError:
         raise TooDeep from None

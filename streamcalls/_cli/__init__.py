@@ -4,7 +4,7 @@ import argparse
 import io
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -67,6 +67,7 @@ def _run(options: argparse.Namespace, files: ExitStack) -> int:
     else:
         file = sys.stdin.buffer if options.file in (None, "-") else files.enter_context(open(options.file, "rb"))  # noqa: SIM115
         source = read_pieces(file, may_be_text=bool(syntax) and not options.wire)
+    source = _flushing(source)
     stream = wrap(source, tools, wire=options.wire, choice=options.choice, syntax=syntax, prompt=options.prompt)
     output = Terminal(sys.stdout) if sys.stdout.isatty() else JsonLines(sys.stdout, tagged=options.live)
     try:
@@ -82,6 +83,13 @@ def _run(options: argparse.Namespace, files: ExitStack) -> int:
     if not (stream.turn.complete or stream.turn.finish or isinstance(output, Terminal)):
         _complain("the stream was cut off, so calls may be missing")
     return _status(stream.turn)
+
+
+def _flushing(source: Iterable[Any]) -> Iterator[Any]:
+    """Shows all that a piece released before waiting for the next. A flush for each event would double the cost."""
+    for piece in source:
+        yield piece
+        sys.stdout.flush()
 
 
 def _syntax(name: str) -> str:

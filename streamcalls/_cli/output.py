@@ -23,10 +23,10 @@ class JsonLines:
     def show(self, event: Event) -> None:
         tag = {"event": type(event).__name__} if self.tagged else {}
         verdict = {"ok": event.ok} if isinstance(event, (ToolCall, InvalidCall)) else {}
-        print(json.dumps(tag | verdict | asdict(event)), file=self.file, flush=True)
+        self.file.write(json.dumps(tag | verdict | asdict(event)) + "\n")
 
     def end_line(self) -> None:
-        """Every line is whole already."""
+        self.file.flush()
 
     def summarise(self, turn: Turn) -> None:
         """Piped output holds nothing but events."""
@@ -63,7 +63,6 @@ class Terminal:
                 )
             case InvalidCall():
                 self._verdict(event, event.reason, _RED, event.message)
-        self.file.flush()
 
     def end_line(self) -> None:
         self._start_line(None)

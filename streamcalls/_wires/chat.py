@@ -73,8 +73,8 @@ class Chat(Guard):
                 error = error or choice.get("error")
         if usage := event.get("usage") or "x_groq" in event and fields(event["x_groq"]).get("usage"):
             self.read_usage(usage, has_content)
-        if not self.has_deltas:
-            self.key, self.router.index = None, NO_CALL
+        if not self.has_deltas:  # Only a guard that goes through `read_lone_call` would record the first.
+            self.key, self.router.index = CALLS, NO_CALL
         if error:
             raise server_error(error)
         if self.router.latest is not latest:
@@ -84,7 +84,9 @@ class Chat(Guard):
         usage = fields(usage)
         self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
         self.usage_is_last = not (has_content and self.has_deltas)
-        self.key, self.router.index = None, NO_CALL
+        self.key = None
+        if self.usage_is_last:  # The next content has to say that it no longer is.
+            self.router.index = NO_CALL
 
     def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
         self.saw_choice = self.has_deltas = True
@@ -116,6 +118,8 @@ class Chat(Guard):
             has_content = bool(keys)
             if len(keys) == 1 and keys[0] in REASONING_KEYS:
                 self.key, self.add_prose = keys[0], partial(extras.add_reasoning, keys[0])
+            elif keys:
+                self.key = None
         if content := delta.get("content"):
             has_content = True
             if type(content) is str:
@@ -123,6 +127,7 @@ class Chat(Guard):
                 self.key, self.add_prose = "content", self.turn.say
             else:
                 self._extras().read_content(content)
+                self.key = None
         if refusal := delta.get("refusal"):
             has_content = True
             if refusal := string(refusal):

@@ -28,10 +28,13 @@ class Extras:
 
     def read(self, delta: Fields) -> list[str]:
         """Returns the keys that had a value."""
-        keys = [key for key in _IN_ORDER if key in delta and delta[key] is not None]
+        keys = []
         has_thought = False  # The forms repeat one another, so only the first is shown.
-        for key in keys:
-            value = delta[key]
+        for key in _IN_ORDER:
+            if key not in delta or (value := delta[key]) is None:
+                continue
+            if value:
+                keys.append(key)
             if key in REASONING_KEYS:
                 if type(value) is str:
                     self.add_reasoning(key, value, not has_thought)
@@ -45,7 +48,7 @@ class Extras:
                 self._read_executed(value)
             elif value:
                 self._block(key, key).data["value"] = copy_of({key: value})[key]
-        return [key for key in keys if delta[key]]
+        return keys
 
     def add_reasoning(self, key: str, text: str, show: bool = True) -> None:
         (self.latest.get(key) or self._block(key, key)).pieces.append(text)

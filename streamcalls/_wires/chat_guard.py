@@ -49,15 +49,13 @@ class Guard(Wire):
         return True
 
     def read_dict(self, chunk: dict[str, Any]) -> None:
-        text = None
+        key, text = self.key, None
         try:
-            if not (chunk.get("usage") or "error" in chunk or "x_groq" in chunk):
+            if key is not None and not (chunk.get("usage") or "error" in chunk or "x_groq" in chunk):
                 (choice,) = chunk["choices"]
                 delta = choice["delta"]
-                key = CALLS if CALLS in delta and delta[CALLS] else self.key
                 if (
-                    key
-                    and choice["index"] == self.choice
+                    choice["index"] == self.choice
                     and not choice.get("finish_reason")
                     and (len(delta) == 1 or _has_only(key, delta))
                 ):
@@ -91,20 +89,17 @@ class Guard(Wire):
             try:
                 if chunk.usage is None:
                     (choice,) = chunk.choices
-                    own = choice.__dict__
-                    delta = own["delta"]
-                    if own["finish_reason"] is None and own["index"] == self.choice:
-                        is_alone = len(delta.__pydantic_fields_set__) == 1 and not delta.__pydantic_extra__
-                        if calls := delta.tool_calls:
+                    delta = choice.delta
+                    calls = delta.tool_calls
+                    is_plain = len(delta.__pydantic_fields_set__) == 1 and not delta.__pydantic_extra__
+                    if choice.finish_reason is None and choice.index == self.choice:
+                        if calls:
                             (call,) = calls
-                            if not call.__pydantic_extra__ and (is_alone or _has_only(CALLS, fields(delta))):
-                                entry = call.__dict__
-                                function = entry["function"]
-                                name, text = function.name, function.arguments
-                        elif is_alone:
-                            text = self.key == "content" and delta.content or None
-                        elif self.key and _has_only(self.key, given := fields(delta)):
-                            text = given.get(self.key) or None
+                            function = call.function
+                            if not call.__pydantic_extra__ and (is_plain or _has_only(CALLS, fields(delta))):
+                                text = function.arguments
+                        elif (key := self.key) and (is_plain or _has_only(key, fields(delta))):
+                            text = (delta.content if key == "content" else delta.__pydantic_extra__[key]) or None
             except _NO_MATCH:
                 pass
             if type(text) is not str:
@@ -112,10 +107,10 @@ class Guard(Wire):
                 return
             if not calls:
                 self.add_prose(text)
-            elif entry["index"] == router.index and entry["id"] is None and name is None and text:
+            elif call.index == router.index and call.id is None and function.name is None and text:
                 router.latest.add(text)
             else:
-                self.read_lone_call(entry["index"], entry["id"], name, text)
+                self.read_lone_call(call.index, call.id, function.name, text)
             if out:
                 return
             for chunk in more:  # noqa: B007, B020

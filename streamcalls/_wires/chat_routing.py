@@ -24,6 +24,9 @@ class Router:
 
     def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind) -> Draft | None:
         """Add a delta to its call, which may be a new one. Empty values are absent."""
+        if not (name or id) and index == self.index and type(text) is str and text and kind == "function":
+            self.latest.add(text)
+            return self.latest
         if not (type(index) is int and type(id) is type(name) is type(text) is str):
             index, id, name, text = label(index), string(id), string(name), as_text(text)
         draft = self._find(index, id, name) if index in self.by_index or id in self.by_id or not name else None
