@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
@@ -41,7 +41,6 @@ class BaseParser(Generic[_Output]):
     _text: TextReader | None = None
     _stranger: str | None = None  # The first event that no wire knew.
     _is_bare_text = False
-    _more: Iterable[Any] = ()
     _interrupted = False  # It was closed before the end of its input.
     _error: StreamError | None = None
 
@@ -92,7 +91,7 @@ class BaseParser(Generic[_Output]):
 
     def _feed_all(self, chunks: Iterator[Any]) -> Iterator[Sequence[_Output]]:
         """`feed` for each chunk, without the cost of calling it. A batch is valid until the next is asked for."""
-        out, self._more = self._out, chunks
+        out = self._out
         for chunk in chunks:
             try:
                 if type(chunk) is self._form:
@@ -102,8 +101,7 @@ class BaseParser(Generic[_Output]):
                 else:
                     self._take_new_form(chunk)
             except StreamError as error:
-                if not hasattr(error, "turn"):  # Else it is the source's own, met by a reader that pulled `_more`.
-                    self._fail(error)
+                self._fail(error)
                 raise
             if out:
                 yield out
@@ -168,7 +166,7 @@ class BaseParser(Generic[_Output]):
                 self._framer = framer_for(_as_bytes(chunk[:1])[0], self._read_event, self._assembler.limits.event_size)
             self._take = self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
         elif wire := self._wire or self._recognise(chunk):
-            self._take, wire.more = wire.reader_for(chunk), self._more
+            self._take = wire.reader_for(chunk)
         else:
             return
         self._form = type(chunk)

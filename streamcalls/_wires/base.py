@@ -1,7 +1,7 @@
 """What every wire has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 from msgspec import DecodeError, json
@@ -25,7 +25,6 @@ class Wire(ABC):
     normal: ClassVar[frozenset[str]]
     refused: ClassVar[frozenset[str]] = frozenset()
     has_choices: ClassVar[bool] = False
-    more: Iterable[Any] = ()  # The chunks after the one being read, where a reader may pull them itself.
     saw_choice = saw_other_choice = False  # Kept by the wires that have choices.
 
     def __init__(self, turn: Assembler, choice: int) -> None:

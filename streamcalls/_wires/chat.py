@@ -98,7 +98,6 @@ class Chat(Guard):
             self.turn.release_overtaken()
 
     def close(self) -> None:
-        self.choice = -1  # Another thread's guard may be waiting for a chunk, which must not count.
         if self.usage_is_last and self.turn.ending is None:
             self.turn.in_order = True
 

@@ -31,7 +31,7 @@ class Guard(Wire):
 
     def skim_json(self, data: bytes) -> bool:
         key = self.key
-        if key is None or self.choice:
+        if key is None or self.choice:  # The decoders are for choice 0.
             return super().skim_json(data)
         try:
             expected = _decoder(key)(data).choices[0].delta.expected
@@ -79,44 +79,39 @@ class Guard(Wire):
             self.read_lone_call(index, entry.get("id"), function.get("name"), text)
 
     def read_openai(self, chunk: Any) -> None:
-        """The SDK raises a chunk's `error` itself. It keeps the fields that it does not know out of those it has set.
-
-        A call would add a fifth to the cost, so this goes on through `more` until there is something to deliver.
-        """
-        router, more, out = self.router, self.more, self.turn.out
-        while True:
-            text = None
-            try:
-                if chunk.usage is None:
-                    (choice,) = chunk.choices
-                    delta = choice.delta
-                    calls = delta.tool_calls
-                    is_plain = len(delta.__pydantic_fields_set__) == 1 and not delta.__pydantic_extra__
-                    if choice.finish_reason is None and choice.index == self.choice:
-                        if calls:
-                            (call,) = calls
-                            function = call.function
-                            if not call.__pydantic_extra__ and (is_plain or _has_only(CALLS, fields(delta))):
-                                text = function.arguments
-                        elif (key := self.key) and (is_plain or _has_only(key, fields(delta))):
-                            text = (delta.content if key == "content" else delta.__pydantic_extra__[key]) or None
-            except _NO_MATCH:
-                pass
-            if type(text) is not str:
-                self.read(fields(chunk))
-                return
-            if not calls:
-                self.add_prose(text)
-            elif call.index == router.index and call.id is None and function.name is None and text:
-                router.latest.add(text)
-            else:
-                self.read_lone_call(call.index, call.id, function.name, text)
-            if out:
-                return
-            for chunk in more:  # noqa: B007, B020
-                break
-            else:
-                return
+        """The SDK raises a chunk's `error` itself, and leaves the fields that it does not know out of a model's set."""
+        key, text = self.key, None
+        try:
+            if key is not None and chunk.usage is None:
+                (choice,) = chunk.choices
+                own = choice.__dict__  # Quicker than three attributes.
+                delta = own["delta"]
+                if (
+                    own["finish_reason"] is None
+                    and own["index"] == self.choice
+                    and (
+                        len(delta.__pydantic_fields_set__) == 1
+                        and not delta.__pydantic_extra__
+                        or _has_only(key, fields(delta))
+                    )
+                ):
+                    if key is CALLS:
+                        (call,) = delta.tool_calls
+                        entry = call.__dict__
+                        function = entry["function"]
+                        text = None if call.__pydantic_extra__ else function.arguments
+                    else:
+                        text = (delta.content if key == "content" else delta.__pydantic_extra__[key]) or None
+        except _NO_MATCH:
+            pass
+        if type(text) is not str:
+            self.read(fields(chunk))
+        elif key is not CALLS:
+            self.add_prose(text)
+        elif entry["index"] == self.router.index and entry["id"] is None and function.name is None and text:
+            self.router.latest.add(text)
+        else:
+            self.read_lone_call(entry["index"], entry["id"], function.name, text)
 
 
 def _has_only(key: str, delta: Any) -> bool:
