@@ -71,8 +71,16 @@ class Draft:
         self.name = name
 
     def text(self) -> str:
+        if self.size and not (self.scanner or self.fault):  # A long text is kept once, not also in its pieces.
+            self._pack()
+            self.packed = ["".join(self.packed)]
         text = "".join([*self.packed, *self.fragments] if self.size else self.fragments)
         return text if text.isascii() else join_pairs(text)
+
+    def share(self, copy: str) -> None:
+        """Keep this copy of the text so far in place of our own, since its holder keeps it anyway."""
+        if self.size and not (self.scanner or self.fragments):
+            self.packed = [copy]
 
     def last_snapshot(self) -> str | None:
         """The last of several fragments, if each began with the one before, as when a server re-sends all so far."""

@@ -8,23 +8,13 @@ from unittest import mock
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from openai.types.chat import ChatCompletionChunk
 
 from streamcalls._wires import Wire
 from streamcalls._wires.chat import Chat
 
-from .support.reading import essence, iterated, release_points
+from .support.reading import CHAT_FORMS, essence, iterated, release_points
 from .support.strategies import damaged, quirky_chats, scripts, slots
-from .support.wires import CHAT_USAGE, USAGE_CHUNK, body_of, chunk, events_of, piece
-
-FORMS = {
-    "dicts": lambda events: events,
-    "bytes": lambda events: body_of("openai-chat", events),
-    # The SDK raises an event's `error` itself, and makes no object of it.
-    "SDK objects": lambda events: [
-        ChatCompletionChunk.construct(**event) for event in events if not event.get("error")
-    ],
-}
+from .support.wires import CHAT_USAGE, USAGE_CHUNK, chunk, events_of, piece
 
 
 def observed(chunks):
@@ -88,12 +78,12 @@ BEFORE = {
 }
 
 
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", CHAT_FORMS)
 @pytest.mark.parametrize("before", BEFORE)
 def test_any_two_things_in_one_chunk_are_both_read(form, before):
     for parts in itertools.combinations(PARTS, 2):
         for after in ([], [piece("}")]):
-            check(FORMS[form]([*BEFORE[before], with_parts(*parts), *after]))
+            check(CHAT_FORMS[form]([*BEFORE[before], with_parts(*parts), *after]))
 
 
 @given(quirky_chats().map(lambda server: server[1]) | scripts.map(lambda s: events_of("openai-chat", s)), st.data())
@@ -107,5 +97,5 @@ def test_a_damaged_stream_reads_the_same_without_the_guard(events, data):
         key = choose(["content", "reasoning", "refusal", "error", "usage", "custom", "extra_content", "name", "id"])
         holder[key] = choose(["x", "", {"input": "x", "prompt_tokens": 1}])
     events = damaged(events, choose)
-    for form in FORMS.values():
+    for form in CHAT_FORMS.values():
         check(form(events))

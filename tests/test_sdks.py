@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import inspect
+import itertools
 import json
 
 import pytest
@@ -12,7 +13,18 @@ import streamcalls
 from .support.loopback import HOLD, serve
 from .support.reading import declare, essence, iterated, outcomes
 from .support.sdks import URL, WIRE_OF, Mock
-from .support.wires import SIGNATURE, Script, body_of, chunk, events_of, frame, piece, response_of
+from .support.wires import (
+    GEMINI_USAGE,
+    SIGNATURE,
+    Script,
+    body_of,
+    candidate,
+    chunk,
+    events_of,
+    frame,
+    piece,
+    response_of,
+)
 
 SCRIPT = Script([("f", {"a": "é\n", "n": 3, "none": None}), ("g", {})], "Hi there", "Let me see")
 TOOLS = declare("f", "g")
@@ -186,6 +198,24 @@ def test_the_stream_helpers_extra_events_and_fields_do_not_count(wire):
     for turn in turns:
         assert turn == expected
         assert without_empties(turn.messages(results)) == without_empties(expected.messages(results))
+
+
+def test_geminis_objects_read_as_its_dicts_whatever_shares_a_chunk():
+    from google.genai.types import GenerateContentResponse
+
+    start = {"functionCall": {"name": "f", "willContinue": True}}
+    more = {"functionCall": {"partialArgs": [{"jsonPath": "$.a", "stringValue": "x"}], "willContinue": True}}
+    parts = [{"text": "a"}, {"text": "b", "thought": True}, start, more, {"functionCall": {"args": {"b": 1}}}]
+    turns = [[part] for part in parts] + [[part | {"thoughtSignature": SIGNATURE}] for part in parts]
+    turns += map(list, itertools.permutations(parts, 2))
+    endings = [{}, {"finishReason": "SAFETY"}, {"index": 1}]
+    for before, middle, ending, usage in itertools.product(parts[::2], turns, endings, [None, GEMINI_USAGE]):
+        event = {"candidates": [candidate(*middle)["candidates"][0] | ending], "usageMetadata": usage}
+        events = [candidate(before), event, candidate({"functionCall": {}}, finish="STOP")]
+        objects = [GenerateContentResponse.model_validate_json(json.dumps(event)) for event in events]
+        read = [iterated(chunks)[1] for chunks in (events, objects)]
+        replies = [turn.messages({call.id: "" for call in turn.calls}) for turn in read]
+        assert (essence(read[0]), replies[0]) == (essence(read[1]), replies[1])
 
 
 def test_litellm():

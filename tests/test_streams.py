@@ -13,11 +13,12 @@ import pytest
 import streamcalls
 from streamcalls import Limits, Parser, StreamError, awrap, wrap
 
-from .support.reading import declare, from_async, outcomes
+from .support.reading import CHAT_FORMS, declare, from_async, outcomes
 from .support.wires import Script, chat_response, chunk, events_of, piece
 
 CALLS = [("f", {"a": 1}), ("f", {"a": 2})]
 EVENTS = events_of("openai-chat", Script(CALLS, "Hi"))
+every_form = pytest.mark.parametrize("form", CHAT_FORMS.values(), ids=CHAT_FORMS)
 
 
 class Source:
@@ -89,6 +90,27 @@ def test_the_sources_exception_passes_unchanged_after_the_calls(error):
             reader(stream, seen)
         assert caught.value is error and source.closed == 1
         assert (tuple(seen), outcomes(stream.turn)) == (stream.turn.calls, [CALLS[0], ("f", "truncated")])
+
+
+@every_form
+def test_what_arrives_after_a_close_from_elsewhere_is_not_read(form):
+    def source():
+        yield from form([chunk(content="a"), chunk(content="b")])
+        stream.close()
+        yield from form([chunk(content="c"), chunk("stop")])
+
+    stream = wrap(source())
+    assert (list(stream), stream.turn.text, stream.turn.complete) == ([], "ab", False)
+
+
+@every_form
+def test_an_inner_streams_error_keeps_its_own_turn(form):
+    with pytest.raises(StreamError) as inner:
+        list(wrap([chunk(content="inner"), {"error": "down"}]))
+    stream = wrap(Source(form([chunk(content="out"), chunk(content="er")]), inner.value))
+    with pytest.raises(StreamError) as caught:
+        list(stream)
+    assert (caught.value.turn.text, stream.turn.text) == ("inner", "outer")
 
 
 def test_leaving_an_async_stream_early_leaves_nothing_behind():

@@ -18,7 +18,7 @@ class Framer(ABC):
     def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
         self.emit = emit
         self.limit = limit
-        self.skim: Callable[[bytes], bool] = _read_nothing  # The wire's shortcut, once the wire is known.
+        self.skim: Callable[[bytes | memoryview], bool] = _read_nothing  # The wire's shortcut, once the wire is known.
         self.partial = bytearray()
 
     @abstractmethod
@@ -33,7 +33,7 @@ class Framer(ABC):
             raise StreamError(f"an event is larger than the limit of {self.limit} bytes")
 
 
-def _read_nothing(data: bytes) -> bool:
+def _read_nothing(data: bytes | memoryview) -> bool:
     return False
 
 

@@ -13,7 +13,7 @@ from .base import NOT_JSON, Framer, corrupt, decode
 _is_field_or_comment = re.compile(rb"[\w-]*(:|$)|#|//").match
 _has_lost_line_ends = re.compile(rb"\}(data:|event:|\{\")|^(:|event:).*data: ?\{").search
 _skip_array_marks = re.compile(r"[\s\[\],]*").match
-_PREAMBLE_SIZE = 2**16
+_PREAMBLE_SIZE = _LONG_LINE = 2**16
 
 
 class LineReader(Framer):
@@ -47,8 +47,8 @@ class LineReader(Framer):
             if self.held or self.name:
                 self._read_line(line)
             elif line and line != self.usual_head:
-                is_event = line[0] in b"d{" and self.skim(line.removeprefix(b"data:"))
-                if not is_event:
+                data = line.removeprefix(b"data:") if len(line) < _LONG_LINE else _data_in_place(line)
+                if not (line[0] in b"d{" and self.skim(data)):
                     self._read_line(line)
         if rest:
             self.partial += rest
@@ -180,3 +180,8 @@ class LineReader(Framer):
             return StreamError(f"the input is no known stream, and raw model text needs a syntax: {quoted(page)}")
         title = re.search(r"<(?:title|h1)[^<>]*>([^<]*)", page, re.IGNORECASE)
         return StreamError(f"the input is an HTML page, not a stream: {quoted(title[1] if title else page)}")
+
+
+def _data_in_place(line: bytes) -> memoryview:
+    """Some servers send a long call whole, several times. Each copy of such a line counts."""
+    return memoryview(line)[len(b"data:") if line.startswith(b"data:") else 0 :]

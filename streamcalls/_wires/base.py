@@ -53,7 +53,7 @@ class Wire(ABC):
     def read_object(self, chunk: Any) -> None:
         self.read(chunk if type(chunk) is dict else fields(chunk))
 
-    def skim_json(self, data: bytes) -> bool:
+    def skim_json(self, data: bytes | memoryview) -> bool:
         """Read an undecoded event if it is a plain JSON object, and say whether it was."""
         try:
             event = _decode_object(data)

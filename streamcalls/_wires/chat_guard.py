@@ -29,7 +29,7 @@ class Guard(Wire):
     def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
         """Read a chunk that has nothing but one function call's delta."""
 
-    def skim_json(self, data: bytes) -> bool:
+    def skim_json(self, data: bytes | memoryview) -> bool:
         key = self.key
         if key is None or self.choice:  # The decoders are for choice 0.
             return super().skim_json(data)
@@ -43,7 +43,7 @@ class Guard(Wire):
         (entry,) = expected
         function = entry.function
         if entry.index == self.router.index and function.arguments and not (entry.id or function.name):
-            self.router.latest.add(function.arguments)
+            self.router.direct.add(function.arguments)
         else:
             self.read_lone_call(entry.index, entry.id, function.name, function.arguments)
         return True
@@ -74,7 +74,7 @@ class Guard(Wire):
         elif key is not CALLS:
             self.add_prose(text)
         elif index == self.router.index and text and (is_bare or not (entry.get("id") or function.get("name"))):
-            self.router.latest.add(text)
+            self.router.direct.add(text)
         else:
             self.read_lone_call(index, entry.get("id"), function.get("name"), text)
 
@@ -109,7 +109,7 @@ class Guard(Wire):
         elif key is not CALLS:
             self.add_prose(text)
         elif entry["index"] == self.router.index and entry["id"] is None and function.name is None and text:
-            self.router.latest.add(text)
+            self.router.direct.add(text)
         else:
             self.read_lone_call(entry["index"], entry["id"], function.name, text)
 
@@ -128,7 +128,7 @@ def _struct(read: list[Any], empty: Iterable[str] = (), null: Iterable[str] = ()
 
 
 @cache
-def _decoder(key: str) -> Callable[[bytes], Any]:
+def _decoder(key: str) -> Callable[[bytes | memoryview], Any]:
     """Decodes just the expected chunk: it skips the fields that are never read, and fails if another is set."""
     function = _struct([("name", str | None, ""), ("arguments", str | None, "")])
     entry = _struct([("function", function), ("index", int | None, None), ("id", str | None, "")], null=ENTRY_EXTRAS)

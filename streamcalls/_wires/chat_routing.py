@@ -18,29 +18,30 @@ class Router:
         self.turn = turn
         self.by_index: dict[Any, Draft] = {}  # The latest call at each. An index is a label, never a list position.
         self.by_id: dict[str, Draft] = {}
-        self.latest: Any = None
+        self.latest: Draft | None = None
         self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
-        self.index: Any = NO_CALL  # Where routing bare text would do nothing but add it to `latest`.
+        self.index: Any = NO_CALL  # Routing bare text at this index would do nothing but add it to `direct`.
+        self.direct: Draft
 
     def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind) -> Draft | None:
         """Add a delta to its call, which may be a new one. Empty values are absent."""
         if not (name or id) and index == self.index and type(text) is str and text and kind == "function":
-            self.latest.add(text)
-            return self.latest
+            self.direct.add(text)
+            return self.direct
         if not (type(index) is int and type(id) is type(name) is type(text) is str):
             index, id, name, text = label(index), string(id), string(name), as_text(text)
-        draft = self._find(index, id, name) if index in self.by_index or id in self.by_id or not name else None
+        draft = self._find(index, id, name)
         if not (name or id or text):
             return draft
         if draft is None or id and id not in self.by_id and self._new_id_starts(draft, name):
             draft = self._begin(index, id, name, kind)
         else:
             draft = self._go_on(draft, index, id, name, text, kind)
-        if draft.kind == "custom":
+        if self.direct.kind == "custom":
             self.index = NO_CALL
-            if text:  # It has no brace to show that it is whole.
-                self.turn.reopen()
         if text:
+            if draft.kind == "custom":  # It has no brace to show that it is whole.
+                self.turn.reopen()
             draft.add(text)
         return draft
 
@@ -73,8 +74,7 @@ class Router:
             self.named_again = None
             if text.lstrip().startswith("{"):
                 return self._begin(index, "", draft.name, kind)
-        is_direct = not self.named_again and self.by_index[index] is draft is self.latest
-        self.index = index if is_direct else NO_CALL
+        self.index, self.direct = NO_CALL if self.named_again else index, self.by_index[index]
         return draft
 
     def _new_id_starts(self, draft: Draft, name: str) -> bool:
@@ -122,6 +122,7 @@ class Router:
         draft = turn.draft_type(turn.limits.call_size, id, name, kind, None)
         draft.has_end = False
         draft.label = self.index = index
+        self.direct = draft
         self.latest = self.by_index[None] = self.by_index[index] = turn.begin(draft)
         if id in self.by_id:
             draft.twin = True

@@ -252,6 +252,7 @@ def _restate(item: _Item, source: Fields) -> None:
     item.stated = text
     if not (draft.calls or draft.is_blank()):
         if text == draft.text():
+            draft.share(text)
             return
         draft.clear()
     draft.add(text)

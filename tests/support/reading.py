@@ -10,6 +10,15 @@ from streamcalls import ArgumentText, ArgumentValue, CallStarted, Reasoning, Str
 
 from .wires import body_of, cut
 
+CHAT_FORMS = {
+    "dicts": lambda events: events,
+    "bytes": lambda events: body_of("openai-chat", events),
+    # The SDK raises an event's `error` itself, and makes no object of it.
+    "SDK objects": lambda events: [
+        ChatCompletionChunk.construct(**event) for event in events if not event.get("error")
+    ],
+}
+
 
 async def from_async(chunks):
     for chunk in chunks:
