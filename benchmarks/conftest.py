@@ -46,4 +46,5 @@ def measure(benchmark):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        item.add_marker(pytest.mark.benchmark(max_time=0.3, min_rounds=3))
+        if not item.get_closest_marker("benchmark"):
+            item.add_marker(pytest.mark.benchmark(max_time=0.3, min_rounds=3))

@@ -25,6 +25,25 @@ def eager_tools(chunks):
             )
             if seal:
                 sealed.append(seal)
+    return _sealed_calls(detector, sealed)
+
+
+def eager_tools_async(chunks):
+    async def read():
+        detector, sealed = SealDetector(), []
+        async for chunk in one_by_one(chunks):
+            for part in normalize_chunk(chunk):
+                seal = detector.observe(
+                    tool_call_id=part.tool_call_id, index=part.index, name=part.name, args_delta=part.args_delta
+                )
+                if seal:
+                    sealed.append(seal)
+        return _sealed_calls(detector, sealed)
+
+    return LOOP.run_until_complete(read())
+
+
+def _sealed_calls(detector, sealed):
     return [(seal.tool_call.name, seal.tool_call.arguments) for seal in (*sealed, detector.finalize()) if seal]
 
 

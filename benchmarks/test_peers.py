@@ -4,10 +4,10 @@ import pytest
 
 import streamcalls
 from tests.support.sdks import Mock
-from tests.support.wires import body_of, events_of
+from tests.support.wires import Script, body_of, events_of
 
 from . import forms, ours, peers
-from .inputs import INPUTS, SHAPES, SIZES, script
+from .inputs import INPUTS, SHAPES, SIZES, SMALL, script
 from .report import CHART
 
 
@@ -38,6 +38,7 @@ RACES = {
         },
     ),
     "SDK objects, pushed": (forms.objects, ours.push, {"eager-tools": peers.eager_tools}),
+    "SDK objects, async": (forms.objects, ours.asynchronous, {"eager-tools": peers.eager_tools_async}),
     "dicts": (forms.dicts, ours.sync, {"LangChain": peers.langchain}),
     "SSE bytes": (forms.body, ours.sync, {"a `json.loads` loop": peers.json_loop}),
     "openai response": (lambda name: Mock(forms.body(name)).openai, client_bytes, {"`.stream()`": peers.openai_helper}),
@@ -50,6 +51,7 @@ RACES = {
 }
 
 
+@pytest.mark.benchmark(max_time=2, min_rounds=3)  # Long enough to meet a quiet moment on a shared machine.
 @pytest.mark.parametrize(("race", "peer"), [(race, peer) for race in RACES for peer in (None, *RACES[race][2])])
 @pytest.mark.parametrize("name", INPUTS)
 def test_peers(measure, name, race, peer):
@@ -60,6 +62,31 @@ def test_peers(measure, name, race, peer):
     measure("Beside the peers", row, name, lambda: read(given), name=name, chunks=chunks, versus=versus)
 
 
+SHORT = script(SMALL).calls
+STAGES = {
+    "no calls": Script(),
+    "five calls, unsplit": Script(SHORT, cut=lambda text: [text] if text else []),
+    SMALL: Script(SHORT),
+}
+READERS = {
+    "**SDK objects**": ours.sync,
+    "· eager-tools": peers.eager_tools,
+    "· the floor": peers.floor,
+    "**SSE bytes**": ours.sync,
+    "· a `json.loads` loop": peers.json_loop,
+}
+
+
+@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize("row", READERS)
+def test_where_a_short_turns_time_goes(measure, row, stage):
+    given, read = body_of("openai-chat", events_of("openai-chat", STAGES[stage])), READERS[row]
+    if "SSE" not in row and read is not peers.json_loop:
+        given = Mock(given).chunks("openai-chat")
+    measure("A short turn", row, stage, lambda: read(given), expected=STAGES[stage].calls)
+
+
+@pytest.mark.benchmark(max_time=2, min_rounds=3)
 @pytest.mark.parametrize("peer", [None, "jsonriver", "jiter, re-parsing"])
 @pytest.mark.parametrize("name", [f"{shape}, {size}" for size in ("10 KB", "100 KB") for shape in list(SHAPES)[:3]])
 def test_live(measure, name, peer):

@@ -1,5 +1,6 @@
 """Cost as the input grows, memory, and the cost of starting."""
 
+import json
 import subprocess
 import sys
 import time
@@ -40,6 +41,14 @@ MODES = {
 }
 
 
+BARE = "`json.loads` of the joined text"
+
+
+def parse_bare(calls):
+    """What any reader has to hold: the text, and its value."""
+    return [(name, json.loads("".join(fragments))) for name, fragments in calls]
+
+
 def peak_of(work):
     tracemalloc.start()
     work()
@@ -59,9 +68,9 @@ def test_growth(measure, mode, shape, size):
 
 
 @pytest.mark.parametrize("shape", ["source code", "records"])
-@pytest.mark.parametrize("mode", ["bytes", "one event in 4-byte pieces", "gemini", "live", "hermes", "qwen3-xml"])
+@pytest.mark.parametrize("mode", [*MODES, BARE])
 def test_peak_memory(measure, mode, shape):
-    form, read = MODES[mode]
+    form, read = MODES.get(mode) or (forms.fragments, parse_bare)
     read(form(SMALL))
     given = form(name := f"{shape}, 100 KB")
     figure = f"{peak_of(lambda: read(given)) / size_of(script(name)):.1f}x its text"
