@@ -204,7 +204,7 @@ class Assembler:
         fault: Fault | None = None
         if not name:
             fault = draft.fault or _NAMELESS
-        elif (self.refused or draft.withdrawn) and value is not CUT_OFF:
+        elif (self.refused or draft.withdrawn) and value is not CUT_OFF and value is not _LATE_TEXT:
             fault = WITHDRAWN
         elif type(value) is Fault:
             fault = value

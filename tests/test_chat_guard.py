@@ -56,6 +56,8 @@ PARTS = [
     {"choice": {"error": "down"}},
     {"choice": {"message": {"content": "x"}}},
     {"event": {"usage": CHAT_USAGE}},
+    {"event": {"usage": {}}},
+    {"event": {"x_groq": {"usage": CHAT_USAGE}}},
     {"event": {"choices": []}},
 ]
 

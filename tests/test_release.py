@@ -51,6 +51,8 @@ def test_empty_arguments_need_an_orderly_end_or_a_later_call(wire):
         ([chunk("tool_calls")], {"a": 1}, {}, True),
         ([chunk("stop"), USAGE_CHUNK], {"a": 1}, {}, True),
         ([USAGE_CHUNK], {"a": 1}, {}, True),
+        ([chunk() | {"usage": {}}], {"a": 1}, "truncated", False),
+        ([chunk() | {"usage": {"prompt_tokens": 0, "completion_tokens": 0}}], {"a": 1}, "truncated", False),
         ([], {"a": 1}, "truncated", False),
         ([chunk("length"), USAGE_CHUNK], {"a": 1}, "truncated", False),
         ([chunk("length"), chunk("stop")], {"a": 1}, "truncated", False),

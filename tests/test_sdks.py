@@ -172,6 +172,17 @@ def test_an_error_is_the_sdks_own_if_it_raises_and_ours_if_it_only_yields(sdk, i
     assert outcomes(turn) == [SCRIPT.calls[0], ("g", "truncated")]
 
 
+def test_anthropics_compaction_block_gains_no_field_from_the_sdk():
+    start, *_, ending, stop = events_of("anthropic", Script())
+    block = [
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "compaction", "content": None}},
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "compaction_delta", "content": "So far"}},
+        {"type": "content_block_stop", "index": 0},
+    ]
+    turn = iterated(Mock(body_of("anthropic", [start, *block, ending, stop])).chunks("anthropic"))[1]
+    assert turn.messages()[0]["content"] == [{"type": "compaction", "content": "So far"}]
+
+
 def test_data_that_coheres_sdk_cannot_parse_is_an_error():
     first, *rest = body_of("cohere", events_for("cohere"))
     assert "corrupt" in str(read_through(Mock([first, b"data: {oops\n\n", *rest]), "cohere")[1])

@@ -149,6 +149,19 @@ class TestChat:
         turn = read([*events, chunk(reasoning_details=details), chunk(content=thinking), chunk(refusal="No")])
         assert (turn.reasoning, turn.text, turn.refusal) == ("abbd", "Hi", "No")
 
+    def test_signed_blocks_with_no_index_stay_apart(self):
+        blocks = [{"type": "thinking", "thinking": text, "signature": f"S{text}"} for text in ("a", "")]
+        assert read([chunk(thinking_blocks=blocks), chunk("stop")]).messages()[0]["thinking_blocks"] == blocks
+
+    def test_litellms_reasoning_items_go_back_whole(self):
+        items = [{"type": "reasoning", "id": id, "encrypted_content": "x", "summary": []} for id in "ab"]
+        turn = read([*(chunk(reasoning_items=[item]) for item in items), chunk("stop")])
+        assert turn.messages()[0]["reasoning_items"] == items
+
+    def test_late_text_is_malformed_in_a_refused_turn_too(self):
+        events = [piece(A, "f", "1"), piece(A, "f", "2", 1), piece(', "b": 2}'), chunk("content_filter")]
+        assert outcomes(read(events)) == [F_A, ("f", "withdrawn"), ("f", "malformed")]
+
     def test_text_rejoins_a_split_pair_and_stays_encodable(self):
         assert read([chunk(content=text) for text in ("a\ud83d", "\ude00", "\ud83d")]).text == "a😀\ufffd"
 

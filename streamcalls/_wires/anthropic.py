@@ -98,7 +98,8 @@ class Anthropic(Wire):
                 data["citations"] = []
             data["citations"].append(copy_of(delta.get("citation")))
         elif kind in ("signature_delta", "compaction_delta"):
-            started.block.data.update({key: value for key, value in copy_of(delta).items() if key != "type"})
+            given = copy_of(delta).items()  # The SDK has a null for each field that did not come.
+            started.block.data.update({key: value for key, value in given if key != "type" and value is not None})
 
     def _add_prose(self, block: Block, text: Any, show: Any) -> None:
         if text and type(text) is str:

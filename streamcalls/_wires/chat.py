@@ -58,8 +58,8 @@ class Chat(Guard):
             event = _unwrapped(event) or event
             choices = event.get("choices")
         latest = self.router.latest
-        has_content = False
-        error = event.get("error")
+        has_content = has_reason = False
+        error, usage = event.get("error"), event.get("usage")
         for choice in choices if type(choices) is list else entries(choices):
             choice = fields(choice)
             if (choice.get("index") or 0) != self.choice:
@@ -69,24 +69,18 @@ class Chat(Guard):
             if self._read_choice(choice):
                 has_content = True
                 self.usage_is_last = False
-            if choice.get("finish_reason") or not has_content:
+            if (has_reason := bool(choice.get("finish_reason"))) or not has_content:
                 error = error or choice.get("error")
-        if usage := event.get("usage") or "x_groq" in event and fields(event["x_groq"]).get("usage"):
-            self.read_usage(usage, has_content)
+        if "x_groq" in event and (has_reason or not has_content):  # Groq's usage comes with its stop reason.
+            usage = usage or fields(event["x_groq"]).get("usage")
+        if usage:
+            self._read_usage(fields(usage), has_content)
         if not self.has_deltas:  # Only a guard that goes through `read_lone_call` would record the first.
             self.key, self.router.index = CALLS, NO_CALL
         if error:
             raise server_error(error)
         if self.router.latest is not latest:
             self.turn.release_overtaken()
-
-    def read_usage(self, usage: Any, has_content: bool = False) -> None:
-        usage = fields(usage)
-        self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
-        self.usage_is_last = not (has_content and self.has_deltas)
-        self.key = None
-        if self.usage_is_last:  # The next content has to say that it no longer is.
-            self.router.index = NO_CALL
 
     def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
         self.saw_choice = self.has_deltas = True
@@ -100,6 +94,14 @@ class Chat(Guard):
     def close(self) -> None:
         if self.usage_is_last and self.turn.ending is None:
             self.turn.in_order = True
+
+    def _read_usage(self, usage: Fields, has_content: bool) -> None:
+        if not any(usage.values()):  # A placeholder, or what an SDK makes of `{}`. It must not end a turn.
+            return
+        self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
+        self.key, self.usage_is_last = None, not (has_content and self.has_deltas)
+        if self.usage_is_last:  # The next content has to say that it no longer is.
+            self.router.index = NO_CALL
 
     def _read_choice(self, choice: Fields) -> bool:
         """Returns whether the choice had any content."""

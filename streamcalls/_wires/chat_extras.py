@@ -8,7 +8,7 @@ from .._transcript import Block
 
 REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 _LIST_KEYS = ("reasoning_details", "thinking_blocks")
-_IN_ORDER = (*REASONING_KEYS, *_LIST_KEYS, "executed_tools", "reasoning_opaque", "extra_content")
+_IN_ORDER = (*REASONING_KEYS, *_LIST_KEYS, "reasoning_items", "executed_tools", "reasoning_opaque", "extra_content")
 EXTRA_KEYS = frozenset(_IN_ORDER)
 DELTA_KEYS = EXTRA_KEYS | {"content", "refusal", "tool_calls", "function_call"}
 # Where Gemini's endpoint and LiteLLM put a call's thought signature.
@@ -44,6 +44,9 @@ class Extras:
                     text = self._merge(key, dict(fields(entry)))
                     if text and not has_thought:
                         self.turn.think(text)
+            elif key == "reasoning_items":  # LiteLLM's, from a Responses model. Each comes whole.
+                for item in entries(value):
+                    self._block(key, key).data.setdefault("value", []).append(copy_of(item))
             elif key == "executed_tools":
                 self._read_executed(value)
             elif value:
@@ -84,14 +87,8 @@ class Extras:
                 break
         slot = (key, label(entry["type"]), label(entry.get("index"))) if "type" in entry else (key,)
         block = self.latest.get(slot)
-        if (
-            block is None
-            or text
-            and block.data["entry"].get("signature")
-            or entry.get("data")
-            and block.data["entry"].get("data")
-        ):
-            self.latest.pop(slot, None)  # What is signed or encrypted is whole.
+        if block is None or _is_another(entry, text, block.data["entry"]):
+            self.latest.pop(slot, None)
             block = self._block(slot, key)
             block.data["entry"] = {}
         held = block.data["entry"]
@@ -107,6 +104,13 @@ class Extras:
             self.latest[slot] = Block("other", {"key": key})
             self.blocks.append(self.latest[slot])
         return self.latest[slot]
+
+
+def _is_another(entry: Fields, text: str, held: Fields) -> bool:
+    """What is signed or encrypted is whole."""
+    signature = held.get("signature")
+    is_signed_apart = signature and (text or (entry.get("signature") or signature) != signature)
+    return bool(is_signed_apart or entry.get("data") and held.get("data"))
 
 
 def restore(block: Block, message: dict[str, Any]) -> None:

@@ -51,7 +51,7 @@ class Guard(Wire):
     def read_dict(self, chunk: dict[str, Any]) -> None:
         key, text = self.key, None
         try:
-            if key is not None and not (chunk.get("usage") or "error" in chunk or "x_groq" in chunk):
+            if key is not None and not (chunk.get("usage") or "error" in chunk):
                 (choice,) = chunk["choices"]
                 delta = choice["delta"]
                 if (
@@ -137,5 +137,5 @@ def _decoder(key: str) -> Callable[[bytes | memoryview], Any]:
         [("expected", expected)], DELTA_KEYS - EXTRA_KEYS - {key}, EXTRA_KEYS - {key}, rename={"expected": key}
     )
     choice = _struct([("delta", delta), ("index", Literal[0], 0)], empty=["finish_reason"])
-    chunk = _struct([("choices", tuple[choice])], null=["usage", "error", "x_groq"])  # type: ignore[valid-type]
+    chunk = _struct([("choices", tuple[choice])], null=["usage", "error"])  # type: ignore[valid-type]
     return msgspec.json.Decoder(chunk).decode
