@@ -12,11 +12,13 @@ from json import decoder
 from typing import Any
 
 import ijson
+import msgspec
 
 from ._events import ArgumentText, ArgumentValue, Path
 from ._strings import has_surrogate, join_pairs, split_half_pair
 
 _scan_string: Callable[[str, int, bool], tuple[str, int]] = decoder.scanstring  # type: ignore[attr-defined]
+_decode_string = msgspec.json.Decoder(str).decode
 # Python reads no longer integer, and ijson's C backend does not survive the attempt.
 _LONGEST_NUMBER = 4300
 _has_overlong_number = re.compile(rf"(?<!\d)\d{{{_LONGEST_NUMBER + 1}}}").search
@@ -58,13 +60,19 @@ class Preview:
     def feed(self, text: str) -> None:
         if self._held:
             text, self._held = self._held + text, ""
-        if "\\" in text:
+        if "\\" not in text:
+            piece = "" if '"' in text else text
+        else:
             if text[-1] == "\\" or "\\u" in text:
                 text, self._held = _split_half_escape(text)
-        elif self._path is not None and '"' not in text and text.isascii():
+            try:
+                piece = "" if self._path is None else _decode_string(f'"{text}"')
+            except (msgspec.DecodeError, ValueError):
+                piece = ""
+        if piece and self._path is not None and piece.isascii():  # Just more of the open string.
             if self._path:
-                self.out.append(ArgumentText(self.index, self.name, self._path, text))
-            self._pieces.append(text)
+                self.out.append(ArgumentText(self.index, self.name, self._path, piece))
+            self._pieces.append(piece)
             if len(self._pieces) > _PACK_COUNT:
                 self._pack()
             return
