@@ -6,7 +6,7 @@ import streamcalls
 from tests.support.sdks import Mock
 from tests.support.wires import Script, body_of, events_of
 
-from . import forms, ours, peers
+from . import forms, fresh, ours, peers
 from .inputs import INPUTS, SHAPES, SIZES, SMALL, script
 from .report import CHART
 
@@ -60,6 +60,26 @@ def test_peers(measure, name, race, peer):
     chunks = len(given if isinstance(given, list) else forms.dicts(name))
     row, versus = (f"· {peer} ({race})", (f"**{race}**", name)) if peer else (f"**{race}**", None)
     measure("Beside the peers", row, name, lambda: read(given), name=name, chunks=chunks, versus=versus)
+
+
+FRESH = {
+    "**sync**": (ours.sync, None),
+    "· eager-tools": (peers.eager_tools, "**sync**"),
+    "· openai `ChatCompletionStreamState`": (peers.openai_state, "**sync**"),
+    "**pushed**": (ours.push, None),
+    "· eager-tools (pushed)": (peers.eager_tools, "**pushed**"),
+    "**async**": (ours.asynchronous, None),
+    "· eager-tools (async)": (peers.eager_tools_async, "**async**"),
+}
+
+
+@pytest.mark.benchmark(timer=fresh.clock, max_time=0, min_rounds=15)
+@pytest.mark.parametrize("row", FRESH)
+@pytest.mark.parametrize("name", INPUTS[1:4])
+def test_fresh_objects(measure, name, row):
+    (read, base), events = FRESH[row], forms.dicts(name)
+    cell = {"name": name, "chunks": len(events), "versus": base and (base, name)}
+    measure("Fresh SDK objects", row, name, lambda: read(fresh.objects(events)), **cell)
 
 
 SHORT = script(SMALL).calls
