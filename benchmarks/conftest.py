@@ -1,7 +1,10 @@
+import compileall
 import gc
 from pathlib import Path
 
 import pytest
+
+import streamcalls
 
 from .inputs import script, size_of
 from .tables import Result, tables
@@ -14,6 +17,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    compileall.compile_dir(Path(streamcalls.__file__).parent, quiet=1)  # As pip has done for the peers.
     config.option.benchmark_quiet = True  # The tables below say the same in terms of chunks and ratios.
 
 
