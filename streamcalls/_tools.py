@@ -123,7 +123,7 @@ class Toolset:
         return any(name.startswith(text) for name in self._names)
 
     def _check(self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any], raw: str) -> Fault | None:
-        tool = self._tools.get((namespace, name)) or self._find(namespace, name)
+        tool = self._find(namespace, name)
         if tool is None or tool.kind != kind:
             if kind == "builtin":  # The provider's own, which nobody declares.
                 return None

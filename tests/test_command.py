@@ -17,6 +17,12 @@ CALLS = [("f", {"a": "é"}), ("g", {"b": 2})]
 TOOLS = json.dumps(declare("f", "g"), indent=1)
 
 
+@pytest.fixture(autouse=True)
+def buffered_output(monkeypatch):
+    """Else a missing flush would go unseen."""
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+
+
 def pieces_of(calls, text="", wire="openai-chat"):
     return body_of(wire, events_of(wire, Script(calls, text)))
 

@@ -86,7 +86,7 @@ def _run(options: argparse.Namespace, files: ExitStack) -> int:
 
 
 def _flushing(source: Iterable[Any]) -> Iterator[Any]:
-    """Shows all that a piece released before waiting for the next. A flush for each event would double the cost."""
+    """Shows all that a piece released before waiting for the next, in one write instead of one an event."""
     for piece in source:
         yield piece
         sys.stdout.flush()
