@@ -36,13 +36,19 @@ def too_deep(depth: int) -> Fault:
     return Fault("limit", f"The arguments nest more than {depth} levels deep.")
 
 
+def lone_object(text: str, limits: Limits) -> dict[str, Any] | None:
+    """The text's value, if that is just one object."""
+    try:
+        value = load(text, limits.depth)
+    except ValueError:
+        return None
+    return value if type(value) is dict else None
+
+
 def read_arguments(text: str, limits: Limits) -> list[Reading]:
     """The calls in one call's text. None at all means empty arguments: `""`, `null` or `{}`."""
-    try:
-        if type(value := load(text, limits.depth)) is dict:
-            return [(text, value)] if value else []
-    except ValueError:
-        pass
+    if (value := lone_object(text, limits)) is not None:
+        return [(text, value)] if value else []
     if text.lstrip().startswith('"'):
         try:
             text = load(text, limits.depth)

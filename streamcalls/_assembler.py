@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
-from ._arguments import CUT_OFF, Fault, Reading, has_structure, read_arguments, same
+from ._arguments import CUT_OFF, Fault, Reading, has_structure, lone_object, read_arguments, same
 from ._draft import Draft
 from ._errors import StreamError
 from ._events import Call, InvalidCall, Kind, ToolCall, has_arguments
-from ._json import load, reload
+from ._json import reload
 from ._limits import Limits
 from ._strings import has_surrogate
 from ._tools import Toolset
@@ -176,14 +176,10 @@ class Assembler:
         if draft.fault or draft.kind != "function":
             return False
         raw = draft.text()
-        try:
-            value = load(raw, self.limits.depth)
-        except ValueError:
-            return False
-        if type(value) is not dict or not value:
+        if not (value := lone_object(raw, self.limits)):
             return False
         del self.held[0]
-        self._emit(draft, raw, value)
+        self._emit(draft, raw, self._judge(draft, raw, value))
         draft.clear()
         return True
 
@@ -192,38 +188,24 @@ class Assembler:
         if len(readings) > 1 and len(self.calls) + len(readings) > self.limits.calls:
             readings = [("", Fault("limit", f"The turn has more than the limit of {self.limits.calls} calls."))]
         for raw, value in readings:
-            self._emit(draft, raw, value)
+            self._emit(draft, raw, self._judge(draft, raw, value))
         if draft.size > draft.limit:
             draft.dropped = True
         else:
             draft.clear()
 
-    def _emit(self, draft: Draft, raw: str, value: Any) -> None:
-        """Judge a reading, and hand it over as a call."""
-        id, name = draft.id, draft.name
-        fault: Fault | None = None
-        if not name:
-            fault = draft.fault or _NAMELESS
-        elif (self.refused or draft.withdrawn) and value is not CUT_OFF and value is not _LATE_TEXT:
-            fault = WITHDRAWN
-        elif type(value) is Fault:
-            fault = value
-        elif (draft.twin or self.reads_text and self.has_proper_calls) and self._repeats(draft, value):
-            fault = _REPEATED
-        elif self.tools is not None:
-            fault = self.tools._check(draft.namespace, name, draft.kind, value, raw)
-        if made := not id or id in self.ids:
-            # Nine letters and digits: the one form that every provider takes back.
-            id = os.urandom(9).translate(_ID_ALPHABET).decode()
-        self.ids[id] = made
-        call: Call
-        if fault is None:
-            call = ToolCall(len(self.calls), id, name, draft.namespace, value, raw, draft.kind)
-        else:
-            call = InvalidCall(len(self.calls), id, name, draft.namespace, raw, *fault)
-        draft.calls.append(call)
-        self.calls.append(call)
-        self.out.append(call)
+    def _judge(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> dict[str, Any] | Fault:
+        if not draft.name:
+            return draft.fault or _NAMELESS
+        if (self.refused or draft.withdrawn) and value is not CUT_OFF:
+            return WITHDRAWN
+        if isinstance(value, Fault):
+            return value
+        if (draft.twin or self.reads_text and self.has_proper_calls) and self._repeats(draft, value):
+            return _REPEATED
+        if self.tools is None or draft.kind == "builtin":
+            return value
+        return self.tools._check(draft.namespace, draft.name, draft.kind, value, len(raw)) or value
 
     def _repeats(self, draft: Draft, value: dict[str, Any]) -> bool:
         """Whether this call was sent before: under the same id, or once in the text and once as a proper call."""
@@ -244,6 +226,22 @@ class Assembler:
             if all(_released_as(draft, value) for _, value in read_arguments(text, self.limits)):
                 return
         self._emit(draft, text, _LATE_TEXT)
+
+    def _emit(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> None:
+        id = draft.id
+        made = not id or id in self.ids
+        if made:
+            # Nine letters and digits: the one form that every provider takes back.
+            id = os.urandom(9).translate(_ID_ALPHABET).decode()
+        self.ids[id] = made
+        call: Call
+        if isinstance(value, Fault):
+            call = InvalidCall(len(self.calls), id, draft.name, draft.namespace, raw, *value)
+        else:
+            call = ToolCall(len(self.calls), id, draft.name, draft.namespace, value, raw, draft.kind)
+        draft.calls.append(call)
+        self.calls.append(call)
+        self.out.append(call)
 
 
 def _has_fault(readings: list[Reading]) -> bool:

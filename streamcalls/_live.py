@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import Reading
+from ._arguments import Fault, Reading
 from ._assembler import Assembler
 from ._draft import Draft
 from ._events import CallStarted, Reasoning, Text
@@ -131,15 +131,13 @@ class LiveAssembler(Assembler):
                 if isinstance(later, LiveDraft) and later.preview:
                     self.show(later)
 
-    def _emit(self, draft: Draft, raw: str, value: Any) -> None:
+    def _emit(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> None:
         """Before a call leaves, make what was shown for its index agree with it."""
         assert isinstance(draft, LiveDraft)
-        super()._emit(draft, raw, value)
-        call, own = self.out.pop(), draft.preview
+        index, own = len(self.calls), draft.preview
         draft.turn = draft.preview = None
-        index = call.index
         shown = self._previews.get(index)
-        if draft.kind == "builtin" or not call.ok:
+        if draft.kind == "builtin" or isinstance(value, Fault):
             if shown is None or shown is not own and draft.kind != "builtin":
                 shown = self._start(index, draft.name)
             shown.stop()
@@ -149,11 +147,12 @@ class LiveAssembler(Assembler):
             if not (own and own is shown and _agrees(own, draft, raw, value)):
                 self._start(index, draft.name).feed(dump(value))
             del self._previews[index]
+        super()._emit(draft, raw, value)
         # The chunk that releases a call often starts the next one. The verdict goes first.
-        at = len(self.out)
+        at = len(self.out) - 1
         while at and getattr(self.out[at - 1], "index", index) > index:
             at -= 1
-        self.out.insert(at, call)
+        self.out.insert(at, self.out.pop())
 
 
 def _agrees(preview: Preview, draft: Draft, raw: str, value: dict[str, Any]) -> bool:

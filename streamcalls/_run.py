@@ -40,9 +40,8 @@ class Plan:
         self.ledger = ledger
         self.results = results
         self.retracted: Container[str] = ()
-        self.sent: dict[
-            str, Any
-        ] = {}  # The results as they were when they came: a later tool may change their objects.
+        # The results as they were when they came: a later tool may change their objects.
+        self.sent: dict[str, Any] = {}
         self.stopped = False
         self.is_interrupted: Callable[[], bool] = bool  # Whether the stream that is being read has failed.
         declared = (tool.name for tool in tools._tools.values() if tool.definition.schema is not None)

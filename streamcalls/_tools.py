@@ -122,15 +122,15 @@ class Toolset:
     def _begins_a_name(self, text: str) -> bool:
         return any(name.startswith(text) for name in self._names)
 
-    def _check(self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any], raw: str) -> Fault | None:
+    def _check(
+        self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any], size: int
+    ) -> Fault | None:
         tool = self._find(namespace, name)
         if tool is None or tool.kind != kind:
-            if kind == "builtin":  # The provider's own, which nobody declares.
-                return None
             known = shorten(", ".join(tool.name for tool in self._tools.values() if tool.kind == kind), 200)
             missing = quoted(qualified(namespace, name))
             return Fault("unknown_tool", f"There is no {kind} tool named {missing}. Available: {known or 'none'}.")
-        return None if tool.validator.is_valid(arguments) else tool.explain(arguments, len(raw))
+        return None if tool.validator.is_valid(arguments) else tool.explain(arguments, size)
 
 
 Tools: TypeAlias = Toolset | Iterable[Any] | Mapping[str, Any]

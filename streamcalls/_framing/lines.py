@@ -13,7 +13,8 @@ from .base import NOT_JSON, Framer, corrupt, decode
 _is_field_or_comment = re.compile(rb"[\w-]*(:|$)|#|//").match
 _has_lost_line_ends = re.compile(rb"\}(data:|event:|\{\")|^(:|event:).*data: ?\{").search
 _skip_array_marks = re.compile(r"[\s\[\],]*").match
-_PREAMBLE_SIZE = _LONG_LINE = 2**16
+_PREAMBLE_SIZE = 2**16
+_LONG_LINE = 2**16
 
 
 class LineReader(Framer):

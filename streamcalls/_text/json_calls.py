@@ -13,7 +13,9 @@ from .grammar import BAD_MARKUP, Context
 
 _ARGUMENT_KEYS = ("arguments", "parameters")
 _SCALAR = re.compile(r"[\w.+-]*")
-_usual_start = re.compile(r'\s*\{\s*"name"\s*:\s*"([\w.-]+)"\s*,(\s*"arguments"\s*:\s*(?=\{))?').match
+_NAME_FIRST = r'\{\s*"name"\s*:\s*"([\w.-]+)"\s*,'
+_usual_start = re.compile(_NAME_FIRST).match
+_up_to_arguments = re.compile(rf'\s*{_NAME_FIRST}\s*"arguments"\s*:\s*(?=\{{)').match
 _plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
 _plain_string = re.compile(r'"([\w.-]*)"').match
 
@@ -68,8 +70,8 @@ def read_envelopes(cx: Context, opener: str) -> Step[None]:
 def _read_usual_envelope(cx: Context) -> bool:
     """A shortcut for a call that is all here, up to its closer, with just a name and an object. It holds no rule."""
     text, closer = cx.text, cx.syntax.closer
-    usual = closer and _usual_start(text, cx.at)
-    following = usual and usual[2] and cx.syntax.call_ends.search(text, usual.end())
+    usual = closer and _up_to_arguments(text, cx.at)
+    following = usual and cx.syntax.call_ends.search(text, usual.end())
     if not (usual and following and following[0] == closer):
         return False
     end = Scanner().advance(text, usual.end(), following.start())
@@ -86,7 +88,7 @@ def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
     has_arguments = False
     strangers: set[str] = set()
     if usual := _usual_start(cx.text, cx.at):  # Saves the steps that the loop below would take over the name.
-        cx.at = usual.start(2) if usual[2] else usual.end()
+        cx.at = usual.end()
         draft.rename(usual[1])
     else:
         cx.at += 1

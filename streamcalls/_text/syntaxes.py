@@ -177,9 +177,8 @@ SYNTAXES = {
 
 def find_syntax(model: str) -> str:
     name = re.sub(r"(?<=\d)p(?=\d)", ".", re.sub("[ _]", "-", model.lower()))
-    for part in reversed(
-        re.split(r"[/\\]", name)
-    ):  # A folder's or a publisher's name counts only if the model's fails.
+    # A folder's or a publisher's name counts only if the model's fails.
+    for part in reversed(re.split(r"[/\\]", name)):
         for syntax, row in SYNTAXES.items():
             if re.search(row.models, part):
                 return syntax

@@ -118,15 +118,12 @@ class Router:
         return appended[:NAME_SIZE]
 
     def _begin(self, index: Any, id: str, name: str, kind: Kind) -> Draft:
-        turn = self.turn
-        draft = turn.draft_type(turn.limits.call_size, id, name, kind, None)
-        draft.has_end = False
-        draft.label = self.index = index
-        self.direct = draft
-        self.latest = self.by_index[None] = self.by_index[index] = turn.begin(draft)
-        if id in self.by_id:
-            draft.twin = True
+        draft = self.turn.draft(id, name, kind)
+        draft.has_end, draft.label = False, index
+        self.latest = self.by_index[None] = self.by_index[index] = self.turn.begin(draft)
+        self.index, self.direct = index, draft
         if id:
+            draft.twin = id in self.by_id
             self.by_id[id] = draft
         self.named_again = None
         return draft
