@@ -1,6 +1,9 @@
 """streamcalls through each interface, with validation on. Like the peers, each returns (name, arguments) pairs."""
 
 import asyncio
+import json
+import subprocess
+import sys
 
 import streamcalls
 from streamcalls import ToolCall
@@ -50,3 +53,9 @@ def run(chunks, **options):
     functions = {name: lambda name=name, /, **arguments: calls.append((name, arguments)) for name in TOOL_NAMES}
     streamcalls.wrap(chunks, TOOLS, **options).run(functions)
     return calls
+
+
+def command(*arguments):
+    done = subprocess.run([sys.executable, "-m", "streamcalls", *arguments], capture_output=True, check=True)
+    calls = (json.loads(line) for line in done.stdout.splitlines() if b'"ok": true' in line)
+    return [(call["name"], call["arguments"]) for call in calls]

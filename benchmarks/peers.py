@@ -29,6 +29,8 @@ def eager_tools(chunks):
 
 
 def eager_tools_async(chunks):
+    """The loop stands twice, because a shared helper would bill the peer a call for every chunk."""
+
     async def read():
         detector, sealed = SealDetector(), []
         async for chunk in one_by_one(chunks):

@@ -1,8 +1,6 @@
 """Every wire, input form, syntax and interface."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -11,7 +9,7 @@ from tests.support.syntaxes import SYNTAXES
 from tests.support.wires import WIRES
 
 from . import forms, ours
-from .inputs import INPUTS, SMALL, script
+from .inputs import INPUTS, SMALL, TOOL_LIST, script
 
 CODE = "source code, 10 KB"
 
@@ -77,12 +75,14 @@ def test_interfaces(measure, row, kind, form, interface):
 @pytest.mark.parametrize("name", [SMALL, "source code, 1 MB"])
 def test_the_command(measure, tmp_path, name, flags):
     (tmp_path / "body").write_bytes(b"".join(forms.shared(name, "bytes")))
+    row = " ".join(["streamcalls", *flags])
+    measure("The command", row, name, lambda: ours.command(tmp_path / "body", *flags), name=name)
 
-    def read():
-        command = [sys.executable, "-m", "streamcalls", tmp_path / "body", *flags]
-        lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
-        return [
-            (call["name"], call["arguments"]) for call in (json.loads(line) for line in lines if b'"ok": true' in line)
-        ]
 
-    measure("The command", " ".join(["streamcalls", *flags]), name, read, name=name)
+@pytest.mark.parametrize("kind", [*WIRES, *SYNTAXES])
+def test_the_command_on_each_wire_and_syntax(measure, tmp_path, kind):
+    name, body, tools = "records, 100 KB", tmp_path / "body", tmp_path / "tools.json"
+    body.write_bytes(b"".join(forms.body(name, kind)) if kind in WIRES else "".join(forms.text(name, kind)).encode())
+    tools.write_text(json.dumps(TOOL_LIST))
+    arguments = [body, "--tools", tools, *([] if kind in WIRES else ["--syntax", kind])]
+    measure("The command, by input", kind, name, lambda: ours.command(*arguments), name=name)

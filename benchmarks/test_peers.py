@@ -89,20 +89,19 @@ STAGES = {
     SMALL: Script(SHORT),
 }
 READERS = {
-    "**SDK objects**": ours.sync,
-    "· eager-tools": peers.eager_tools,
-    "· the floor": peers.floor,
-    "**SSE bytes**": ours.sync,
-    "· a `json.loads` loop": peers.json_loop,
+    "**SDK objects**": ("SDK objects", ours.sync),
+    "· eager-tools": ("SDK objects", peers.eager_tools),
+    "· the floor": ("SDK objects", peers.floor),
+    "**SSE bytes**": ("bytes", ours.sync),
+    "· a `json.loads` loop": ("bytes", peers.json_loop),
 }
 
 
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("row", READERS)
 def test_where_a_short_turns_time_goes(measure, row, stage):
-    given, read = body_of("openai-chat", events_of("openai-chat", STAGES[stage])), READERS[row]
-    if "SSE" not in row and read is not peers.json_loop:
-        given = Mock(given).chunks("openai-chat")
+    (form, read), body = READERS[row], body_of("openai-chat", events_of("openai-chat", STAGES[stage]))
+    given = body if form == "bytes" else Mock(body).chunks("openai-chat")
     measure("A short turn", row, stage, lambda: read(given), expected=STAGES[stage].calls)
 
 
