@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from .._shapes import fields
+from .._shapes import Fields, fields
 from .base import Wire
 from .chat_extras import DELTA_KEYS, ENTRY_EXTRAS, EXTRA_KEYS
 from .chat_routing import Router
@@ -79,34 +79,31 @@ class Guard(Wire):
             self.read_lone_call(index, entry.get("id"), function.get("name"), text)
 
     def read_openai(self, chunk: Any) -> None:
-        """The SDK raises a chunk's `error` itself, and leaves the fields that it does not know out of a model's set."""
-        key, text = self.key, None
+        """The SDK raises a chunk's `error` itself, and keeps the fields that it does not know as a model's extras."""
+        text = None
         try:
-            if key is not None and chunk.usage is None:
+            if chunk.usage is None:
                 (choice,) = chunk.choices
                 own = choice.__dict__  # Quicker than three attributes.
-                delta = own["delta"]
-                if (
-                    own["finish_reason"] is None
-                    and own["index"] == self.choice
-                    and (
-                        len(delta.__pydantic_fields_set__) == 1
-                        and not delta.__pydantic_extra__
-                        or _has_only(key, fields(delta))
-                    )
-                ):
-                    if key is CALLS:
-                        (call,) = delta.tool_calls
-                        entry = call.__dict__
-                        function = entry["function"]
-                        text = None if call.__pydantic_extra__ else function.arguments
-                    else:
-                        text = (delta.content if key == "content" else delta.__pydantic_extra__[key]) or None
+                if own["finish_reason"] is None and own["index"] == self.choice:
+                    delta = own["delta"]
+                    said, extra = delta.__dict__, delta.__pydantic_extra__
+                    if calls := said["tool_calls"]:
+                        if not (said["content"] or said["refusal"]) and (not extra or _has_only(CALLS, extra)):
+                            (call,) = calls
+                            entry = call.__dict__
+                            function = entry["function"]
+                            text = None if call.__pydantic_extra__ else function.arguments
+                    elif not (said["refusal"] or said["function_call"]) and (not extra or _has_only(self.key, extra)):
+                        if not said["content"]:
+                            text = extra.get(self.key) or None
+                        elif self.key == "content":
+                            text = said["content"]
         except _NO_MATCH:
             pass
         if type(text) is not str:
             self.read(fields(chunk))
-        elif key is not CALLS:
+        elif not calls:
             self.add_prose(text)
         elif entry["index"] == self.router.index and entry["id"] is None and function.name is None and text:
             self.router.direct.add(text)
@@ -114,10 +111,10 @@ class Guard(Wire):
             self.read_lone_call(entry["index"], entry["id"], function.name, text)
 
 
-def _has_only(key: str, delta: Any) -> bool:
-    for name in DELTA_KEYS.intersection(delta):
-        value = delta[name]
-        if value is not None and name != key and (value or name in EXTRA_KEYS):
+def _has_only(key: str | None, delta: Fields) -> bool:
+    """About half of all servers pad each delta with a role and nulls."""
+    for name, value in delta.items():
+        if value is not None and name != key and name in DELTA_KEYS and (value or name in EXTRA_KEYS):
             return False
     return True
 
