@@ -30,20 +30,23 @@ class LineReader(Framer):
 
     def feed(self, piece: bytes) -> None:
         if self.is_idle:  # Off the network, most pieces are one whole event.
-            line, _, rest = piece.partition(b"\n")
-            is_one = rest == b"\n" and 13 not in line and len(line) <= self.limit
-            if is_one and (self.skim(line.removeprefix(b"data:")) or line == b"data: [DONE]"):
+            line = piece.rstrip(b"\r\n")
+            is_one = len(line) < len(piece) <= self.limit and 10 not in line and 13 not in line
+            if is_one and (line == b"data: [DONE]" or self.skim(line.removeprefix(b"data:"))):
                 return
-        if self.after_cr or 13 in piece:
-            piece = self._with_plain_line_ends(piece)
-        lines = piece.split(b"\n")
-        rest = lines.pop()
-        if self.partial or len(piece) > self.limit:
-            if lines:
-                lines[0] = b"".join((self.partial, lines[0]))
-                self.partial.clear()
-            if len(self.partial) + len(rest) > self.limit or lines and max(map(len, lines)) > self.limit:
-                self._read_until_too_large(lines)
+        if self.after_cr and piece:
+            piece, self.after_cr = piece.removeprefix(b"\n"), False
+        if not piece:
+            return
+        lines = piece.splitlines()
+        self.after_cr = piece[-1] == 13
+        rest = b"" if self.after_cr or piece[-1] == 10 else lines.pop()
+        may_be_too_large = len(self.partial) + len(piece) > self.limit
+        if self.partial and lines:
+            lines[0] = b"".join((self.partial, lines[0]))
+            self.partial.clear()
+        if may_be_too_large and max([len(self.partial) + len(rest), *map(len, lines)]) > self.limit:
+            self._read_until_too_large(lines)
         for line in lines:
             if self.held or self.name:
                 self._read_line(line)
@@ -70,14 +73,6 @@ class LineReader(Framer):
             self._end_event()
         if self.preamble:
             raise self._no_stream()
-
-    def _with_plain_line_ends(self, piece: bytes) -> bytes:
-        if not piece:
-            return piece
-        if self.after_cr and piece[0] == 10:
-            piece = piece[1:]
-        self.after_cr = piece.endswith(b"\r")
-        return piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
     def _read_until_too_large(self, lines: list[bytes]) -> None:
         for line in lines:
