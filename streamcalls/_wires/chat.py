@@ -9,8 +9,9 @@ from .._draft import Draft
 from .._shapes import Fields, copy_of, count, entries, fields, string
 from .._transcript import Block, Transcript
 from .base import raise_if_error, server_error
+from .chat_decoders import CALLS
 from .chat_extras import DELTA_KEYS, EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
-from .chat_guard import CALLS, Guard
+from .chat_guard import Guard
 from .chat_routing import NO_CALL, Router
 
 
@@ -38,6 +39,7 @@ class Chat(Guard):
         self.router = Router(turn)
         self.replayed: dict[Draft, Block] = {}
         self.key = None
+        self.watch_for(Extras.unseen)
         self.has_deltas = False  # With any content.
         self.usage_is_last = False
 
@@ -117,6 +119,8 @@ class Chat(Guard):
             extras = self._extras()
             keys = extras.read(delta)
             has_content = bool(keys)
+            if extras.unseen is not self.unseen:
+                self.watch_for(extras.unseen)
             if len(keys) == 1 and keys[0] in REASONING_KEYS:
                 self.key, self.add_prose = keys[0], partial(extras.add_reasoning, keys[0])
             elif keys:

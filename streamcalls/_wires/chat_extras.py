@@ -20,6 +20,8 @@ _STREAMED_FIELDS = ("text", "summary", "thinking")
 class Extras:
     """Keeps each extension under the key that it came in: a key that one server needs back, another rejects."""
 
+    unseen = frozenset(REASONING_KEYS)  # The first of each is kept for the reply even if it is empty.
+
     def __init__(self, turn: Assembler, blocks: list[Block]) -> None:
         self.turn = turn
         self.blocks = blocks
@@ -54,7 +56,10 @@ class Extras:
         return keys
 
     def add_reasoning(self, key: str, text: str, show: bool = True) -> None:
-        (self.latest.get(key) or self._block(key, key)).pieces.append(text)
+        if key in self.unseen:
+            self.unseen -= {key}
+            self._block(key, key)
+        self.latest[key].pieces.append(text)
         if show:
             self.turn.think(text)
 

@@ -25,7 +25,8 @@ class Router:
 
     def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind) -> Draft | None:
         """Add a delta to its call, which may be a new one. Empty values are absent."""
-        if not (name or id) and index == self.index and type(text) is str and text and kind == "function":
+        goes_on = not name and index == self.index and type(text) is str and text and kind == "function"
+        if goes_on and (not id or type(id) is str and self.by_id.get(id) is self.direct):
             self.direct.add(text)
             return self.direct
         if not (type(index) is int and type(id) is type(name) is type(text) is str):
