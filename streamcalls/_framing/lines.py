@@ -20,7 +20,7 @@ _LONG_LINE = 2**16
 class LineReader(Framer):
     def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
         super().__init__(emit, limit)
-        self.is_idle = False  # Between events, which have no `event` line.
+        self.is_idle = True  # Between events, which have no `event` line.
         self.after_cr = False
         self.usual_head = b""  # The last `event` line that told nothing. Most events repeat it.
         self.name = b""  # Of the current event.
@@ -31,9 +31,13 @@ class LineReader(Framer):
     def feed(self, piece: bytes) -> None:
         if self.is_idle:  # Off the network, most pieces are one whole event.
             line = piece.rstrip(b"\r\n")
-            is_one = len(line) < len(piece) <= self.limit and 10 not in line and 13 not in line
-            if is_one and (line == b"data: [DONE]" or self.skim(line.removeprefix(b"data:"))):
-                return
+            if len(line) < len(piece) <= self.limit and 10 not in line and 13 not in line:
+                data, skim = line.removeprefix(b"data:"), self.skim
+                if line == b"data: [DONE]" or skim(data):
+                    return
+                if self.preamble == b"" and type(first := decode(data)) is dict:  # No wire is known yet, to skim it.
+                    self._emit(first)
+                    return
         if self.after_cr and piece:
             piece, self.after_cr = piece.removeprefix(b"\n"), False
         if not piece:
