@@ -19,7 +19,9 @@ LINES = b"".join(body_of("ollama", EVENTS))
 
 
 def read_body(body, **options):
-    return agreed([interface(form, **options) for form in ([body], cut(body, 1)) for interface in (pushed, iterated)])
+    lines = (body.encode() if isinstance(body, str) else bytes(body)).splitlines(keepends=True)
+    forms = [body], cut(body, 1), lines
+    return agreed([interface(form, **options) for form in forms for interface in (pushed, iterated)])
 
 
 def indented(value):

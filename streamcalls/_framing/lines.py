@@ -32,25 +32,26 @@ class LineReader(Framer):
         if self.is_idle:  # Off the network, most pieces are one whole event.
             line = piece.rstrip(b"\r\n")
             if len(line) < len(piece) <= self.limit and 10 not in line and 13 not in line:
-                data, skim = line.removeprefix(b"data:"), self.skim
-                if line == b"data: [DONE]" or skim(data):
+                payload = line.removeprefix(b"data:")
+                if line == b"data: [DONE]" or self.skim(payload):
                     return
-                if self.preamble == b"" and type(first := decode(data)) is dict:  # No wire is known yet, to skim it.
-                    self._emit(first)
+                is_first = self.preamble is not None and not self.preamble  # No wire is known yet, to skim it.
+                if is_first and type(event := decode(payload)) is dict:
+                    self._emit(event)
                     return
         if self.after_cr and piece:
             piece, self.after_cr = piece.removeprefix(b"\n"), False
         if not piece:
             return
         lines = piece.splitlines()
-        self.after_cr = piece[-1] == 13
-        rest = b"" if self.after_cr or piece[-1] == 10 else lines.pop()
+        rest = b"" if piece[-1] in b"\r\n" else lines.pop()
         may_be_too_large = len(self.partial) + len(piece) > self.limit
         if self.partial and lines:
             lines[0] = b"".join((self.partial, lines[0]))
             self.partial.clear()
         if may_be_too_large and max([len(self.partial) + len(rest), *map(len, lines)]) > self.limit:
             self._read_until_too_large(lines)
+        self.after_cr = piece[-1] == 13
         for line in lines:
             if self.held or self.name:
                 self._read_line(line)

@@ -76,7 +76,7 @@ class Chat(Guard):
         if "x_groq" in event and (has_reason or not has_content):  # Groq's usage comes with its stop reason.
             usage = usage or fields(event["x_groq"]).get("usage")
         if usage:
-            self._read_usage(fields(usage), has_content)
+            self.read_usage(fields(usage), has_content)
         if not self.has_deltas:  # Only a guard that goes through `read_lone_call` would record the first.
             self.key, self.router.index = CALLS, NO_CALL
         if error:
@@ -97,13 +97,13 @@ class Chat(Guard):
         if self.usage_is_last and self.turn.ending is None:
             self.turn.in_order = True
 
-    def _read_usage(self, usage: Fields, has_content: bool) -> None:
+    def read_usage(self, usage: Fields, has_content: bool) -> None:
         if not any(usage.values()):  # A placeholder, or what an SDK makes of `{}`. It must not end a turn.
             return
         self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
-        self.key, self.usage_is_last = None, not (has_content and self.has_deltas)
+        self.usage_is_last = not (has_content and self.has_deltas)
         if self.usage_is_last:  # The next content has to say that it no longer is.
-            self.router.index = NO_CALL
+            self.key, self.router.index = None, NO_CALL
 
     def _read_choice(self, choice: Fields) -> bool:
         """Returns whether the choice had any content."""

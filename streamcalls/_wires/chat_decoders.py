@@ -1,6 +1,6 @@
 """For the guard: decoders of a Chat Completions event that has just one field of the delta, the `expected` one.
 
-They skip the fields that are never read, and fail if any other says something.
+They skip the fields that are never read, and fail if any other but `usage` says something.
 """
 
 from collections.abc import Callable, Iterable
@@ -27,7 +27,8 @@ def _decoder(key: str, unseen: frozenset[str]) -> Callable[[bytes | memoryview],
     expected = tuple[entry] if key is CALLS else Annotated[str, msgspec.Meta(min_length=1)]  # type: ignore[valid-type]
     delta = _struct([("expected", expected)], DELTA_KEYS - unseen - {key}, unseen - {key}, rename={"expected": key})
     choice = _struct([("delta", delta), ("index", Literal[0], 0)], empty=["finish_reason"])
-    chunk = _struct([("choices", tuple[choice])], null=["usage", "error"])  # type: ignore[valid-type]
+    choices = tuple[choice]  # type: ignore[valid-type]
+    chunk = _struct([("choices", choices), ("usage", dict | None, None)], null=["error"])
     return msgspec.json.Decoder(chunk).decode
 
 

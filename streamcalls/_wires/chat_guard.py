@@ -30,6 +30,9 @@ class Guard(Wire):
     def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
         """Read a chunk that has nothing but one function call's delta."""
 
+    @abstractmethod
+    def read_usage(self, usage: Fields, has_content: bool) -> None: ...
+
     def watch_for(self, unseen: frozenset[str]) -> None:
         self.unseen, self.decoders = unseen, decoders(unseen)
 
@@ -38,18 +41,20 @@ class Guard(Wire):
         if key is None or self.choice:  # The decoders are for choice 0.
             return super().skim_json(data)
         try:
-            expected = self.decoders[key](data).choices[0].delta.expected
+            chunk = self.decoders[key](data)
         except (DecodeError, ValueError, RecursionError):
             return super().skim_json(data)
         if key is not CALLS:
-            self.add_prose(expected)
-            return True
-        (entry,) = expected
-        function = entry.function
-        if entry.index == self.router.index and function.arguments and not (entry.id or function.name):
-            self.router.direct.add(function.arguments)
+            self.add_prose(chunk.choices[0].delta.expected)
         else:
-            self.read_lone_call(entry.index, entry.id, function.name, function.arguments)
+            (entry,) = chunk.choices[0].delta.expected
+            function = entry.function
+            if entry.index == self.router.index and function.arguments and not (entry.id or function.name):
+                self.router.direct.add(function.arguments)
+            else:
+                self.read_lone_call(entry.index, entry.id, function.name, function.arguments)
+        if chunk.usage:  # Some servers count as they go.
+            self.read_usage(chunk.usage, has_content=True)
         return True
 
     def read_dict(self, chunk: dict[str, Any]) -> None:
@@ -117,7 +122,7 @@ class Guard(Wire):
             self.read_lone_call(entry["index"], entry["id"], function.name, text)
 
     def _has_only(self, key: str | None, delta: Fields) -> bool:
-        """About half of all servers pad each delta with a role and empty fields."""
+        """Many servers pad each delta with a role and empty fields."""
         for name, value in delta.items():
             if value is not None and name != key and name in DELTA_KEYS and (value or name in self.unseen):
                 return False
