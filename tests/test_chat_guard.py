@@ -54,6 +54,8 @@ PARTS = [
     call(index=1, id="b", function={"name": "g", "arguments": ""}),
     call(extra_content={"signature": "x"}),
     call(custom={"input": "x"}),
+    call(custom={"input": ""}),
+    {"delta": {"function_call": {}}},
     {"choice": {"index": 1}},
     {"choice": {"finish_reason": ""}},
     {"choice": {"finish_reason": "stop"}},

@@ -8,6 +8,11 @@ from .support.reading import outcomes, read, release_points
 from .support.wires import USAGE_CHUNK, WIRES, Script, chunk, events_of, piece
 
 A = '{"a": 1}'
+COUNTED = {"usage": USAGE_CHUNK["usage"]}
+
+
+def stopped(**choice):
+    return {"choices": [chunk("tool_calls")["choices"][0] | choice]}
 
 
 def whole(text):
@@ -57,7 +62,21 @@ def test_empty_arguments_need_an_orderly_end_or_a_later_call(wire):
         ([chunk("length"), USAGE_CHUNK], {"a": 1}, "truncated", False),
         ([chunk("length"), chunk("stop")], {"a": 1}, "truncated", False),
         ([chunk("a reason from the future")], {"a": 1}, "truncated", False),
-        ([chunk(content="x") | {"usage": USAGE_CHUNK["usage"]}], {"a": 1}, "truncated", False),
+        ([chunk("null"), chunk("stop")], {"a": 1}, {}, True),
+        ([chunk("null")], {"a": 1}, "truncated", False),
+        ([stopped(native_finish_reason="completed")], {"a": 1}, {}, True),
+        ([stopped(native_finish_reason="length")], {"a": 1}, "truncated", False),
+        ([stopped(provider_specific_fields={"native_finish_reason": "MAX_TOKENS"})], {"a": 1}, "truncated", False),
+        ([stopped(native_finish_reason="SAFETY")], "withdrawn", "withdrawn", False),
+        ([chunk("content_filter: SPII")], "withdrawn", "withdrawn", False),
+        ([chunk("guardrail_intervened")], "withdrawn", "withdrawn", False),
+        ([USAGE_CHUNK | {"usage": {"prompt_tokens_details": {"cached_tokens": 0}}}], {"a": 1}, "truncated", False),
+        ([USAGE_CHUNK | {"usage": {"prompt_tokens_details": {}}}], {"a": 1}, "truncated", False),
+        ([chunk() | COUNTED, chunk() | COUNTED], {"a": 1}, {}, True),
+        ([chunk(content="x") | COUNTED, USAGE_CHUNK], {"a": 1}, {}, True),
+        ([chunk(content="x") | COUNTED, chunk(content="") | COUNTED], {"a": 1}, "truncated", False),
+        ([{"choices": [{"index": 1, "delta": {"content": "x"}}]} | COUNTED], {"a": 1}, "truncated", False),
+        ([chunk(content="x") | COUNTED], {"a": 1}, "truncated", False),
         ([chunk(content="x"), USAGE_CHUNK, chunk(content="x")], {"a": 1}, "truncated", False),
         ([chunk("content_filter")], "withdrawn", "withdrawn", False),
         ([chunk(refusal="No."), chunk("stop")], "withdrawn", "withdrawn", True),
@@ -67,6 +86,14 @@ def test_chat_endings(ending, closed, empty, complete):
     for text, expected in ((A, closed), ("", empty), ('{"a": 1', "truncated")):
         turn = read([piece(text, "f", "1"), *ending])
         assert (outcomes(turn), turn.complete) == ([("f", expected)], complete)
+
+
+def test_an_opening_token_count_ends_no_turn():
+    assert not read([chunk(role="assistant") | COUNTED]).complete
+
+
+def test_the_finish_is_the_gateways_own_whatever_it_hides():
+    assert read([piece(A, "f", "1"), stopped(native_finish_reason="length")]).finish == "tool_calls"
 
 
 def test_a_finish_reason_releases_nothing_on_chat():

@@ -140,6 +140,14 @@ def test_legacy_and_custom_calls_keep_their_form():
     assert replied([chunk("stop", tool_calls=[custom])])[0]["tool_calls"] == [custom]
 
 
+@pytest.mark.parametrize("padding", [{}, {"name": "", "arguments": ""}, {"name": None}, {"arguments": " "}])
+def test_a_stray_function_call_makes_no_call_a_legacy_one(padding):
+    custom = {"id": "1", "type": "custom", "custom": {"name": "sh", "input": "ls"}}
+    for entry in (FUNCTION, custom):
+        message = replied([chunk(tool_calls=[entry]), chunk("stop", function_call=padding)])[0]
+        assert [(call["id"], call["type"]) for call in message["tool_calls"]] == [(entry["id"], entry["type"])]
+
+
 def test_chat_extensions_go_back_merged_and_under_their_own_keys():
     def detail(kind="text", **fields):
         return {"type": f"reasoning.{kind}", "index": 0, **fields}

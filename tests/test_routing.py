@@ -27,6 +27,15 @@ ROUTES = {
     "the same call at a new index": ([piece(A, "f", "1"), piece('{"a":1}', "f", "1", 1)], [F_A, ("f", "malformed")]),
     "equal calls with their own ids": ([piece(A, "f", "1"), piece(A, "f", "2", 1)], [F_A, F_A]),
     "an index that drifts": ([piece('{"a', "f", "1"), piece('": ', index=1), piece("1}", index=2)], [F_A]),
+    "an index that drifts under one id": (
+        [piece("", "f", "1"), piece('{"a": ', id="1", index=1), piece("1}", id="1", index=2)],
+        [F_A],
+    ),
+    "the word null for an id": (
+        [piece(A, "f", "1"), piece("", id="null"), piece(A, "f", "null", 1), piece('{"a": 1, "b": 2}', "g", "null", 1)],
+        [F_A, F_A, ("g", {"a": 1, "b": 2})],
+    ),
+    "an empty custom call beside a function": ([piece(A, "f", "1", custom={"name": "", "input": ""})], [F_A]),
     "a new index after a closed call": ([piece(A, "f", "1"), piece(B, index=1)], [F_A, ("", "malformed")]),
     "an empty delta starts nothing": ([piece(A, "f", "1"), piece("", index=1)], [F_A]),
     "a new id with a name": ([piece('{"a', "f", "1"), piece(B, "g", "2")], [("f", "truncated"), G_B]),

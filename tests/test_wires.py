@@ -138,6 +138,13 @@ class TestChat:
         assert outcomes(read([first, second])) == [F_A]
         assert outcomes(read([first, second], choice=1)) == [("g", {"a": 1})]
 
+    def test_calls_that_come_only_in_a_closing_message(self):
+        (choice,) = response_of("openai-chat", Script([F_A, ("g", {})], "Hi"))["choices"]
+        closing = {"choices": [choice | {"delta": {}}]}
+        turn = read([chunk(content="Hi"), closing, closing])
+        assert (outcomes(turn), turn.text) == ([F_A, ("g", {})], "Hi")
+        assert outcomes(read([piece(A, "f", "other"), closing])) == [F_A]
+
     def test_legacy_function_call(self):
         events = [chunk(function_call={"name": "f", "arguments": "{"}), chunk(function_call={"arguments": A[1:]})]
         assert outcomes(read(events)) == [F_A]

@@ -31,7 +31,7 @@ class LineReader(Framer):
     def feed(self, piece: bytes) -> None:
         if self.is_idle:  # Off the network, most pieces are one whole event.
             line = piece.rstrip(b"\r\n")
-            if len(line) < len(piece) <= self.limit and 10 not in line and 13 not in line:
+            if len(line) < len(piece) <= self.limit and 10 not in line and 13 not in line:  # One line, and its end.
                 payload = line.removeprefix(b"data:")
                 if line == b"data: [DONE]" or self.skim(payload):
                     return

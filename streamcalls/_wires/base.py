@@ -80,7 +80,7 @@ class Wire(ABC):
 
     def stop(self, reason: Any) -> None:
         if reason := string(reason):
-            known = reason.lower()
+            known = reason.lower().partition(":")[0]  # Some add a detail, as in "content_filter: SPII".
             self.turn.stop(reason, "normal" if known in self.normal else "refused" if known in self.refused else "cut")
 
     def report_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:

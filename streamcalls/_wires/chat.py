@@ -12,24 +12,13 @@ from .base import raise_if_error, server_error
 from .chat_decoders import CALLS
 from .chat_extras import DELTA_KEYS, EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
 from .chat_guard import Guard
+from .chat_reasons import NORMAL, REFUSED, hidden_reason
 from .chat_routing import NO_CALL, Router
 
 
 class Chat(Guard):
-    normal = frozenset(
-        {
-            "stop",
-            "tool_calls",
-            "function_call",
-            "tool_call",
-            "tool_use",
-            "end_turn",
-            "stop_sequence",
-            "eos",
-            "eos_token",
-        }
-    )
-    refused = frozenset({"content_filter", "refusal", "sensitive"})
+    normal = NORMAL
+    refused = REFUSED
     has_choices = True
 
     extras: Extras | None = None
@@ -60,14 +49,14 @@ class Chat(Guard):
             event = _unwrapped(event) or event
             choices = event.get("choices")
         latest = self.router.latest
-        has_content = has_reason = False
+        has_choice = has_content = has_reason = False
         error, usage = event.get("error"), event.get("usage")
         for choice in choices if type(choices) is list else entries(choices):
             choice = fields(choice)
             if (choice.get("index") or 0) != self.choice:
                 self.saw_other_choice = True
                 continue
-            self.saw_choice = True
+            self.saw_choice = has_choice = True
             if self._read_choice(choice):
                 has_content = True
                 self.usage_is_last = False
@@ -76,7 +65,8 @@ class Chat(Guard):
         if "x_groq" in event and (has_reason or not has_content):  # Groq's usage comes with its stop reason.
             usage = usage or fields(event["x_groq"]).get("usage")
         if usage:
-            self.read_usage(fields(usage), has_content)
+            closes = self._usage_closes(has_content) if has_choice else not choices
+            self.read_usage(fields(usage), closes)
         if not self.has_deltas:  # Only a guard that goes through `read_lone_call` would record the first.
             self.key, self.router.index = CALLS, NO_CALL
         if error:
@@ -97,13 +87,21 @@ class Chat(Guard):
         if self.usage_is_last and self.turn.ending is None:
             self.turn.in_order = True
 
-    def read_usage(self, usage: Fields, has_content: bool) -> None:
-        if not any(usage.values()):  # A placeholder, or what an SDK makes of `{}`. It must not end a turn.
+    def read_usage(self, usage: Fields, closes: bool) -> None:
+        prompt, completion = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
+        if not (prompt or any(map(count, usage.values()))):  # A placeholder must not end a turn.
             return
-        self.report_usage(count(usage.get("prompt_tokens")), count(usage.get("completion_tokens")))
-        self.usage_is_last = not (has_content and self.has_deltas)
-        if self.usage_is_last:  # The next content has to say that it no longer is.
+        self.report_usage(prompt, completion)
+        self.usage_is_last = closes
+        if closes:  # The next content has to say that it no longer is the last.
             self.key, self.router.index = None, NO_CALL
+
+    def _usage_closes(self, has_content: bool) -> bool:
+        """Whether usage that comes beside our choice is a closing report. An opening or running count is none."""
+        if has_content:
+            return not self.has_deltas  # It is a whole response.
+        is_first_count = self.turn.input_tokens is None and self.turn.output_tokens is None
+        return self.has_deltas and (is_first_count or self.usage_is_last)
 
     def _read_choice(self, choice: Fields) -> bool:
         """Returns whether the choice had any content."""
@@ -142,24 +140,34 @@ class Chat(Guard):
             for position, entry in enumerate(entries(tool_calls)):
                 entry = fields(entry)
                 self._read_call(position if is_whole else entry.get("index"), entry)
-        elif function := delta.get("function_call"):
+        elif (function := delta.get("function_call")) and any(fields(function).values()):
             has_content = True
             self._read_call(None, {"function": function}, legacy=True)
-        if reason := choice.get("finish_reason"):
+        if (reason := choice.get("finish_reason")) and reason != "null":
+            # Some servers stream the text, and put the calls in a closing message.
+            if "message" in choice and self.router.latest is None:
+                for position, entry in enumerate(entries(fields(choice["message"]).get("tool_calls"))):
+                    has_content = True
+                    self._read_call(position, fields(entry))
+            if hidden := hidden_reason(choice):
+                self.stop(hidden)
             self.stop(reason)
             self.key = None
         self.has_deltas = self.has_deltas or has_content and not is_whole
         return has_content
 
     def _read_call(self, index: Any, entry: Fields, legacy: bool = False) -> None:
-        custom = entry.get("custom")
-        body = fields(custom or entry.get("function"))
-        text = body.get("input" if custom else "arguments")
-        draft = self.router.route(index, entry.get("id"), body.get("name"), text, "custom" if custom else "function")
+        custom = fields(entry.get("custom"))
+        is_custom = custom.get("name") or custom.get("input")  # Some servers pad a function call with an empty one.
+        body = custom if is_custom else fields(entry.get("function"))
+        text = body.get("input" if is_custom else "arguments")
+        draft = self.router.route(index, entry.get("id"), body.get("name"), text, "custom" if is_custom else "function")
         if draft is None:
             return
-        if legacy or custom:
-            self._replayed(draft)["type"] = "custom" if custom else "legacy"
+        if draft.kind == "custom":
+            self._replayed(draft)["type"] = "custom"
+        elif legacy and not draft.id:
+            self._replayed(draft)["type"] = "legacy"
         for key in SIGNATURE_KEYS:
             if key in entry and (extra := copy_of(entry[key])):
                 self._replayed(draft)[key] = extra

@@ -1,6 +1,7 @@
 """For the guard: decoders of a Chat Completions event that has just one field of the delta, the `expected` one.
 
-They skip the fields that are never read, and fail if any other but `usage` says something.
+They fail on an event with another field of the delta, a stop reason or an error. They skip all else but `usage`: what
+more `Chat.read` looks at, such as a choice's `message`, counts only beside a stop reason or an empty delta.
 """
 
 from collections.abc import Callable, Iterable

@@ -1,7 +1,8 @@
-"""Shortcuts for the commonest Chat Completions chunks: those with nothing but one call's delta, or a piece of prose.
+"""Shortcuts for the commonest Chat Completions chunks: those with just one call's delta, or a piece of prose.
 
-There is one for each input form, and they hold no rule. Each takes that one thing out, and hands it to the method that
-`read` would. Any other chunk goes to `read`. Tests check that the result is the same without them.
+There is one for each input form, and they hold no rule. Each takes that thing out, and hands it to the method that
+`read` would; the one for bodies does so with a running token count too. Any other chunk goes to `read`. Tests check
+that the result is the same without them.
 """
 
 from abc import abstractmethod
@@ -31,7 +32,7 @@ class Guard(Wire):
         """Read a chunk that has nothing but one function call's delta."""
 
     @abstractmethod
-    def read_usage(self, usage: Fields, has_content: bool) -> None: ...
+    def read_usage(self, usage: Fields, closes: bool) -> None: ...
 
     def watch_for(self, unseen: frozenset[str]) -> None:
         self.unseen, self.decoders = unseen, decoders(unseen)
@@ -54,7 +55,7 @@ class Guard(Wire):
             else:
                 self.read_lone_call(entry.index, entry.id, function.name, function.arguments)
         if chunk.usage:  # Some servers count as they go.
-            self.read_usage(chunk.usage, has_content=True)
+            self.read_usage(chunk.usage, closes=False)
         return True
 
     def read_dict(self, chunk: dict[str, Any]) -> None:
@@ -98,18 +99,18 @@ class Guard(Wire):
                     delta = own["delta"]
                     said, extra = delta.__dict__, delta.__pydantic_extra__
                     calls = said["tool_calls"]
-                    if said["refusal"] or extra and not self._has_only(CALLS if calls else self.key, extra):
-                        pass
-                    elif calls and not said["content"]:
+                    if not calls:
+                        key = self.key
+                        if not (said["refusal"] or said["function_call"]) and (not extra or self._has_only(key, extra)):
+                            if not said["content"]:
+                                text = extra.get(key) or None
+                            elif key == "content":
+                                text = said["content"]
+                    elif not (said["refusal"] or said["content"]) and (not extra or self._has_only(CALLS, extra)):
                         (call,) = calls
                         entry = call.__dict__
                         function = entry["function"]
                         text = None if call.__pydantic_extra__ else function.arguments
-                    elif not (calls or said["function_call"]):
-                        if not said["content"]:
-                            text = extra.get(self.key) or None
-                        elif self.key == "content":
-                            text = said["content"]
         except _NO_MATCH:
             pass
         if type(text) is not str:
