@@ -104,7 +104,7 @@ class Assembler:
             if draft.ended_at is None and draft.size <= draft.limit:
                 return
             settled = draft.ended_at is None or self.in_order or len(self.drafts) > draft.ended_at or draft.from_text
-            if draft.waits and not settled:
+            if draft.waits and not settled or self._may_be_split(draft):
                 return
             if self._release_whole(draft):
                 continue
@@ -155,11 +155,19 @@ class Assembler:
 
     def _means_empty(self, draft: Draft) -> bool:
         """Empty arguments look just like a call that was cut before its first one, and would run with the defaults."""
-        if self.in_order or self.refused or draft.withdrawn:  # The last two never run.
+        if self.refused or draft.withdrawn:  # It never runs.
+            return True
+        if self._may_be_split(draft) and not self.held[1].is_blank():
+            return False
+        if self.in_order:
             return True
         if draft.ended_at is not None:
             return draft.from_text or len(self.drafts) > draft.ended_at
         return not draft.has_end and draft is not self.drafts[-1] and "}" in draft.text()
+
+    def _may_be_split(self, draft: Draft) -> bool:
+        """Whether the first held call has no text and the next no name. A proxy may have made two of one call."""
+        return len(self.held) > 1 and not (self.held[1].name or draft.from_text) and draft.is_blank()
 
     def _read(self, draft: Draft) -> list[Reading]:
         text = draft.text()

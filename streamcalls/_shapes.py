@@ -25,6 +25,11 @@ def fields(value: Any) -> Fields:
     return own | extra if extra else own
 
 
+def says_something(value: Any) -> bool:
+    """Whether a value is more than padding. An object of empty fields is not, which is what an SDK makes of `{}`."""
+    return any(own.values()) if (own := fields(value)) else bool(value)
+
+
 def entries(value: Any) -> Sequence[Any]:
     """A list's entries. One object stands for a list of one."""
     if type(value) is list or type(value) is tuple:

@@ -66,6 +66,10 @@ def test_empty_arguments_need_an_orderly_end_or_a_later_call(wire):
         ([chunk("null")], {"a": 1}, "truncated", False),
         ([stopped(native_finish_reason="completed")], {"a": 1}, {}, True),
         ([stopped(native_finish_reason="length")], {"a": 1}, "truncated", False),
+        ([stopped(native_finish_reason="MALFORMED_RESPONSE")], {"a": 1}, "truncated", False),
+        ([stopped(native_finish_reason="network_error")], {"a": 1}, "truncated", False),
+        ([stopped(native_finish_reason="content_filter: SPII")], "withdrawn", "withdrawn", False),
+        ([stopped(error={"message": "", "code": None})], {"a": 1}, {}, True),
         ([stopped(provider_specific_fields={"native_finish_reason": "MAX_TOKENS"})], {"a": 1}, "truncated", False),
         ([stopped(native_finish_reason="SAFETY")], "withdrawn", "withdrawn", False),
         ([chunk("content_filter: SPII")], "withdrawn", "withdrawn", False),
@@ -90,6 +94,8 @@ def test_chat_endings(ending, closed, empty, complete):
 
 def test_an_opening_token_count_ends_no_turn():
     assert not read([chunk(role="assistant") | COUNTED]).complete
+    assert not read([USAGE_CHUNK, chunk(role="assistant")]).complete
+    assert read([chunk(role="assistant") | COUNTED, chunk(content="Hi"), chunk() | COUNTED]).complete
 
 
 def test_the_finish_is_the_gateways_own_whatever_it_hides():

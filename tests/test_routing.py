@@ -28,8 +28,16 @@ ROUTES = {
     "equal calls with their own ids": ([piece(A, "f", "1"), piece(A, "f", "2", 1)], [F_A, F_A]),
     "an index that drifts": ([piece('{"a', "f", "1"), piece('": ', index=1), piece("1}", index=2)], [F_A]),
     "an index that drifts under one id": (
-        [piece("", "f", "1"), piece('{"a": ', id="1", index=1), piece("1}", id="1", index=2)],
-        [F_A],
+        [piece("", "f", "1"), piece(A, id="1", index=1)],
+        [("f", "truncated"), ("", "malformed")],
+    ),
+    "a nameless call after a literal empty object": (
+        [piece("{}", "f", "1"), piece(A, id="2", index=1)],
+        [("f", {}), ("", "malformed")],
+    ),
+    "a late name after a call with no text": (
+        [piece("", "f", "1"), piece(B, id="2", index=1), piece(name="g", index=1)],
+        [("f", {}), G_B],
     ),
     "the word null for an id": (
         [piece(A, "f", "1"), piece("", id="null"), piece(A, "f", "null", 1), piece('{"a": 1, "b": 2}', "g", "null", 1)],

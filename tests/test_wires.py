@@ -145,6 +145,20 @@ class TestChat:
         assert (outcomes(turn), turn.text) == ([F_A, ("g", {})], "Hi")
         assert outcomes(read([piece(A, "f", "other"), closing])) == [F_A]
 
+    @pytest.mark.parametrize(
+        ("message", "expected"),
+        [
+            ({"function_call": {"name": "f", "arguments": A}}, F_A),
+            ({"tool_calls": [{"function": {"name": "f", "arguments": A}}], "refusal": "No"}, ("f", "withdrawn")),
+        ],
+    )
+    def test_a_closing_message_before_the_stop_reason(self, message, expected):
+        closing = {"choices": [{"index": 0, "delta": {}, "message": message}]}
+        assert outcomes(read([chunk(content="Hi"), closing, chunk("stop")])) == [expected]
+
+    def test_a_padded_delta_does_not_hide_a_message(self):
+        assert read([{"choices": [{"delta": {"function_call": {}}, "message": {"content": "Hi"}}]}]).text == "Hi"
+
     def test_legacy_function_call(self):
         events = [chunk(function_call={"name": "f", "arguments": "{"}), chunk(function_call={"arguments": A[1:]})]
         assert outcomes(read(events)) == [F_A]
@@ -196,6 +210,7 @@ def terminal(*output, status="completed", **more):
 
 
 FUNCTION = {"type": "function_call", "id": "fc", "call_id": "c", "name": "f", "arguments": A}
+CUSTOM = {"type": "custom_tool_call", "call_id": "c", "name": "sh", "input": "rm -r /tmp/"}
 
 
 class TestResponses:
@@ -257,6 +272,38 @@ class TestResponses:
         for events in (item_events(item, done=False), item_events(item | {"status": "incomplete"})):
             assert [call.reason for call in self.read(*events).calls] == ["truncated"]
 
+    @pytest.mark.parametrize("item", [CUSTOM, {"type": "apply_patch_call", "call_id": "c", "status": "in_progress"}])
+    @pytest.mark.parametrize("status", ["incomplete", "cancelled"])
+    def test_the_output_of_a_cut_response_finishes_no_call(self, item, status):
+        for start in ([], item_events(item, done=False)):
+            assert [call.reason for call in self.read(*start, terminal(item, status=status)).calls] == ["truncated"]
+        assert self.read(terminal(item)).calls[0].ok
+        assert self.read(terminal(item | {"status": "completed"}, status=status)).calls[0].ok
+        assert self.read(terminal(item | {"status": None}, FUNCTION, status=status)).calls[0].ok
+
+    def test_a_custom_call_in_which_the_tokens_ran_out_never_runs(self):
+        item, ran = CUSTOM | {"status": "completed"}, []
+        ending = terminal(item, status="incomplete", incomplete_details={"reason": "max_output_tokens"})
+        assert outcomes(self.read(ending)) == [("sh", "truncated")]
+        streamcalls.wrap([*item_events(item), ending], [{"type": "custom", "name": "sh"}]).run(
+            {"sh": lambda input: ran.append(input)}
+        )
+        assert ran == []
+
+    def test_any_sign_of_a_cut_stops_an_empty_call(self):
+        empty = FUNCTION | {"arguments": "{ }"}
+        cancelled = terminal(empty, status="cancelled") | {"type": "response.completed"}
+        for ending in (cancelled, terminal(empty | {"status": "incomplete"})):
+            assert outcomes(self.read(*item_events(empty), ending)) == [("f", "truncated")]
+
+    @pytest.mark.parametrize("error", [{}, {"code": "", "message": ""}])
+    def test_an_empty_error_is_none(self, error):
+        assert self.read(terminal(FUNCTION, error=error)).complete
+
+    def test_arguments_whose_item_is_never_announced(self):
+        done = {"type": "response.function_call_arguments.done", "output_index": 0, "name": "f", "arguments": A}
+        assert outcomes(self.read(done, terminal())) == outcomes(self.read(done, terminal(FUNCTION))) == [F_A]
+
     def test_an_incomplete_response(self):
         cut = FUNCTION | {"arguments": "", "status": "incomplete"}
         turn = self.read(terminal(cut, status="incomplete", incomplete_details={"reason": "max_output_tokens"}))
@@ -301,6 +348,20 @@ class TestAnthropic:
     def test_the_starts_input_counts_only_if_no_text_follows(self):
         events = [*block_events(0, tool_use("1", a=1)), *block_events(1, tool_use("2", b=2), json_delta(A)), STOP]
         assert outcomes(read(events, as_wire="anthropic")) == [F_A, F_A]
+
+    def test_a_call_that_a_proxy_has_split_does_not_run_with_its_defaults(self):
+        text = block_events(1, {"type": "text", "text": "\n"})
+        events = [*block_events(0, tool_use("1")), *text, *block_events(2, tool_use("2", ""), json_delta(A)), STOP]
+        assert outcomes(read(events, as_wire="anthropic")) == [("f", "truncated"), ("", "malformed")]
+
+    def test_arguments_at_a_text_blocks_index_are_not_lost(self):
+        turn = read([*block_events(0, {"type": "text", "text": "Hi"}, json_delta(A)), STOP], as_wire="anthropic")
+        assert (outcomes(turn), turn.messages()[0]["content"][0]["text"]) == ([("", "malformed")], "Hi")
+
+    def test_an_empty_signature_erases_none(self):
+        signatures = ({"type": "signature_delta", "signature": text} for text in ("S", ""))
+        events = [*block_events(0, {"type": "thinking", "thinking": "Hm"}, *signatures), STOP]
+        assert read(events, as_wire="anthropic").messages()[0]["content"][0]["signature"] == "S"
 
     def test_server_tools_never_become_calls_and_go_back_whole(self):
         search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
@@ -369,6 +430,18 @@ class TestGemini:
         assert self.streamed(end=False) == self.streamed(("$.a", 1), end=False) == "truncated"
         assert self.streamed(("$.a", "x", ...)) == "truncated"
 
+    @pytest.mark.parametrize(("finish", "expected"), [("STOP", {"a": 1}), ("MAX_TOKENS", "truncated")])
+    def test_a_streamed_call_that_ends_with_the_turn(self, finish, expected):
+        start = {"name": "f", "partialArgs": [{"jsonPath": "$.a", "numberValue": 1}], "willContinue": True}
+        events = [candidate({"functionCall": start}), candidate({"functionCall": {}}, finish=finish)]
+        assert outcomes(read(events, as_wire="gemini")) == [("f", expected)]
+        whole = candidate({"functionCall": {"name": "f", "args": {"a": 1}}}, finish=finish)
+        assert outcomes(read([whole], as_wire="gemini")) == [F_A]
+
+    def test_an_unspecified_block_reason_is_none(self):
+        feedback = {"promptFeedback": {"blockReason": "BLOCKED_REASON_UNSPECIFIED"}}
+        assert outcomes(read([feedback, *events_of("gemini", Script([F_A]))], as_wire="gemini")) == [F_A]
+
     def test_a_filter_in_the_same_event_comes_before_the_release(self):
         event = candidate({"functionCall": {"name": "f", "args": {"a": 1}}}, finish="SAFETY")
         assert outcomes(read([event], as_wire="gemini")) == [("f", "withdrawn")]
@@ -399,6 +472,14 @@ def test_bedrock_server_tools_never_become_calls_and_go_back_whole():
     turn = streamcalls.parse({"output": {"message": {"content": [use, result]}}, "stopReason": "end_turn"})
     assert (turn.calls, turn.provider_calls) == ((), ("nova_grounding",))
     assert turn.messages() == [{"role": "assistant", "content": [use, result]}]
+
+
+def test_bedrocks_empty_fields_are_absent():
+    use = {"toolUse": {"toolUseId": "1", "name": "f", "type": "", "input": {"a": 1}}}
+    content = [{"reasoningContent": {"redactedContent": b"", "text": "Hm"}}, use]
+    turn = streamcalls.parse({"output": {"message": {"content": content}}, "stopReason": "tool_use"})
+    thought = turn.messages({"1": ""})[0]["content"][0]
+    assert (outcomes(turn), thought) == ([F_A], {"reasoningContent": {"reasoningText": {"text": "Hm"}}})
 
 
 def test_a_cohere_plan_is_reasoning_and_goes_back_as_a_plan():

@@ -74,7 +74,7 @@ class Anthropic(Wire):
     def _read_delta(self, index: Any, delta: Fields) -> None:
         kind = delta.get("type")
         started = self.open.get(index)
-        if started is None:
+        if started is None or kind == "input_json_delta" and started.block.role == "text":  # Its start is lost.
             if string(kind) not in _STARTED_BY:
                 return
             started = self.open[index] = self._start({"type": _STARTED_BY[string(kind)]})
@@ -98,8 +98,10 @@ class Anthropic(Wire):
                 data["citations"] = []
             data["citations"].append(copy_of(delta.get("citation")))
         elif kind in ("signature_delta", "compaction_delta"):
-            given = copy_of(delta).items()  # The SDK has a null for each field that did not come.
-            started.block.data.update({key: value for key, value in given if key != "type" and value is not None})
+            data = started.block.data
+            for key, value in copy_of(delta).items():  # The SDK has a null for each field that did not come.
+                if key != "type" and value is not None and (value or not data.get(key)):
+                    data[key] = value
 
     def _add_prose(self, block: Block, text: Any, show: Any) -> None:
         if text and type(text) is str:

@@ -63,7 +63,7 @@ class Wire(ABC):
         return True
 
     def doubt_last_call(self, draft: Draft | None) -> None:
-        """In a whole response that was cut off, the server has closed the last call's object itself."""
+        """In a turn that was cut off, a last call whose object the model did not close itself is cut too."""
         if draft and self.turn.ending == "cut":
             draft.fault = draft.fault or CUT_OFF
 

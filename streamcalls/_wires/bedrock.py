@@ -69,7 +69,7 @@ class Bedrock(Wire):
         self.others.pop(index, None)
         if use := copy_of(start.get("toolUse")):
             use.pop("input", None)
-            if use.get("type") in (None, "tool_use"):
+            if use.get("type") in (None, "", "tool_use"):
                 self.drafts[index] = self.turn.draft(string(use.get("toolUseId")), string(use.get("name")))
                 self.begin(self.drafts[index], {})
             else:
@@ -99,7 +99,7 @@ class Bedrock(Wire):
                 self.turn.think(text)
             if string(reasoning.get("signature")):
                 held.setdefault("signature", []).append(reasoning["signature"])
-            if isinstance(redacted := reasoning.get("redactedContent"), (str, bytes)):
+            if (redacted := reasoning.get("redactedContent")) and isinstance(redacted, (str, bytes)):
                 held.setdefault("redacted", []).append(redacted)
         elif "toolResult" in delta and index in self.others and "toolResult" in self.others[index].data:
             self.others[index].data["toolResult"]["content"] += map(copy_of, entries(delta["toolResult"]))

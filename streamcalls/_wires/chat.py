@@ -6,7 +6,7 @@ from typing import Any
 
 from .._assembler import Assembler
 from .._draft import Draft
-from .._shapes import Fields, copy_of, count, entries, fields, string
+from .._shapes import Fields, copy_of, count, entries, fields, says_something, string
 from .._transcript import Block, Transcript
 from .base import raise_if_error, server_error
 from .chat_decoders import CALLS
@@ -22,6 +22,7 @@ class Chat(Guard):
     has_choices = True
 
     extras: Extras | None = None
+    usage_runs = False  # The server counts tokens as it goes.
 
     def __init__(self, turn: Assembler, choice: int) -> None:
         super().__init__(turn, choice)
@@ -61,15 +62,15 @@ class Chat(Guard):
                 has_content = True
                 self.usage_is_last = False
             if (has_reason := bool(choice.get("finish_reason"))) or not has_content:
-                error = error or choice.get("error")
+                error = error if error and says_something(error) else choice.get("error")
         if "x_groq" in event and (has_reason or not has_content):  # Groq's usage comes with its stop reason.
             usage = usage or fields(event["x_groq"]).get("usage")
         if usage:
-            closes = self._usage_closes(has_content) if has_choice else not choices
+            closes = self._usage_closes(has_content) if has_choice else self.saw_choice and not choices
             self.read_usage(fields(usage), closes)
         if not self.has_deltas:  # Only a guard that goes through `read_lone_call` would record the first.
             self.key, self.router.index = CALLS, NO_CALL
-        if error:
+        if error and says_something(error):
             raise server_error(error)
         if self.router.latest is not latest:
             self.turn.release_overtaken()
@@ -95,13 +96,14 @@ class Chat(Guard):
         self.usage_is_last = closes
         if closes:  # The next content has to say that it no longer is the last.
             self.key, self.router.index = None, NO_CALL
+        elif self.has_deltas:
+            self.usage_runs = True
 
     def _usage_closes(self, has_content: bool) -> bool:
         """Whether usage that comes beside our choice is a closing report. An opening or running count is none."""
         if has_content:
             return not self.has_deltas  # It is a whole response.
-        is_first_count = self.turn.input_tokens is None and self.turn.output_tokens is None
-        return self.has_deltas and (is_first_count or self.usage_is_last)
+        return self.has_deltas and not self.usage_runs
 
     def _read_choice(self, choice: Fields) -> bool:
         """Returns whether the choice had any content."""
@@ -109,8 +111,8 @@ class Chat(Guard):
         # The plain Completions endpoint sends raw model text in place of a delta.
         delta = {"content": choice.get("text")} if given is None else fields(given)
         # A message counts only where the deltas bring nothing. Some servers send both.
-        is_whole = not self.has_deltas and bool(choice.get("message")) and not any(map(delta.get, DELTA_KEYS))
-        if is_whole:
+        is_whole = not self.has_deltas and bool(choice.get("message"))
+        if is_whole := is_whole and not any(says_something(delta.get(key)) for key in DELTA_KEYS):
             delta = fields(choice["message"])
         has_content = False
         if not EXTRA_KEYS.isdisjoint(delta):
@@ -131,30 +133,33 @@ class Chat(Guard):
             else:
                 self._extras().read_content(content)
                 self.key = None
-        if refusal := delta.get("refusal"):
-            has_content = True
-            if refusal := string(refusal):
-                self.turn.refuse(refusal)
-        if tool_calls := delta.get("tool_calls"):
-            has_content, self.key = True, CALLS
-            for position, entry in enumerate(entries(tool_calls)):
-                entry = fields(entry)
-                self._read_call(position if is_whole else entry.get("index"), entry)
-        elif (function := delta.get("function_call")) and any(fields(function).values()):
-            has_content = True
-            self._read_call(None, {"function": function}, legacy=True)
-        if (reason := choice.get("finish_reason")) and reason != "null":
-            # Some servers stream the text, and put the calls in a closing message.
-            if "message" in choice and self.router.latest is None:
-                for position, entry in enumerate(entries(fields(choice["message"]).get("tool_calls"))):
-                    has_content = True
-                    self._read_call(position, fields(entry))
+        has_content = self._read_calls(delta, is_whole) or has_content
+        reason = choice.get("finish_reason")
+        # Some servers stream the text, and put the calls in a closing message.
+        if "message" in choice and (reason or not has_content) and not (self.router.latest or self.turn.refused):
+            has_content = self._read_calls(fields(choice["message"]), is_whole=True) or has_content
+        if reason and reason != "null":
             if hidden := hidden_reason(choice):
                 self.stop(hidden)
             self.stop(reason)
             self.key = None
         self.has_deltas = self.has_deltas or has_content and not is_whole
         return has_content
+
+    def _read_calls(self, delta: Fields, is_whole: bool) -> bool:
+        """Returns whether there were any calls, or a refusal of them."""
+        if refusal := delta.get("refusal") and string(delta["refusal"]):
+            self.turn.refuse(refusal)
+        if tool_calls := delta.get("tool_calls"):
+            self.key = CALLS
+            for position, entry in enumerate(entries(tool_calls)):
+                entry = fields(entry)
+                self._read_call(position if is_whole else entry.get("index"), entry)
+        elif (function := delta.get("function_call")) and says_something(function):
+            self._read_call(None, {"function": function}, legacy=True)
+        else:
+            return bool(refusal)
+        return True
 
     def _read_call(self, index: Any, entry: Fields, legacy: bool = False) -> None:
         custom = fields(entry.get("custom"))

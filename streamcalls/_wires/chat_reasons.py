@@ -1,5 +1,7 @@
 """Stop reasons on Chat Completions, where gateways also pass on those of the provider behind them."""
 
+import re
+
 from .._shapes import Fields, fields
 from .anthropic import Anthropic
 from .bedrock import Bedrock
@@ -10,7 +12,10 @@ NORMAL = frozenset(
     {"stop", "tool_calls", "function_call", "tool_call", "tool_use", "end_turn", "stop_sequence", "eos", "eos_token"}
 )
 REFUSED = Anthropic.refused | Bedrock.refused | Cohere.refused | Gemini.refused | {"content_filter", "sensitive"}
-_ABNORMAL = REFUSED | {"length", "max_tokens", "max_output_tokens", "model_length", "malformed_function_call"}
+# Each provider has its own words for a normal stop too, so here an unknown one cannot count as a cut.
+_tells_of_a_cut = re.compile(
+    "length|max_|exceeded|too_many|timeout|incomplete|error|fail|cancel|abort|malformed|unexpected|missing|^other"
+).search
 
 
 def hidden_reason(choice: Fields) -> str:
@@ -18,4 +23,5 @@ def hidden_reason(choice: Fields) -> str:
     native = choice.get("native_finish_reason")
     if not native and "provider_specific_fields" in choice:
         native = fields(choice["provider_specific_fields"]).get("native_finish_reason")
-    return native if type(native) is str and native.lower() in _ABNORMAL else ""
+    known = type(native) is str and native.lower().partition(":")[0]
+    return known if known and (known in REFUSED or _tells_of_a_cut(known)) else ""

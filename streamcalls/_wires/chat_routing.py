@@ -33,7 +33,7 @@ class Router:
             index, id, name, text = label(index), string(id), string(name), as_text(text)
         if id == "null":  # Mistral's word for none.
             id = ""
-        draft = self._find(index, id, name, text)
+        draft = self._find(index, id, name)
         if not (name or id or text):
             return draft
         if draft is None or id and id not in self.by_id and self._new_id_starts(draft, name):
@@ -48,15 +48,14 @@ class Router:
             draft.add(text)
         return draft
 
-    def _find(self, index: Any, id: str, name: str, text: str) -> Draft | None:
+    def _find(self, index: Any, id: str, name: str) -> Draft | None:
         """The call that the delta's labels point to, or None if they start one."""
         if id in self.by_id and (index is None or self.by_id[id].label in (index, None)):
             return self.by_id[id]
         if index in self.by_index:
             return self.by_index[index]
-        latest = self.latest
-        drifted = latest and not name and (not id or text and id == latest.id) and not latest.is_closed()
-        return latest if drifted else None
+        drifted = self.latest and not (id or name or self.latest.is_closed())
+        return self.latest if drifted else None
 
     def _go_on(self, draft: Draft, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft:
         """The labels point to a call, yet a name may still start the next one."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._arguments import CUT_OFF
 from .._assembler import Assembler
+from .._draft import Draft
 from .._shapes import Fields, copy_of, count, entries, fields, string
 from .._transcript import Block, Transcript
 from .base import Wire, raise_if_error, total
@@ -31,6 +32,7 @@ class Gemini(Wire):
         super().__init__(turn, choice)
         self.writer: PathWriter | None = None  # Of the call whose arguments are being streamed.
         self.may_release = False  # Put off to the end of the event, which may also bring a filter's verdict.
+        self.closed_here: Draft | None = None  # It ended in this event, with a brace of ours and not the model's.
         self.call: Block | None = None
         self.prose: Block | None = None  # Unsigned text that the next piece may join.
 
@@ -56,15 +58,17 @@ class Gemini(Wire):
                 self.may_release = True
                 if reason == "CONTINUATION":  # The SDK asks for the rest within the same stream.
                     self.turn.reopen()
+                self.doubt_last_call(self.closed_here)
         if usage := event["usageMetadata"] if "usageMetadata" in event else event.get("usage_metadata"):
             self._read_usage(fields(usage))
         if not candidates or "error" in event:
             raise_if_error(event)
             feedback = fields(_get(event, "promptFeedback", "prompt_feedback"))
-            if blocked := string(_get(feedback, "blockReason", "block_reason")):
+            blocked = string(_get(feedback, "blockReason", "block_reason"))
+            if blocked and not blocked.endswith("UNSPECIFIED"):
                 self.turn.stop(blocked, "refused")
         if self.may_release:
-            self.may_release = False
+            self.may_release, self.closed_here = False, None
             self.turn.release()
 
     def reader_for(self, chunk: Any) -> Callable[[Any], None]:
@@ -159,6 +163,7 @@ class Gemini(Wire):
             writer.end()
             turn.end(writer.draft)
             self.writer, self.may_release = None, True
+            self.closed_here = writer.draft if writer.path else None
 
     def close(self) -> None:
         if self.writer:

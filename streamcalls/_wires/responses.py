@@ -9,7 +9,7 @@ from .._assembler import Assembler
 from .._draft import Draft, as_text
 from .._events import Kind
 from .._json import dump
-from .._shapes import Fields, copy_of, count, entries, fields, label, string
+from .._shapes import Fields, copy_of, count, entries, fields, label, says_something, string
 from .._transcript import Answer, Block, Transcript
 from .base import Wire, as_sent, raise_if_error, server_error
 
@@ -17,14 +17,15 @@ _ARGUMENT_DELTAS = {
     "response.function_call_arguments.delta": "function_call",
     "response.custom_tool_call_input.delta": "custom_tool_call",
 }
-_ARGUMENTS_DONE = ("response.function_call_arguments.done", "response.custom_tool_call_input.done")
+_ARGUMENTS_DONE = {kind.replace(".delta", ".done"): item for kind, item in _ARGUMENT_DELTAS.items()}
 _PROSE_DELTAS = {
     "response.output_text.delta": "output_text",
     "response.refusal.delta": "refusal",
     "response.reasoning_summary_text.delta": "summary_text",
     "response.reasoning_text.delta": "reasoning_text",
 }
-_TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.cancelled")
+_CUT_SHORT = ("incomplete", "failed", "cancelled")
+_TERMINAL = tuple(f"response.{status}" for status in ("completed", *_CUT_SHORT))
 _AWAITS_CLIENT = ("computer_call", "local_shell_call", "apply_patch_call", "mcp_approval_request")
 _MAY_AWAIT_CLIENT = ("tool_search_call", "video_metadata_call", "video_read_call")
 
@@ -85,8 +86,8 @@ class Responses(Wire):
             self._add_prose(item, part, string(event.get("delta")))
             return
         if kind in _ARGUMENTS_DONE:
-            if item := self._find(event.get("output_index"), event.get("item_id")):
-                _restate(item, event)
+            item = self._find(event.get("output_index"), event.get("item_id"))
+            _restate(item or self._add({"type": _ARGUMENTS_DONE[kind], "name": event.get("name")}, event), event)
         elif kind == "response.output_item.added":
             self._add(copy_of(event.get("item")), event)
         elif kind == "response.output_item.done":
@@ -141,7 +142,10 @@ class Responses(Wire):
         """Take the item's final form, which is the one to replay."""
         draft = item.draft
         _restate(item, data)
+        cut_off = cut or data.get("status") == "incomplete"
         if item.done:
+            if draft and cut_off:
+                _doubt(draft)
             if data.get("encrypted_content") and not item.block.data.get("encrypted_content"):
                 item.block.data["encrypted_content"] = data["encrypted_content"]  # LiteLLM sends it only at the end.
             return
@@ -159,10 +163,8 @@ class Responses(Wire):
         else:
             self._finish_other(item, data, cut)
             return
-        if (cut or data.get("status") == "incomplete") and (
-            draft.kind != "function" or draft.text().strip() in ("", "{}")
-        ):
-            draft.fault = draft.fault or CUT_OFF
+        if cut_off:
+            _doubt(draft)
         self.turn.end(draft)
 
     def _finish_other(self, item: _Item, data: dict[str, Any], cut: bool) -> None:
@@ -193,6 +195,7 @@ class Responses(Wire):
 
     def _read_response(self, response: Fields, status: str) -> None:
         """The final output repeats the streamed items. It may also be empty, or the only place that has them."""
+        status = response["status"] if response.get("status") in _CUT_SHORT else status
         output = [copy_of(data) for data in entries(response.get("output"))]
         known: list[_Item | None] = []
         claimed: set[_Item | None] = set()
@@ -206,14 +209,27 @@ class Responses(Wire):
                 unclaimed.setdefault(item.type, []).append(item)
         for data, match in zip(output, known, strict=True):
             same_type = unclaimed.get(string(data.get("type")))
-            self._finish(match or (same_type.pop() if same_type else self._add(data, {})), data)
+            item = match or (same_type.pop() if same_type else self._add(data, {}))
+            # A response that was cut also lists the call that it was in the middle of.
+            is_open = data.get("status") == "in_progress" or data is output[-1] and data.get("status") != "completed"
+            is_cut = is_open and not item.done and status not in ("completed", "")
+            self._finish(item, data, is_cut and _kind(data) is not None)
         self.summed_up = len(self.items)
         usage = fields(response.get("usage"))
         self.report_usage(count(usage.get("input_tokens")), count(usage.get("output_tokens")))
-        status = "incomplete" if response.get("status") == "incomplete" else status
         self.stop(fields(response.get("incomplete_details")).get("reason") or status)
-        if status == "failed" or response.get("error"):
-            raise server_error(response.get("error") or "the response failed")
+        if self.turn.finish == "max_output_tokens" and self.items:
+            self._doubt_last_custom_call(self.items[-1].draft)
+        if says_something(response.get("error")):
+            raise server_error(response["error"])
+        if status == "failed":
+            raise server_error("the response failed")
+
+    def _doubt_last_custom_call(self, draft: Draft | None) -> None:
+        """LiteLLM reports one as completed although the tokens ran out in it. If it has left, it is taken back."""
+        if draft and draft.kind == "custom":
+            _doubt(draft)
+            self.turn.retracted.update(call.id for call in draft.calls if call.ok)
 
     def _known(self, data: Fields) -> _Item | None:
         items = (self.by_id.get(string(data.get(key))) for key in ("id", "call_id"))
@@ -239,6 +255,12 @@ class Responses(Wire):
 def _is_same(item: _Item, data: Fields) -> bool:
     """Whether a done event is this item's, and not that of a new one which was never announced."""
     return item.type == data.get("type") and not (item.done and item.block.data.get("call_id") != data.get("call_id"))
+
+
+def _doubt(draft: Draft) -> None:
+    """The item was cut. Only an object that has something in it can show by itself whether it is whole."""
+    if not draft.calls and (draft.kind != "function" or draft.text().strip("{} \t\r\n") in ("", "null")):
+        draft.fault = draft.fault or CUT_OFF
 
 
 def _restate(item: _Item, source: Fields) -> None:
