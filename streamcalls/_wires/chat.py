@@ -111,9 +111,9 @@ class Chat(Guard):
         # The plain Completions endpoint sends raw model text in place of a delta.
         delta = {"content": choice.get("text")} if given is None else fields(given)
         # A message counts only where the deltas bring nothing. Some servers send both.
-        is_whole = not self.has_deltas and bool(choice.get("message"))
-        if is_whole := is_whole and not any(says_something(delta.get(key)) for key in DELTA_KEYS):
-            delta = fields(choice["message"])
+        message, is_whole = choice.get("message"), False
+        if message and not (self.has_deltas or any(map(says_something, map(delta.get, DELTA_KEYS)))):
+            delta, is_whole = fields(message), True
         has_content = False
         if not EXTRA_KEYS.isdisjoint(delta):
             extras = self._extras()
@@ -136,8 +136,8 @@ class Chat(Guard):
         has_content = self._read_calls(delta, is_whole) or has_content
         reason = choice.get("finish_reason")
         # Some servers stream the text, and put the calls in a closing message.
-        if "message" in choice and (reason or not has_content) and not (self.router.latest or self.turn.refused):
-            has_content = self._read_calls(fields(choice["message"]), is_whole=True) or has_content
+        if message and (reason or not has_content) and not (self.router.latest or self.turn.refused):
+            has_content = self._read_calls(fields(message), is_whole=True) or has_content
         if reason and reason != "null":
             if hidden := hidden_reason(choice):
                 self.stop(hidden)
@@ -162,9 +162,9 @@ class Chat(Guard):
         return True
 
     def _read_call(self, index: Any, entry: Fields, legacy: bool = False) -> None:
-        custom = fields(entry.get("custom"))
-        is_custom = custom.get("name") or custom.get("input")  # Some servers pad a function call with an empty one.
-        body = custom if is_custom else fields(entry.get("function"))
+        custom = entry.get("custom")
+        is_custom = custom and says_something(custom)
+        body = fields(custom if is_custom else entry.get("function"))
         text = body.get("input" if is_custom else "arguments")
         draft = self.router.route(index, entry.get("id"), body.get("name"), text, "custom" if is_custom else "function")
         if draft is None:
