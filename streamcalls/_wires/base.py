@@ -80,7 +80,7 @@ class Wire(ABC):
 
     def stop(self, reason: Any) -> None:
         if reason := string(reason):
-            known = reason.lower().partition(":")[0]  # Some add a detail, as in "content_filter: SPII".
+            known = bare_reason(reason)
             self.turn.stop(reason, "normal" if known in self.normal else "refused" if known in self.refused else "cut")
 
     def report_usage(self, input_tokens: int | None, output_tokens: int | None) -> None:
@@ -88,6 +88,11 @@ class Wire(ABC):
             self.turn.input_tokens = input_tokens
         if output_tokens is not None:
             self.turn.output_tokens = output_tokens
+
+
+def bare_reason(reason: str) -> str:
+    """A stop reason in lower case, without the detail that some add, as in "content_filter: SPII"."""
+    return reason.lower().partition(":")[0]
 
 
 def total(*counts: Any) -> int | None:

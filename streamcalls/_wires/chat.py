@@ -148,7 +148,7 @@ class Chat(Guard):
 
     def _read_calls(self, delta: Fields, is_whole: bool) -> bool:
         """Returns whether there were any calls, or a refusal of them."""
-        if refusal := delta.get("refusal") and string(delta["refusal"]):
+        if refusal := string(delta.get("refusal")):
             self.turn.refuse(refusal)
         if tool_calls := delta.get("tool_calls"):
             self.key = CALLS

@@ -4,6 +4,7 @@ import re
 
 from .._shapes import Fields, fields
 from .anthropic import Anthropic
+from .base import bare_reason
 from .bedrock import Bedrock
 from .cohere import Cohere
 from .gemini import Gemini
@@ -23,5 +24,5 @@ def hidden_reason(choice: Fields) -> str:
     native = choice.get("native_finish_reason")
     if not native and "provider_specific_fields" in choice:
         native = fields(choice["provider_specific_fields"]).get("native_finish_reason")
-    known = type(native) is str and native.lower().partition(":")[0]
+    known = type(native) is str and bare_reason(native)
     return known if known and (known in REFUSED or _tells_of_a_cut(known)) else ""
