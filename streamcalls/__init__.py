@@ -5,7 +5,7 @@ from ._events import ArgumentText, ArgumentValue, Call, CallStarted, Event, Inva
 from ._limits import Limits
 from ._parser import LiveParser, Parser, parse, syntax_for
 from ._stream import AsyncStream, Stream, awrap, wrap
-from ._tools import Toolset
+from ._tools.toolset import Toolset
 from ._turn import Turn, Usage
 
 __all__ = [

@@ -85,6 +85,16 @@ class ArgumentValue(_Result, frozen=True):
     value: Any
 
 
+class ToolResult(_Result, frozen=True):
+    """A call has been answered. `value` is what its tool returned or raised, or the error that stands for a run."""
+
+    index: int
+    id: str
+    name: str
+    value: Any
+    is_error: bool
+
+
 Call: TypeAlias = ToolCall | InvalidCall
 Event: TypeAlias = Text | Reasoning | CallStarted | ArgumentText | ArgumentValue | ToolCall | InvalidCall
 

@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
-from ._assembler import Assembler
+from ._core.builder import Builder
 from ._errors import StreamError
 from ._events import Call, Event, InvalidCall, ToolCall
 from ._framing import Framer, framer_for
 from ._limits import Limits
 from ._shapes import fields
 from ._strings import join_prose, quoted
-from ._tools import Tools, as_toolset
+from ._tools.toolset import Tools, as_toolset
 from ._turn import Backing, Ledger, Turn, Usage
 from ._wires import WIRES, Wire, WireName
 from ._wires.base import raise_if_error
 
 if TYPE_CHECKING:
-    from ._live import LiveAssembler
+    from ._core.live import LiveBuilder
     from ._text import TextReader
 
 _Output = TypeVar("_Output")
@@ -62,17 +62,18 @@ class BaseParser(Generic[_Output]):
             raise TypeError(f"limits must be a streamcalls.Limits, not {type(limits).__name__}")
         if prompt is not None and syntax is None:
             raise ValueError("prompt= is for raw text: pass syntax= with it")
-        self._assembler = self._new_assembler(None if tools is None else as_toolset(tools), limits or _DEFAULT_LIMITS)
-        self._out: list[_Output] = self._assembler.out
+        self._builder = self._new_builder(None if tools is None else as_toolset(tools), limits or _DEFAULT_LIMITS)
+        self._out: list[_Output] = self._builder.out
         self._wire_name = wire
         self._choice = choice
         self._closed = False
         self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
         self._take: Callable[[Any], None] = _ignore
         if syntax is not None:
-            self._text = _text_reader()(self._assembler, syntax, prompt or "")
+            self._text = _text_reader()(self._builder, syntax, prompt or "")
+            self._builder.say, self._builder.reads_text = self._text.feed, True
 
-    _new_assembler: Callable[..., Assembler] = Assembler
+    _new_builder: Callable[..., Builder] = Builder
 
     def feed(self, chunk: Any) -> Sequence[_Output]:
         """Read an SDK object, a decoded event, or a piece of the body cut anywhere; return what it releases.
@@ -128,7 +129,7 @@ class BaseParser(Generic[_Output]):
         """A snapshot of the turn so far."""
         if self._text and not self._closed:
             self._text.catch_up()
-        turn, wire = self._assembler, self._wire
+        turn, wire = self._builder, self._wire
         counted = turn.input_tokens is not None or turn.output_tokens is not None
         return Turn(
             tuple(turn.calls),
@@ -163,7 +164,7 @@ class BaseParser(Generic[_Output]):
             if self._framer is None:
                 if not chunk:
                     return
-                self._framer = framer_for(_as_bytes(chunk[:1])[0], self._read_event, self._assembler.limits.event_size)
+                self._framer = framer_for(_as_bytes(chunk[:1])[0], self._read_event, self._builder.limits.event_size)
             self._take = self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
         elif wire := self._wire or self._recognise(chunk):
             self._take = wire.reader_for(chunk)
@@ -186,7 +187,7 @@ class BaseParser(Generic[_Output]):
         event = fields(chunk)
         for name, wire_type in WIRES.items():
             if self._wire_name in (None, name) and wire_type.recognises(event):
-                self._wire_name, self._wire = name, wire_type(self._assembler, self._choice)
+                self._wire_name, self._wire = name, wire_type(self._builder, self._choice)
                 return self._wire
         raise_if_error(event)
         if self._stranger is None:
@@ -212,7 +213,7 @@ class BaseParser(Generic[_Output]):
             return
         self._closed, self._interrupted = True, self._interrupted or failed
         self._form, self._take, self._framer = None, _ignore, None
-        turn = self._assembler
+        turn = self._builder
         try:
             if self._wire:
                 self._wire.close()
@@ -231,7 +232,7 @@ class BaseParser(Generic[_Output]):
         """The caller has stopped reading."""
         if not self._closed:
             self._interrupted = True
-            self._finish(failed=not self._assembler.in_order)
+            self._finish(failed=not self._builder.in_order)
             self._out.clear()
 
     def _fail(self, error: StreamError) -> None:
@@ -270,17 +271,17 @@ class Parser(BaseParser[Call]):
 class LiveParser(BaseParser[Event]):
     """A `Parser` that also returns live events: text, reasoning and each call's arguments as they arrive."""
 
-    _assembler: LiveAssembler
+    _builder: LiveBuilder
 
     @staticmethod
-    def _new_assembler(*arguments: Any) -> Assembler:
-        from ._live import LiveAssembler
+    def _new_builder(*arguments: Any) -> Builder:
+        from ._core.live import LiveBuilder
 
-        return LiveAssembler(*arguments)
+        return LiveBuilder(*arguments)
 
     def preview(self, index: int) -> dict[str, Any]:
         """A copy of a call's arguments so far, with the open string as far as it has come; `{}` if there are none."""
-        return self._assembler.preview(index)
+        return self._builder.preview(index)
 
 
 def parse(response: Any, tools: Tools | None = None, **options: Unpack[Options]) -> Turn:

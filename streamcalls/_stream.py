@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
 from ._events import Call, Event
 from ._parser import LiveParser, Options, Parser
-from ._tools import Tools
+from ._tools.toolset import Tools
 from ._turn import Functions, Turn
 
 if TYPE_CHECKING:
-    from ._run import Plan
+    from ._running.runner import Plan
 
 _Output = TypeVar("_Output")
 _Runner = TypeVar("_Runner", bound="Plan")
@@ -51,7 +51,7 @@ class _Wrapper:
             raise RuntimeError("a stream can be read only once: its calls are in `turn`, and `turn.run` runs them")
         self._used = True
         if live:
-            self._parser = LiveParser(self._parser._assembler.tools, **self._options)
+            self._parser = LiveParser(self._parser._builder.tools, **self._options)
 
     def _salvage(self, error: Exception) -> Sequence[Any]:
         """What was read but not yet delivered when the stream failed."""
@@ -63,7 +63,7 @@ class _Wrapper:
 
     def _runner(self, kind: type[_Runner], functions: Functions, concurrency: int) -> _Runner:
         parser = self._parser
-        runner = kind(parser._assembler.tools, functions, concurrency, parser._ledger, self.results)
+        runner = kind(parser._builder.tools, functions, concurrency, parser._ledger, self.results)
         runner.is_interrupted = lambda: parser._interrupted
         self._claim()
         return runner
@@ -101,10 +101,10 @@ class Stream(_Wrapper):
 
         Nothing runs if the stream raises. With `eager=True` each tool starts, in a thread, as its call is released.
         """
-        from ._run import Runner
+        from ._running.runner import Runner
 
         runner = self._runner(Runner, functions, concurrency)
-        turn = self._parser._assembler
+        turn = self._parser._builder
         with self:
             batches = self._batches(salvage=False)
             if not eager:
@@ -161,10 +161,10 @@ class AsyncStream(_Wrapper):
 
     async def run(self, functions: Functions, *, concurrency: int = 1, eager: bool = False) -> list[Any]:
         """As `Stream.run`. Async functions are awaited, and the others run in a thread."""
-        from ._run_async import AsyncRunner
+        from ._running.async_runner import AsyncRunner
 
         runner = self._runner(AsyncRunner, functions, concurrency)
-        turn = self._parser._assembler
+        turn = self._parser._builder
         async with self:
             if eager:
                 await runner.run_eagerly(self._next_batch, turn.retracted)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from ._events import Call, has_arguments
-from ._json import dump, reload
+from ._json.loading import dump, reload
 from ._strings import join_prose
 
 

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 
 from msgspec import Struct
 
-from ._assembler import WITHDRAWN
 from ._events import Call
-from ._results import as_json_value, error_text
+from ._faults import WITHDRAWN
+from ._running.results import as_json_value, error_text
 from ._strings import shorten
-from ._tools import Toolset
+from ._tools.toolset import Toolset
 from ._transcript import Answer, Block, Transcript
 from ._wires import WIRES, WireName
 
@@ -89,7 +89,7 @@ class Turn:
         `functions` is a list of callables, or a mapping by name (`"namespace.name"` for a namespaced tool). Calls run
         in order on this thread, or `concurrency` at a time on others. A function never runs twice for one call.
         """
-        from ._run import Runner
+        from ._running.runner import Runner
 
         self._require_end()
         runner = Runner(self._backing.tools, functions, concurrency, self._backing.ledger, {})
@@ -98,7 +98,7 @@ class Turn:
 
     async def arun(self, functions: Functions, *, concurrency: int = 1) -> list[Any]:
         """`run` for asyncio. Async functions are awaited, and the others run in a thread."""
-        from ._run_async import AsyncRunner
+        from ._running.async_runner import AsyncRunner
 
         self._require_end()
         runner = AsyncRunner(self._backing.tools, functions, concurrency, self._backing.ledger, {})

@@ -10,7 +10,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["streamcalls"]):
-        import streamcalls._live
+        import streamcalls._core.live
         import streamcalls._text
 
 import streamcalls

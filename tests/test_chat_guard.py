@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamcalls._wires import Wire
-from streamcalls._wires.chat import Chat
+from streamcalls._wires.chat.reader import Chat
 
 from .support.reading import CHAT_FORMS, essence, iterated, release_points
 from .support.strategies import damaged, quirky_chats, scripts, slots

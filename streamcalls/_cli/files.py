@@ -11,9 +11,9 @@ from typing import Any
 
 from .._errors import StreamError
 from .._framing.base import decode
-from .._scanner import Scanner
+from .._json.scanner import Scanner
 from .._shapes import fields
-from .._tools import Toolset
+from .._tools.toolset import Toolset
 from .._wires import WIRES
 
 _string_or_comment = re.compile(r'("(?:[^"\\]|\\.)*")|(?://|#)[^\n]*|/\*.*?\*/', re.DOTALL)

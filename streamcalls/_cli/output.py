@@ -7,9 +7,9 @@ from typing import TextIO
 from msgspec.structs import asdict
 
 from .._events import ArgumentText, ArgumentValue, CallStarted, Event, InvalidCall, Path, Reasoning, Text, ToolCall
-from .._json import dump
+from .._json.loading import dump
 from .._strings import dotted, printable, shorten
-from .._tools import qualified
+from .._tools.toolset import qualified
 from .._turn import Turn
 
 _BOLD, _DIM, _RED, _GREEN = "1", "2", "31", "32"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._errors import StreamError
-from .._scanner import Scanner
+from .._json.scanner import Scanner
 from .._strings import quoted
 from .base import NOT_JSON, Framer, corrupt, decode
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Generator
 from functools import cache
 from typing import TypeAlias, TypeVar
 
+from .._json.scanner import Scanner
 from .._limits import NAME_SIZE
-from .._scanner import Scanner
 
 _Result = TypeVar("_Result")
 Step: TypeAlias = Generator[None, None, _Result]

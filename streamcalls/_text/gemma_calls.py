@@ -2,8 +2,8 @@
 
 import re
 
-from .._arguments import CUT_OFF
-from .._json import quote
+from .._faults import CUT_OFF
+from .._json.loading import quote
 from .._limits import NAME_SIZE
 from .cursor import Step, markers
 from .grammar import BAD_MARKUP, Context

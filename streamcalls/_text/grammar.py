@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .._arguments import CUT_OFF, TRAILING_TEXT, Fault, has_structure
-from .._assembler import Assembler
-from .._draft import Draft
+from .._core.builder import Builder
+from .._core.draft import Draft
+from .._faults import CUT_OFF, TRAILING_TEXT, Fault
+from .._json.splitting import has_structure
 from .cursor import Cursor, Markers, Sink, Step, discard, markers
 
 BAD_MARKUP = Fault("malformed", "The call's markup does not follow the tool-call format.")
@@ -53,9 +54,9 @@ class Syntax:
 class Context(Cursor):
     """A cursor, with the turn that its text goes into."""
 
-    def __init__(self, turn: Assembler, syntax: Syntax, say: Sink, think: Sink) -> None:
+    def __init__(self, builder: Builder, syntax: Syntax, say: Sink, think: Sink) -> None:
         super().__init__()
-        self.turn = turn
+        self.builder = builder
         self.syntax = syntax
         self.say = say
         self.think = think
@@ -63,18 +64,16 @@ class Context(Cursor):
         self.was_cut = False
 
     def draft(self, name: str = "", id: str = "") -> Draft:
-        draft = self.turn.draft(id, name)
-        draft.from_text = True
-        return draft
+        return self.builder.text_draft(name, id)
 
     def begin(self, name: str = "", id: str = "") -> Draft:
-        return self.turn.begin(self.draft(name, id))
+        return self.builder.begin(self.draft(name, id))
 
     def finish(self, draft: Draft, fault: Fault | None = None) -> None:
-        draft.fault = draft.fault or fault
+        draft.fail(fault)
         self.was_cut = self.was_cut or fault is CUT_OFF
-        self.turn.end(draft)
-        self.turn.release()
+        self.builder.end(draft)
+        self.builder.release()
 
     def skip_call(self, sink: Sink = discard) -> Step[bool]:
         """Read to the end of a call's markup. False if the input ends first."""
@@ -95,6 +94,6 @@ class Context(Cursor):
 
         def check_tail(text: str) -> None:
             if has_structure(text):
-                draft.fault = draft.fault or TRAILING_TEXT
+                draft.fail(TRAILING_TEXT)
 
         self.finish(draft, None if (yield from self.skip_call(check_tail)) else CUT_OFF)

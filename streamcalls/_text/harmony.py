@@ -2,7 +2,7 @@
 
 import re
 
-from .._arguments import CUT_OFF
+from .._faults import CUT_OFF
 from .cursor import Sink, Step, discard, markers
 from .grammar import BAD_MARKUP, Context
 from .json_calls import read_body
@@ -26,7 +26,7 @@ def read_messages(cx: Context) -> Step[None]:
     while not cx.is_at_end():
         header, marker = yield from cx.word(markers(_MESSAGE, *cx.syntax.stops))
         recipient = found[1] if (found := _find_recipient(header)) else ""
-        if recipient.startswith("functions.") or cx.turn.tools and recipient in cx.turn.tools._names:
+        if recipient.startswith("functions.") or cx.builder.tools and recipient in cx.builder.tools.names:
             cx.give_back(marker)
             yield from cx.syntax.read_call(cx, recipient)
         elif marker == _MESSAGE:

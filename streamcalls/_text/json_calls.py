@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from .._arguments import Fault
-from .._draft import Draft
-from .._json import load
+from .._core.draft import Draft
+from .._faults import Fault
+from .._json.loading import load
+from .._json.scanner import Scanner
 from .._limits import NAME_SIZE
-from .._scanner import Scanner
 from .cursor import Sink, Step, discard, markers
 from .grammar import BAD_MARKUP, Context
 
@@ -31,21 +31,21 @@ def read_envelopes(cx: Context, opener: str) -> Step[None]:
     while True:
         draft = cx.draft()
         if opener:
-            cx.turn.begin(draft)
+            cx.builder.begin(draft)
         else:
             cx.record()
         is_whole = (yield from cx.peek()) == "{" and (yield from _read_members(cx, draft, is_call=bool(opener)))
         if prose := cx.stop_recording():
-            tools = cx.turn.tools
-            if is_whole or not (cx.is_at_end() and tools and draft.name in tools._names):
+            tools = cx.builder.tools
+            if is_whole or not (cx.is_at_end() and tools and draft.name in tools.names):
                 cx.say(prose)
                 return
-            cx.turn.begin(draft)
+            cx.builder.begin(draft)
         if not is_whole:
             # With no closer to skip to, the element's own brace is where the next one may start.
             is_broken = not cx.syntax.closer and not cx.is_at_end(cx.syntax.call_ends)
             if not (is_broken and (yield from cx.json(cx.syntax.call_ends, discard, depth=1))):
-                draft.fault = draft.fault or (BAD_MARKUP if is_broken else None)
+                draft.fail(BAD_MARKUP if is_broken else None)
                 yield from cx.abandon(draft)
                 return
         elif cx.syntax.closer and not is_array and (yield from cx.peek()) != "{":
@@ -101,7 +101,7 @@ def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
                 return False
         is_arguments = key in _ARGUMENT_KEYS
         if is_arguments and has_arguments or key == "name" and draft.name:
-            draft.fault = draft.fault or Fault("malformed", f'The call has more than one "{key}".')
+            draft.fail(Fault("malformed", f'The call has more than one "{key}".'))
         has_arguments = has_arguments or is_arguments
         if key == "name" and (yield from cx.peek()) == '"':
             draft.rename((yield from _read_string(cx)))
@@ -110,7 +110,7 @@ def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
         if has_arguments and draft.name and not is_call:
             is_call = True
             cx.stop_recording()
-            cx.turn.begin(draft)
+            cx.builder.begin(draft)
         if is_arguments and not (yield from _read_value(cx, draft.add)):
             return False
         if not is_arguments and key not in ("name", "id", "type") and len(strangers) < NAME_SIZE:
@@ -121,9 +121,9 @@ def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
         cx.at += 1
         if following == "}":
             # Running the call would drop what was meant as an argument.
-            tool = strangers and cx.turn.tools and cx.turn.tools._find(None, draft.name)
+            tool = strangers and cx.builder.tools and cx.builder.tools.find(None, draft.name)
             if strangers and not has_arguments or tool and any(map(tool.types_of, strangers)):
-                draft.fault = draft.fault or Fault("malformed", 'The call must have its arguments under "arguments".')
+                draft.fail(Fault("malformed", 'The call must have its arguments under "arguments".'))
             return True
 
 

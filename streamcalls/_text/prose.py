@@ -29,14 +29,14 @@ def read_prose(cx: Context) -> Step[None]:
     wanted = syntax.in_prose
     if cx.thinking_until:
         reopened = yield from cx.take(markers(*dict(syntax.thinking)))
-        if cx.turn.reasoning and not reopened:  # A server has already taken the reasoning out.
+        if cx.builder.has_field_reasoning and not reopened:  # A server has already taken the reasoning out.
             cx.say(cx.blank)
         else:
             cx.think("" if reopened else cx.blank)
             wanted = yield from _read_reasoning(cx, cx.thinking_until)
     begun = -1
-    while syntax.leading and begun < len(cx.turn.drafts):
-        begun = len(cx.turn.drafts)
+    while syntax.leading and begun < cx.builder.calls_begun:
+        begun = cx.builder.calls_begun
         first, blank = (yield from cx.peek()), cx.blank
         cx.say(blank)
         if first == syntax.leading:

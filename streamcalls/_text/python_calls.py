@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from .._arguments import CUT_OFF, Fault, too_deep
-from .._draft import Draft
-from .._json import dump, quote
+from .._core.draft import Draft
+from .._faults import CUT_OFF, Fault, too_deep
+from .._json.loading import dump, quote
 from .cursor import Step, markers
 from .grammar import BAD_MARKUP, Context
 
@@ -33,7 +33,7 @@ def read_pythonic(cx: Context, opener: str) -> Step[None]:
     if not opener:
         start = yield from cx.ahead(_LIST_START, _LIST_START_SO_FAR)
         is_cut = not start and cx.ended and "(" in cx.text and _LIST_START_SO_FAR.fullmatch(cx.text, cx.at)
-        if not (is_cut or start and (start[2] or cx.turn.tools and start[1] in cx.turn.tools._names)):
+        if not (is_cut or start and (start[2] or cx.builder.tools and start[1] in cx.builder.tools.names)):
             return
     following = yield from cx.take(markers("["))
     while following in ("[", ","):
@@ -96,8 +96,8 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
             is_right = mark == expected or (expected, last, mark) == ("(", "(", ")")
             text = "!" if not is_right else "}" if mark == "}" or not opened else "]"
         elif mark in ("(", "[", "{"):
-            if len(opened) > cx.turn.limits.depth:
-                draft.fault = draft.fault or too_deep(cx.turn.limits.depth)
+            if len(opened) > cx.builder.limits.depth:
+                draft.fail(too_deep(cx.builder.limits.depth))
                 excess += 1
             else:
                 opened.append({"[": "]", "{": "}"}.get(mark, mark))
@@ -122,7 +122,7 @@ def _read_keywords(cx: Context, draft: Draft) -> Step[bool]:
         else:
             text = ": " if mark == ":" and len(opened) > 1 and not comma else "!"
         if text.endswith("!"):
-            draft.fault = draft.fault or _NOT_A_LITERAL
+            draft.fail(_NOT_A_LITERAL)
         written.append(text)
         comma, last = "", mark or is_key or "v"
     draft.add("".join(written))
@@ -145,7 +145,7 @@ def _read_string(cx: Context, draft: Draft, mark: str) -> Step[bool]:
         try:
             return _unescape(found[0])
         except (ValueError, KeyError, OverflowError):
-            draft.fault = draft.fault or _NOT_A_LITERAL
+            draft.fail(_NOT_A_LITERAL)
             return found[0]
 
     end = mark
@@ -166,7 +166,7 @@ def _read_string(cx: Context, draft: Draft, mark: str) -> Step[bool]:
             draft.add(quote(mark)[1:-1])
             cx.at += 1
         elif len(rest) == _LONGEST_ESCAPE or rest[:1] == "\\" and mark in rest:
-            draft.fault = draft.fault or _NOT_A_LITERAL
+            draft.fail(_NOT_A_LITERAL)
             cx.at += 1
         elif cx.ended:
             cx.at = len(cx.text)

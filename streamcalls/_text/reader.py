@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-from .._assembler import Assembler
+from .._core.builder import Builder
 from .grammar import Context, Syntax
 from .prose import Trimmer, read_prose
 from .syntaxes import SYNTAXES
@@ -14,21 +14,22 @@ _SLICE_SIZE = 2048
 
 
 class TextReader:
-    """Takes over the turn's `say`, so that a wire's visible text comes through here."""
+    """Stands between the model's text, bare or from a wire, and the builder."""
 
-    def __init__(self, turn: Assembler, name: str, prompt: str) -> None:
+    def __init__(self, builder: Builder, name: str, prompt: str) -> None:
         if name not in SYNTAXES:
             raise ValueError(f"unknown syntax {name!r}: use syntax_for(model), or one of {', '.join(sorted(SYNTAXES))}")
         syntax = SYNTAXES[name]
-        say, think = (Trimmer(turn.say).add, Trimmer(turn.think).add) if syntax.trims else (turn.say, turn.think)
-        self._context = cx = Context(turn, syntax, say, think)
+        say, think = builder.say, builder.think_tagged
+        if syntax.trims:
+            say, think = Trimmer(say).add, Trimmer(think).add
+        self._context = cx = Context(builder, syntax, say, think)
         if prompt:
             cx.thinking_until = _open_reasoning(syntax, prompt)
         self._steps = (syntax.read_turn or read_prose)(cx)
         self._last_character, self._may_release = _releases(syntax.releases)
         self._waiting: list[str] = []
         self._room = _SLICE_SIZE
-        turn.say, turn.reads_text = self.feed, True
 
     def feed(self, piece: str) -> None:
         cx = self._context
@@ -69,7 +70,6 @@ class TextReader:
         cx = self._context
         self.catch_up()
         cx.ended, cx.is_whole = True, is_whole
-        cx.turn.say = cx.say
         next(self._steps, None)
         return not cx.was_cut
 

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from .._arguments import CUT_OFF
-from .._draft import Draft
-from .._json import quote
+from .._core.draft import Draft
+from .._faults import CUT_OFF
+from .._json.loading import quote
 from .cursor import Step, markers
 from .grammar import Context
 from .json_calls import read_body
@@ -98,7 +98,7 @@ def _read_function(cx: Context, tags: Tags) -> Step[Draft | None]:
         writer = ValueWriter(draft, _types(cx, tags, name, named, attributes), cx.draft(), tags.on_own_lines)
         marker, key = yield from _read_value(cx, tags, writer)
         if marker:
-            writer.close(named, cx.turn.limits.depth)
+            writer.close(named, cx.builder.limits.depth)
     if not marker:
         yield from cx.abandon(draft)
         return None
@@ -117,7 +117,7 @@ def _attributes(head: str, tags: Tags) -> dict[str, str]:
 def _types(cx: Context, tags: Tags, name: str, key: str, attributes: dict[str, str]) -> frozenset[str]:
     if tags.has_attributes and (stated := attributes.get("string", attributes.get("type"))):
         return TEXT if stated in ("true", "string") else STATED_JSON
-    tool = cx.turn.tools and cx.turn.tools._find(None, name)
+    tool = cx.builder.tools and cx.builder.tools.find(None, name)
     return tool.types_of(key) if tool else frozenset()
 
 

@@ -2,11 +2,11 @@
 
 import re
 
-from .._arguments import Fault, too_deep
-from .._draft import Draft
-from .._json import TooDeep, load, quote
-from .._schemas import type_name
+from .._core.draft import Draft
+from .._faults import Fault, too_deep
+from .._json.loading import TooDeep, load, quote
 from .._strings import quoted
+from .._tools.schemas import type_name
 
 TEXT = frozenset({"string"})
 STATED_JSON = frozenset({"json"})  # The markup says that the value is JSON, so nothing else will do.
@@ -37,7 +37,7 @@ class ValueWriter:
             self.draft.add_value(quote(text)[1:-1])
             return
         self.held.add(text)
-        self.draft.fault = self.held.fault or self.draft.fault
+        self.draft.fail(self.held.fault)
         if self.is_foreseen:
             self.draft.foresee(text)
         elif self.head is not None:
@@ -55,7 +55,7 @@ class ValueWriter:
         text = self.held.text()
         as_json = self._as_json(text, depth)
         if as_json is None and self.types == STATED_JSON:
-            draft.fault = draft.fault or Fault("malformed", f"The value of {quoted(key)} is not valid JSON.")
+            draft.fail(Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
         # What is no JSON goes in as text, and the schema then says what was expected.
         if self.is_foreseen:
             draft.confirm(as_json or quote(text), as_foreseen=as_json == text.strip())
@@ -76,7 +76,7 @@ class ValueWriter:
             value = load(text, depth)
         except TooDeep:
             if "string" not in self.types:
-                self.draft.fault = self.draft.fault or too_deep(depth)
+                self.draft.fail(too_deep(depth))
             return None
         except ValueError:
             return None

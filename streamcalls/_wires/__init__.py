@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from .anthropic import Anthropic
 from .base import Wire as Wire
 from .bedrock import Bedrock
-from .chat import Chat
+from .chat.reader import Chat
 from .cohere import Cohere
 from .gemini import Gemini
 from .ollama import Ollama

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from .._arguments import CUT_OFF
-from .._assembler import Assembler
-from .._draft import Draft
-from .._json import load
+from .._core.builder import Builder
+from .._core.draft import Draft
+from .._faults import CUT_OFF
+from .._json.loading import load
 from .._shapes import Fields, copy_of, count, entries, fields, label, string
 from .._transcript import Block, Transcript
 from .base import Wire, as_sent, raise_if_error, total
@@ -31,7 +31,7 @@ class Anthropic(Wire):
     normal = frozenset({"tool_use", "end_turn", "stop_sequence", "pause_turn", "compaction"})
     refused = frozenset({"refusal", "schema_enforcement_failed"})
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         super().__init__(turn, choice)
         self.open: dict[Any, _Open] = {}
         self.stopped: list[Draft] = []  # A cut-off call gets a stop event too, so these wait for what comes next.

@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from msgspec import DecodeError, json
 
-from .._arguments import CUT_OFF
-from .._assembler import Assembler
-from .._draft import Draft
+from .._core.builder import Builder
+from .._core.draft import Draft
 from .._errors import StreamError
-from .._json import dump
+from .._faults import CUT_OFF
+from .._json.loading import dump
 from .._shapes import Fields, count, fields, string
 from .._transcript import Block, Transcript
 
@@ -27,7 +27,7 @@ class Wire(ABC):
     has_choices: ClassVar[bool] = False
     saw_choice = saw_other_choice = False  # Kept by the wires that have choices.
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         self.turn = turn
         self.choice = choice
         self.blocks: list[Block] = []
@@ -65,7 +65,7 @@ class Wire(ABC):
     def doubt_last_call(self, draft: Draft | None) -> None:
         """In a turn that was cut off, a last call whose object the model did not close itself is cut too."""
         if draft and self.turn.ending == "cut":
-            draft.fault = draft.fault or CUT_OFF
+            draft.fail(CUT_OFF)
 
     def lacks_choice(self) -> bool:
         return self.saw_other_choice and not self.saw_choice if self.has_choices else self.choice > 0

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .._assembler import Assembler
-from .._draft import Draft, as_text
-from .._json import load
+from .._core.builder import Builder
+from .._core.draft import Draft, as_text
+from .._json.loading import load
 from .._shapes import Fields, copy_of, count, entries, fields, label, string
 from .._transcript import Answer, Block, Transcript
 from .base import Wire, raise_if_error, total
@@ -17,7 +17,7 @@ class Bedrock(Wire):
     normal = frozenset({"tool_use", "end_turn", "stop_sequence"})
     refused = frozenset({"guardrail_intervened", "content_filtered"})
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         super().__init__(turn, choice)
         self.drafts: dict[Any, Draft] = {}
         self.others: dict[Any, Block] = {}

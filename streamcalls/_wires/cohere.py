@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._assembler import Assembler
-from .._draft import Draft
+from .._core.builder import Builder
+from .._core.draft import Draft
 from .._errors import StreamError
 from .._shapes import Fields, count, entries, fields, label, string
 from .._transcript import Block, Transcript
@@ -16,7 +16,7 @@ class Cohere(Wire):
     normal = frozenset({"tool_call", "complete", "stop_sequence"})
     refused = frozenset({"error_toxic"})
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         super().__init__(turn, choice)
         self.drafts: dict[Any, Draft] = {}  # None holds the latest.
         self.thinking = Block("other", {"type": "thinking"})

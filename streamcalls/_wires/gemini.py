@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from .._arguments import CUT_OFF
-from .._assembler import Assembler
-from .._draft import Draft
+from .._core.builder import Builder
+from .._core.draft import Draft
+from .._faults import CUT_OFF
 from .._shapes import Fields, copy_of, count, entries, fields, string
 from .._transcript import Block, Transcript
 from .base import Wire, raise_if_error, total
@@ -28,7 +28,7 @@ class Gemini(Wire):
     )
     has_choices = True
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         super().__init__(turn, choice)
         self.writer: PathWriter | None = None  # Of the call whose arguments are being streamed.
         self.may_release = False  # Put off to the end of the event, which may also bring a filter's verdict.
@@ -139,7 +139,7 @@ class Gemini(Wire):
         name, arguments = call.get("name"), call.get("args")
         if name or writer is None and (values or arguments):
             if writer:  # It never ended, so its object stays open.
-                writer.draft.fault = writer.draft.fault or CUT_OFF
+                writer.draft.fail(CUT_OFF)
                 turn.end(writer.draft)
             draft = turn.draft(string(call.get("id")), string(name))
             self.call, self.prose, self.may_release = self.begin(draft, {}), None, True
@@ -167,7 +167,7 @@ class Gemini(Wire):
 
     def close(self) -> None:
         if self.writer:
-            self.writer.draft.fault = self.writer.draft.fault or CUT_OFF
+            self.writer.draft.fail(CUT_OFF)
 
     @staticmethod
     def reply(transcript: Transcript) -> list[Any]:

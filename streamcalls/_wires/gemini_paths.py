@@ -5,10 +5,10 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from .._arguments import CUT_OFF, Fault, too_long
-from .._draft import Draft
+from .._core.draft import Draft
 from .._events import Path
-from .._json import dump, load, quote
+from .._faults import CUT_OFF, Fault, too_long
+from .._json.loading import dump, load, quote
 
 NO_VALUE: Any = object()
 _BAD_PATH = Fault("malformed", "The streamed arguments do not add up to one JSON object.")
@@ -73,7 +73,7 @@ class PathWriter:
             return
         path = _parse_path(address)
         if not path or draft.fault:
-            draft.fault = draft.fault or _BAD_PATH
+            draft.fail(_BAD_PATH)
             return
         resumes = address in self.unfinished
         if type(value) is not str:
@@ -99,7 +99,7 @@ class PathWriter:
     def end(self) -> None:
         draft = self.draft
         if self.open_string is not None:
-            draft.fault = draft.fault or CUT_OFF
+            draft.fail(CUT_OFF)
         elif self.path:
             draft.add(_closers(self.path))
         if self.set_aside and not draft.fault:

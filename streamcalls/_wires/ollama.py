@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._assembler import Assembler
+from .._core.builder import Builder
 from .._shapes import Fields, count, entries, fields, string
 from .._transcript import Block, Transcript
 from .base import Wire, raise_if_error
@@ -11,7 +11,7 @@ from .base import Wire, raise_if_error
 class Ollama(Wire):
     normal = frozenset({"stop"})
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         super().__init__(turn, choice)
         self.thinking = Block("other", {})
         self.blocks.append(self.thinking)

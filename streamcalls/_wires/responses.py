@@ -4,11 +4,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from .._arguments import CUT_OFF
-from .._assembler import Assembler
-from .._draft import Draft, as_text
+from .._core.builder import Builder
+from .._core.draft import Draft, as_text
 from .._events import Kind
-from .._json import dump
+from .._faults import CUT_OFF
+from .._json.loading import dump
 from .._shapes import Fields, copy_of, count, entries, fields, label, says_something, string
 from .._transcript import Answer, Block, Transcript
 from .base import Wire, as_sent, raise_if_error, server_error
@@ -58,7 +58,7 @@ class Responses(Wire):
     normal = frozenset({"completed"})
     refused = frozenset({"content_filter"})
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         super().__init__(turn, choice)
         self.items: list[_Item] = []
         self.summed_up = 0  # How many of `items` an earlier final output has covered.
@@ -260,7 +260,7 @@ def _is_same(item: _Item, data: Fields) -> bool:
 def _doubt(draft: Draft) -> None:
     """The item was cut. Only an object that has something in it can show by itself whether it is whole."""
     if not draft.calls and (draft.kind != "function" or draft.text().strip("{} \t\r\n") in ("", "null")):
-        draft.fault = draft.fault or CUT_OFF
+        draft.fail(CUT_OFF)
 
 
 def _restate(item: _Item, source: Fields) -> None:

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import Fault, Reading
-from ._assembler import Assembler
-from ._draft import Draft
-from ._events import CallStarted, Reasoning, Text
-from ._json import dump, quote, reload
-from ._limits import Limits
-from ._preview import Preview
-from ._strings import join_pairs, split_half_pair
-from ._tools import Toolset
+from .._events import CallStarted, Reasoning, Text
+from .._faults import Fault
+from .._json.loading import dump, quote, reload
+from .._json.preview import Preview
+from .._json.splitting import Reading
+from .._limits import Limits
+from .._strings import join_pairs, split_half_pair
+from .._tools.toolset import Toolset
+from .builder import Builder
+from .draft import Draft
 
 
 class _Prose:
@@ -39,7 +40,7 @@ class _Prose:
 
 
 class LiveDraft(Draft):
-    turn: LiveAssembler | None = None  # Set from when it begins until it is released.
+    turn: LiveBuilder | None = None  # Set from when it begins until it is released.
     preview: Preview | None = None
 
     def add(self, fragment: str) -> None:
@@ -75,7 +76,7 @@ class LiveDraft(Draft):
             self.turn.show(self)
 
 
-class LiveAssembler(Assembler):
+class LiveBuilder(Builder):
     draft_type = LiveDraft
 
     def __init__(self, tools: Toolset | None, limits: Limits) -> None:
@@ -103,7 +104,7 @@ class LiveAssembler(Assembler):
 
     def show_if_named(self, draft: LiveDraft) -> None:
         """A name that may still be arriving in pieces waits for the first argument text."""
-        is_whole = draft.has_end or (draft.id if self.tools is None else draft.name in self.tools._names)
+        is_whole = draft.has_end or (draft.id if self.tools is None else draft.name in self.tools.names)
         if draft.name and (is_whole or draft.preview or not draft.is_blank()):
             self.show(draft)
 

@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any
 
-from ._events import Call, ToolCall
-from ._run import Plan, is_async
+from .._events import Call, ToolCall
+from .runner import Plan, is_async
 
 
 class AsyncRunner(Plan):

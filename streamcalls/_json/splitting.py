@@ -2,38 +2,21 @@
 
 import json
 import re
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
-from ._events import Reason
-from ._json import TooDeep, load
-from ._limits import Limits
-from ._scanner import Scanner
-
-
-class Fault(NamedTuple):
-    reason: Reason
-    message: str
-
+from .._faults import CUT_OFF, NOT_AN_OBJECT, TRAILING_TEXT, Fault, too_deep
+from .._limits import Limits
+from .loading import TooDeep, load
+from .scanner import Scanner
 
 # A call's own text, and its arguments or why it has none.
 Reading: TypeAlias = tuple[str, dict[str, Any] | Fault]
 
-CUT_OFF = Fault("truncated", "The call was cut off before its arguments were complete, so it was not run.")
-NOT_AN_OBJECT = Fault("malformed", "The arguments must be one JSON object.")
-TRAILING_TEXT = Fault("malformed", "The arguments must be one JSON object, but more text followed its closing brace.")
 _SNAPSHOTS = Fault("malformed", "The arguments came as several differing versions. Send the call once.")
 
 # Text with none of these cannot hold an argument, so after the object it is a stray token.
 has_structure = re.compile(r'[",:{\[]').search
 _next_mark = re.compile(r"\S").search
-
-
-def too_long(size: int) -> Fault:
-    return Fault("limit", f"The arguments are longer than the limit of {size} characters.")
-
-
-def too_deep(depth: int) -> Fault:
-    return Fault("limit", f"The arguments nest more than {depth} levels deep.")
 
 
 def lone_object(text: str, limits: Limits) -> dict[str, Any] | None:

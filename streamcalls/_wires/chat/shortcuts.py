@@ -11,11 +11,11 @@ from typing import Any
 
 from msgspec import DecodeError
 
-from .._shapes import Fields, fields
-from .base import Wire
-from .chat_decoders import CALLS, decoders
-from .chat_extras import DELTA_KEYS, ENTRY_EXTRAS
-from .chat_routing import Router
+from ..._shapes import Fields, fields
+from ..base import Wire
+from .decoders import CALLS, decoders
+from .extras import DELTA_KEYS, ENTRY_EXTRAS
+from .routing import Router
 
 _NO_MATCH = (AttributeError, LookupError, TypeError, ValueError)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from ._strings import has_surrogate, quoted
+from .._strings import has_surrogate, quoted
 
 quote: Callable[[str], str] = encode_basestring
 # Not msgspec, which would write NaN as null and so repair it.

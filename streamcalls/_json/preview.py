@@ -14,8 +14,8 @@ from typing import Any
 import ijson
 import msgspec
 
-from ._events import ArgumentText, ArgumentValue, Path
-from ._strings import has_surrogate, join_pairs, split_half_pair
+from .._events import ArgumentText, ArgumentValue, Path
+from .._strings import has_surrogate, join_pairs, split_half_pair
 
 _scan_string: Callable[[str, int, bool], tuple[str, int]] = decoder.scanstring  # type: ignore[attr-defined]
 _decode_string = msgspec.json.Decoder(str).decode

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from .._assembler import Assembler
-from .._draft import Draft
-from .._shapes import Fields, copy_of, count, entries, fields, says_something, string
-from .._transcript import Block, Transcript
-from .base import raise_if_error, server_error
-from .chat_decoders import CALLS
-from .chat_extras import DELTA_KEYS, EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
-from .chat_guard import Guard
-from .chat_reasons import NORMAL, REFUSED, hidden_reason
-from .chat_routing import NO_CALL, Router
+from ..._core.builder import Builder
+from ..._core.draft import Draft
+from ..._shapes import Fields, copy_of, count, entries, fields, says_something, string
+from ..._transcript import Block, Transcript
+from ..base import raise_if_error, server_error
+from .decoders import CALLS
+from .extras import DELTA_KEYS, EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras, restore
+from .reasons import NORMAL, REFUSED, hidden_reason
+from .routing import NO_CALL, Router
+from .shortcuts import Guard
 
 
 class Chat(Guard):
@@ -24,7 +24,7 @@ class Chat(Guard):
     extras: Extras | None = None
     usage_runs = False  # The server counts tokens as it goes.
 
-    def __init__(self, turn: Assembler, choice: int) -> None:
+    def __init__(self, turn: Builder, choice: int) -> None:
         super().__init__(turn, choice)
         self.router = Router(turn)
         self.replayed: dict[Draft, Block] = {}

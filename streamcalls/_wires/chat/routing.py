@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from .._arguments import Fault
-from .._assembler import Assembler
-from .._draft import Draft, as_text
-from .._events import Kind
-from .._limits import NAME_SIZE
-from .._shapes import label, string
+from ..._core.builder import Builder
+from ..._core.draft import Draft, as_text
+from ..._events import Kind
+from ..._faults import Fault
+from ..._limits import NAME_SIZE
+from ..._shapes import label, string
 
 NO_CALL = object()
 _LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SIZE} characters.")
 
 
 class Router:
-    def __init__(self, turn: Assembler) -> None:
+    def __init__(self, turn: Builder) -> None:
         self.turn = turn
         self.by_index: dict[Any, Draft] = {}  # The latest call at each. An index is a label, never a list position.
         self.by_id: dict[str, Draft] = {}
@@ -132,7 +132,7 @@ class Router:
         return draft
 
     def _is_declared(self, name: str) -> bool:
-        return self.turn.tools is not None and name in self.turn.tools._names
+        return self.turn.tools is not None and name in self.turn.tools.names
 
     def _begins_a_name(self, text: str) -> bool:
-        return self.turn.tools is not None and self.turn.tools._begins_a_name(text)
+        return self.turn.tools is not None and self.turn.tools.begins_a_name(text)

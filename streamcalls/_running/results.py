@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from ._errors import ToolError
+from .._errors import ToolError
 
 
 def as_json_value(result: Any) -> Any:

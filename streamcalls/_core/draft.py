@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ._arguments import Fault, too_long
-from ._events import Call, Kind
-from ._json import dump
-from ._scanner import Scanner
-from ._strings import join_pairs
+from .._events import Call, Kind
+from .._faults import Fault, too_long
+from .._json.loading import dump
+from .._json.scanner import Scanner
+from .._strings import join_pairs
 
 # Fragments are joined this often, because a list of tiny strings takes 15 times their text.
 _PACK_SIZE = 2048
@@ -66,6 +66,10 @@ class Draft:
     def confirm(self, text: str, as_foreseen: bool) -> None:
         """Add what the foreseen text turned out to be."""
         self.add(text)
+
+    def fail(self, fault: Fault | None) -> None:
+        """Say why the call must not run. The first cause stands."""
+        self.fault = self.fault or fault
 
     def rename(self, name: str) -> None:
         self.name = name

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 
 import msgspec
 
-from ._arguments import Fault
-from ._definitions import ANY_NAME, Definition, read_definitions
-from ._events import Kind
-from ._schemas import branches, property_types
-from ._shapes import dump_model
-from ._strings import dotted, printable, quoted, shorten
+from .._events import Kind
+from .._faults import Fault
+from .._shapes import dump_model
+from .._strings import dotted, printable, quoted, shorten
+from .definitions import ANY_NAME, Definition, read_definitions
+from .schemas import branches, property_types
 
 _LARGE = 10_000
 _encode = msgspec.json.Encoder(enc_hook=dump_model).encode
@@ -103,7 +103,7 @@ class Toolset:
             tool = Tool(definition)
             if self._tools.setdefault(definition[:2], tool).definition != definition:
                 raise ValueError(f"tool {tool.name!r} is declared twice, in different ways")
-        self._names = frozenset(name for _, name in self._tools)
+        self.names = frozenset(name for _, name in self._tools)
 
     def __repr__(self) -> str:
         return f"Toolset({shorten(', '.join(tool.name for tool in self._tools.values()), 200)})"
@@ -111,7 +111,8 @@ class Toolset:
     def __reduce__(self) -> tuple[Any, ...]:
         return _compiled, (self._source,)
 
-    def _find(self, namespace: str | None, name: str) -> Tool | None:
+    def find(self, namespace: str | None, name: str) -> Tool | None:
+        """The tool that a call names."""
         tools = self._tools
         if namespace is None:
             return tools.get((None, name))
@@ -119,18 +120,20 @@ class Toolset:
         top_level = tools.get((None, name)) if namespace == name else None
         return tools.get((namespace, name)) or tools.get((namespace, ANY_NAME)) or top_level
 
-    def _begins_a_name(self, text: str) -> bool:
-        return any(name.startswith(text) for name in self._names)
+    def begins_a_name(self, text: str) -> bool:
+        """Whether some declared name starts with this text."""
+        return any(name.startswith(text) for name in self.names)
 
-    def _check(
+    def check(
         self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any], size: int
-    ) -> Fault | None:
-        tool = self._find(namespace, name)
+    ) -> dict[str, Any] | Fault:
+        """The arguments to call the tool with, or why there are none."""
+        tool = self.find(namespace, name)
         if tool is None or tool.kind != kind:
             known = shorten(", ".join(tool.name for tool in self._tools.values() if tool.kind == kind), 200)
             missing = quoted(qualified(namespace, name))
             return Fault("unknown_tool", f"There is no {kind} tool named {missing}. Available: {known or 'none'}.")
-        return None if tool.validator.is_valid(arguments) else tool.explain(arguments, size)
+        return arguments if tool.validator.is_valid(arguments) else tool.explain(arguments, size)
 
 
 Tools: TypeAlias = Toolset | Iterable[Any] | Mapping[str, Any]

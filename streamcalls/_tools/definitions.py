@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ._events import Kind
-from ._schemas import from_flat, tidied
-from ._shapes import fields, string
+from .._events import Kind
+from .._shapes import fields, string
+from .schemas import from_flat, tidied
 
 ANY_NAME = "*"
 # Anthropic's own tools that the client runs. Their schemas are built into the model.

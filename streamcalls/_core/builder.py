@@ -4,25 +4,26 @@ import os
 from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
-from ._arguments import CUT_OFF, Fault, Reading, has_structure, lone_object, read_arguments, same
-from ._draft import Draft
-from ._errors import StreamError
-from ._events import Call, InvalidCall, Kind, ToolCall, has_arguments
-from ._json import reload
-from ._limits import Limits
-from ._strings import has_surrogate
-from ._tools import Toolset
+from .._errors import StreamError
+from .._events import Call, InvalidCall, Kind, ToolCall, has_arguments
+from .._faults import CUT_OFF, WITHDRAWN, Fault
+from .._json.loading import reload
+from .._json.splitting import Reading, has_structure, lone_object, read_arguments, same
+from .._limits import Limits
+from .._quirks import Quirk
+from .._strings import has_surrogate
+from .._tools.toolset import Toolset
+from .draft import Draft
 
 _NAMELESS = Fault("malformed", "The call has no tool name.")
 _REPEATED = Fault("malformed", "This repeats an earlier call, so it was not run again.")
 _LATE_TEXT = Fault("malformed", "More arguments arrived for a call that was already complete. They were not used.")
 _HALF_PAIR = Fault("malformed", "The input holds half of a surrogate pair.")
-WITHDRAWN = Fault("withdrawn", "The provider withdrew this call, so it was not run.")
 _ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
 Ending: TypeAlias = Literal["normal", "cut", "refused"]
 
 
-class Assembler:
+class Builder:
     """One turn in the making. Calls leave through `out`, in the order in which they began."""
 
     draft_type = Draft
@@ -37,6 +38,8 @@ class Assembler:
         self.ending: Ending | None = None
         self.in_order = self.refused = False
         self.reads_text = False  # Calls are also looked for in the text, which then reaches `say` through a reader.
+        self.quirks: dict[Quirk, None] = {}
+        self._tagged: set[int] = set()
         self.out: list[Any] = []
         self.calls: list[Call] = []
         self.drafts: list[Draft] = []
@@ -53,6 +56,33 @@ class Assembler:
     def draft(self, id: str = "", name: str = "", kind: Kind = "function", namespace: str | None = None) -> Draft:
         """A draft that is no part of the turn until `begin` is called with it."""
         return self.draft_type(self.limits.call_size, id, name, kind, namespace)
+
+    def text_draft(self, name: str = "", id: str = "") -> Draft:
+        """A draft of a call that was found in the model's text."""
+        self.reads_text = True
+        draft = self.draft(id, name)
+        draft.from_text = True
+        return draft
+
+    def note(self, quirk: Quirk) -> None:
+        self.quirks[quirk] = None
+
+    @property
+    def calls_begun(self) -> int:
+        return len(self.drafts)
+
+    def think_tagged(self, text: str) -> None:
+        """Add reasoning that stood between tags in the text."""
+        self._tagged.add(len(self.reasoning))
+        self.think(text)
+
+    @property
+    def has_field_reasoning(self) -> bool:
+        return any(text for at, text in enumerate(self.reasoning) if at not in self._tagged)
+
+    def field_reasoning(self) -> str:
+        """The reasoning that the provider sent in a field of its own."""
+        return "".join(text for at, text in enumerate(self.reasoning) if at not in self._tagged)
 
     def begin(self, draft: Draft) -> Draft:
         if len(self.held) + len(self.calls) >= self.limits.calls:
@@ -213,7 +243,7 @@ class Assembler:
             return _REPEATED
         if self.tools is None or draft.kind == "builtin":
             return value
-        return self.tools._check(draft.namespace, draft.name, draft.kind, value, len(raw)) or value
+        return self.tools.check(draft.namespace, draft.name, draft.kind, value, len(raw))
 
     def _repeats(self, draft: Draft, value: dict[str, Any]) -> bool:
         """Whether this call was sent before: under the same id, or once in the text and once as a proper call."""

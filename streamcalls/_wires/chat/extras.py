@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .._assembler import Assembler
-from .._shapes import Fields, copy_of, entries, fields, label, string
-from .._transcript import Block
+from ..._core.builder import Builder
+from ..._shapes import Fields, copy_of, entries, fields, label, string
+from ..._transcript import Block
 
 REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 _LIST_KEYS = ("reasoning_details", "thinking_blocks")
@@ -22,7 +22,7 @@ class Extras:
 
     unseen = frozenset(REASONING_KEYS)  # The first of each is kept for the reply even if it is empty.
 
-    def __init__(self, turn: Assembler, blocks: list[Block]) -> None:
+    def __init__(self, turn: Builder, blocks: list[Block]) -> None:
         self.turn = turn
         self.blocks = blocks
         self.latest: dict[Any, Block] = {}

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from .chat_extras import DELTA_KEYS, ENTRY_EXTRAS, REASONING_KEYS
+from .extras import DELTA_KEYS, ENTRY_EXTRAS, REASONING_KEYS
 
 CALLS = "tool_calls"
 _EMPTY = Literal[""] | tuple[()] | None

@@ -2,12 +2,12 @@
 
 import re
 
-from .._shapes import Fields, fields
-from .anthropic import Anthropic
-from .base import bare_reason
-from .bedrock import Bedrock
-from .cohere import Cohere
-from .gemini import Gemini
+from ..._shapes import Fields, fields
+from ..anthropic import Anthropic
+from ..base import bare_reason
+from ..bedrock import Bedrock
+from ..cohere import Cohere
+from ..gemini import Gemini
 
 NORMAL = frozenset(
     {"stop", "tool_calls", "function_call", "tool_call", "tool_use", "end_turn", "stop_sequence", "eos", "eos_token"}

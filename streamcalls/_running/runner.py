@@ -7,14 +7,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any
 
-from ._assembler import WITHDRAWN
-from ._errors import ToolError
-from ._events import Call, ToolCall
-from ._json import reload
-from ._results import as_json_value
-from ._strings import quoted
-from ._tools import Toolset, qualified
-from ._turn import Functions, Ledger
+from .._errors import ToolError
+from .._events import Call, ToolCall
+from .._faults import WITHDRAWN
+from .._json.loading import reload
+from .._strings import quoted
+from .._tools.toolset import Toolset, qualified
+from .._turn import Functions, Ledger
+from .results import as_json_value
 
 _INTERRUPTED = ToolError("The tool was interrupted.")
 logger = logging.getLogger("streamcalls")
@@ -57,7 +57,7 @@ class Plan:
 
     def prepare(self, call: ToolCall) -> tuple[Callable[..., Any], dict[str, Any]] | None:
         """The function and its own copy of the arguments; or None, once the call has a result without a run."""
-        tool = self.tools._find(call.namespace, call.name)
+        tool = self.tools.find(call.namespace, call.name)
         assert tool
         function = self.functions.get(qualified(call.namespace, call.name), self.functions.get(tool.name))
         arguments = {"input": call.raw} if call.kind == "custom" else reload(call.raw)

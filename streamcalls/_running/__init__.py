@@ -1,0 +1,1 @@
+"""What may run, running it, and what the model is told."""

@@ -1,0 +1,1 @@
+"""Tool lists into validators."""
