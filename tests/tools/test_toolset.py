@@ -12,8 +12,8 @@ from google.genai import types as genai
 import streamcalls
 from streamcalls import Toolset
 
-from .support.reading import declare
-from .support.wires import Script, chat_response
+from ..support.reading import declare
+from ..support.wires import Script, chat_response
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 DIALECT = {"type": "OBJECT", "properties": {"n": {"type": "INTEGER"}}, "required": ["n"]}
