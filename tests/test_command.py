@@ -92,7 +92,7 @@ def test_a_cut_stream_is_mentioned():
 
 
 def test_a_stream_error_comes_after_the_calls_and_stays_text():
-    status, lines, complaint = command(input=BODY + b'data: {"error": "\\u001b[2J\\nBusy"}\n\n')
+    status, lines, complaint = command(input=BODY.replace(b"[DONE]", b"") + b'data: {"error": "\\u001b[2J\\nBusy"}\n\n')
     assert (status, calls_in(lines)) == (1, CALLS)
     assert complaint == "streamcalls: the server reported an error: \\x1b[2J\\nBusy\n"
 

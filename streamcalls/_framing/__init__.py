@@ -15,6 +15,6 @@ def framer_for(first_byte: int, emit: Callable[[Any], None], limit: int) -> Fram
     if first_byte in (0xFE, 0xFF):
         raise StreamError("the input is not UTF-8: it looks like UTF-16, so save it as UTF-8")
     if first_byte == 0x1F:
-        raise StreamError("the input looks compressed: decompress it, or read the response with iter_bytes()")
+        raise StreamError("the input looks compressed: decompress it, or pass the HTTP response itself")
     # A frame starts with its length, whose top byte is no printable character.
     return FrameReader(emit, limit) if first_byte < 0x09 else LineReader(emit, limit)

@@ -15,10 +15,19 @@ _decode = msgspec.json.Decoder().decode
 
 
 class Framer(ABC):
+    """Cuts a body into events, and gives each to `emit`, decoded.
+
+    An event of ordinary text is first offered to `skim` as its own bytes, perhaps more than once. If `skim` returns
+    true it has read the event, which is then not emitted. `on_done` is called once, if the body says `[DONE]`.
+    """
+
+    is_done = False
+
     def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
         self.emit = emit
         self.limit = limit
         self.skim: Callable[[bytes | memoryview], bool] = _read_nothing  # The wire's shortcut, once the wire is known.
+        self.on_done: Callable[[], None] = _do_nothing
         self.partial = bytearray()
 
     @abstractmethod
@@ -35,6 +44,10 @@ class Framer(ABC):
 
 def _read_nothing(data: bytes | memoryview) -> bool:
     return False
+
+
+def _do_nothing() -> None:
+    pass
 
 
 def decode(data: bytes) -> Any:

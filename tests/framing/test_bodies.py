@@ -8,8 +8,8 @@ import pytest
 import streamcalls
 from streamcalls import Limits, StreamError
 
-from .support.reading import agreed, iterated, outcomes, pushed
-from .support.wires import WIRES, Script, body_of, compact, cut, events_of, frame, piece
+from ..support.reading import agreed, iterated, outcomes, pushed
+from ..support.wires import WIRES, Script, body_of, compact, cut, events_of, frame, piece
 
 CALLS = [("f", {"a": "x\u2028é\x85"}), ("g", {"b": 2})]
 EVENTS = events_of("openai-chat", Script(CALLS, "Hi"))
@@ -46,6 +46,7 @@ SAME = {
     "a JSON array": indented(EVENTS),
     "a JSON array on one line": compact(EVENTS),
     "a JSON array as Gemini writes it": b"[" + b"\n,\r\n".join(map(indented, EVENTS)) + b"\n]",
+    "anything after [DONE]": SSE + PIECES[3] + b"data: {oops\n\n<html>\xff",
     "str pieces": SSE.decode(),
     "other buffers": memoryview(bytearray(SSE)),
 }
@@ -57,7 +58,30 @@ def test_the_same_result_as_a_clean_body(body):
     assert outcomes(read_body(body)) == CALLS
 
 
+LEGAL_NOISE = [
+    b"event: keepalive\ndata: still here\n\n",
+    b"data: still here\nevent: keepalive\n\n",
+    b"event: notice\ndata: [info] two\ndata: lines\n\n",
+    b"data: two\nevent: notice\ndata: lines\n\n",
+    b"event: ping\ndata: {'at': 1}\n\n",
+    b'event: ping\ndata: {"message": "still here"}\n\n',
+    b"event: ping\ndata: 1790000000\n\n",
+    b"event: ping\ndata: pong\n",
+    b"event: error\nevent: ping\ndata: pong\n\n",
+    b"event: error\n\n",
+    b"data: keep-alive\n\n",
+    b"data\ndata\n\nevent\nid\nerror\n\n",
+    b"x.y: 1\ntrace id: {\ncaf\xc3\xa9\nretry: soon\nid: \0\n:\xff\n\n",
+]
+
+
+@pytest.mark.parametrize("noise", LEGAL_NOISE)
+def test_legal_sse_between_the_events_changes_nothing(noise):
+    assert read_body(noise + noise.join(PIECES)) == iterated(EVENTS)[1]
+
+
 NO_STREAM = {
+    "events only after [DONE]": (b"data: [DONE]\n\n" + SSE, "empty"),
     "empty": (b"", "empty"),
     "only comments": (b": ping\n\ndata: [DONE]\n\n", "empty"),
     "an HTTP error": (indented({"error": {"message": "Bad key", "code": 401}}), "Bad key"),
@@ -72,12 +96,12 @@ NO_STREAM = {
     "UTF-16": (SSE.decode().encode("utf-16"), "not UTF-8"),
     "UTF-16 with no BOM": (SSE.decode().encode("utf-16-le"), "not UTF-8"),
     "gzip": (gzip.compress(SSE), "compressed"),
-    "lines without their ends": (SSE.replace(b"\n", b""), "iter_bytes"),
+    "lines without their ends": (SSE.replace(b"\n", b""), "iter_lines"),
     "named lines without their ends": (
         b"".join(body_of("anthropic", events_of("anthropic", Script()))).replace(b"\n", b""),
-        "iter_bytes",
+        "iter_lines",
     ),
-    "JSON Lines without their ends": (LINES.replace(b"\n", b""), "iter_bytes"),
+    "JSON Lines without their ends": (LINES.replace(b"\n", b""), "iter_lines"),
 }
 
 
@@ -96,6 +120,12 @@ BREAKS = {
     "Latin-1": (b'data: {"choices": [{"delta": {"content": "\xe9"}}]}\n\n', "not UTF-8"),
     "a named error": (b'event: error\ndata: {"reason": "Busy"}\n\n', "Busy"),
     "a named error in words": (b"event: error\ndata: Busy\n\n", "Busy"),
+    "an error named after its data": (b'data: {"reason": "Busy"}\nevent: error\n\n', "Busy"),
+    "an error named after its words": (b"data: Busy\r\nevent: error\r\n\r\n", "reported an error: Busy"),
+    "text under a wire's event name": (b"event: content_block_delta\ndata: oops\n\n", "corrupt"),
+    "text under the default name": (b"data: oops\nevent: message\n\n", "corrupt"),
+    "broken JSON under another name": (b'event: update\ndata: {"choices": [\n\n', "corrupt"),
+    "broken JSON that runs into a ping": (b'data: {"choi\nevent: ping\ndata: pong\n\n', "corrupt"),
     "an error field": (b'error: {"code": 500, "message": "Busy"}\n\n', "Busy"),
     "a bare error": (indented({"error": {"message": "Busy"}}) + b"\n", "Busy"),
     "endless nesting": (b"data: " + b"[" * 200_000 + b"\n\n", "nested"),
