@@ -1,8 +1,20 @@
 """Turn an LLM's streamed response into completed, validated tool calls."""
 
 from ._errors import StreamError, ToolError
-from ._events import ArgumentText, ArgumentValue, Call, CallStarted, Event, InvalidCall, Reasoning, Text, ToolCall
+from ._events import (
+    ArgumentText,
+    ArgumentValue,
+    Call,
+    CallStarted,
+    Event,
+    InvalidCall,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
 from ._limits import Limits
+from ._media import Media
 from ._parser import LiveParser, Parser, parse, syntax_for
 from ._stream import AsyncStream, Stream, awrap, wrap
 from ._tools.toolset import Toolset
@@ -18,6 +30,7 @@ __all__ = [
     "InvalidCall",
     "Limits",
     "LiveParser",
+    "Media",
     "Parser",
     "Reasoning",
     "Stream",
@@ -25,6 +38,7 @@ __all__ = [
     "Text",
     "ToolCall",
     "ToolError",
+    "ToolResult",
     "Toolset",
     "Turn",
     "Usage",

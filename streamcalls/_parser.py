@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
 from ._core.builder import Builder
@@ -11,10 +11,11 @@ from ._errors import StreamError
 from ._events import Call, Event, InvalidCall, ToolCall
 from ._framing import Framer, framer_for
 from ._limits import Limits
+from ._running.ledger import Ledger
 from ._shapes import fields
 from ._strings import join_prose, quoted
 from ._tools.toolset import Tools, as_toolset
-from ._turn import Backing, Ledger, Turn, Usage
+from ._turn import Backing, Turn, Usage
 from ._wires import WIRES, Wire, WireName
 from ._wires.base import raise_if_error
 
@@ -67,6 +68,7 @@ class BaseParser(Generic[_Output]):
         self._wire_name = wire
         self._choice = choice
         self._closed = False
+        self._ledger = Ledger()
         self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
         self._take: Callable[[Any], None] = _ignore
         if syntax is not None:
@@ -144,10 +146,6 @@ class BaseParser(Generic[_Output]):
             self._wire_name if wire else None,
             Backing(not self._closed, turn.tools, wire.blocks if wire else [], turn.ids, turn.reads_text, self._ledger),
         )
-
-    @cached_property
-    def _ledger(self) -> Ledger:
-        return Ledger()
 
     def _drain(self) -> tuple[_Output, ...]:
         released = tuple(self._out)

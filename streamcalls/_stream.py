@@ -3,29 +3,40 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import aclosing
 from functools import lru_cache
 from inspect import isawaitable
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
-from ._events import Call, Event
+from ._events import Call, Event, ToolResult
 from ._parser import LiveParser, Options, Parser
+from ._running.options import Approve, AsyncApprove, Functions
 from ._tools.toolset import Tools
-from ._turn import Functions, Turn
+from ._turn import Turn, check_stored
 
 if TYPE_CHECKING:
-    from ._running.runner import Plan
+    from ._running.async_runner import AsyncRunner
+    from ._running.plan import Plan
+    from ._running.runner import Runner
 
 _Output = TypeVar("_Output")
-_Runner = TypeVar("_Runner", bound="Plan")
+_Runner = TypeVar("_Runner")
 
 
 class _Wrapper:
     """What `Stream` and `AsyncStream` share."""
-
-    results: dict[str, Any]
-    """What `run` has finished so far, by call id: each tool's return value or exception."""
 
     def __init__(self, source: Any, tools: Tools | None, options: Options) -> None:
         self._source = source
@@ -33,7 +44,12 @@ class _Wrapper:
         self._options = options
         self._parser: Parser | LiveParser = Parser(tools, **options)
         self._used = False
-        self.results = {}
+        self._is_closed = False  # By the caller. The end of the source lets go of it too, but stops no run.
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """What each tool that has run to its end returned or raised, by call id."""
+        return self._parser._ledger.results
 
     @property
     def turn(self) -> Turn:
@@ -47,11 +63,13 @@ class _Wrapper:
         return self._parser.preview(index)
 
     def _claim(self, live: bool = False) -> None:
+        self._parser = self._parser_for(live)
+        self._used = True
+
+    def _parser_for(self, live: bool) -> Parser | LiveParser:
         if self._used:
             raise RuntimeError("a stream can be read only once: its calls are in `turn`, and `turn.run` runs them")
-        self._used = True
-        if live:
-            self._parser = LiveParser(self._parser._builder.tools, **self._options)
+        return LiveParser(self._parser._builder.tools, **self._options) if live else self._parser
 
     def _salvage(self, error: Exception) -> Sequence[Any]:
         """What was read but not yet delivered when the stream failed."""
@@ -61,15 +79,33 @@ class _Wrapper:
             return undelivered
         return parser._drain()
 
-    def _runner(self, kind: type[_Runner], functions: Functions, concurrency: int) -> _Runner:
-        parser = self._parser
-        runner = kind(parser._builder.tools, functions, concurrency, parser._ledger, self.results)
-        runner.is_interrupted = lambda: parser._interrupted
-        self._claim()
+    def _claim_for_run(
+        self,
+        make_runner: Callable[[Plan], _Runner],
+        functions: Functions | None,
+        approve: AsyncApprove | None,
+        concurrency: int,
+        stored: bool,
+        live: bool,
+    ) -> _Runner:
+        """A mistake in the arguments raises here, and leaves the stream unread."""
+        from ._running.plan import Plan
+
+        def check_reply() -> None:
+            if stored:
+                check_stored(self.turn.wire, stored)
+
+        parser = self._parser_for(live)
+        plan = Plan(parser._builder, parser._ledger, functions, approve, concurrency, self._is_cut_short, check_reply)
+        runner = make_runner(plan)
+        self._parser, self._used = parser, True
         return runner
 
+    def _is_cut_short(self) -> bool:
+        return self._is_closed or self._parser._interrupted
+
     def _require_whole(self) -> None:
-        if self._parser._interrupted:
+        if self._is_cut_short():
             raise RuntimeError("the stream was closed before its end: what had run by then is in `results`")
 
     def _let_go(self) -> list[Any]:
@@ -96,26 +132,58 @@ class Stream(_Wrapper):
         self._claim(live=True)
         return self._one_by_one()
 
-    def run(self, functions: Functions, *, concurrency: int = 1, eager: bool = False) -> list[Any]:
+    def run(
+        self,
+        functions: Functions | None = None,
+        *,
+        approve: Approve | None = None,
+        concurrency: int = 1,
+        eager: bool = False,
+        stored: bool = False,
+    ) -> list[Any]:
         """Read the stream, run its calls as `Turn.run` does, and return the messages to append.
 
         Nothing runs if the stream raises. With `eager=True` each tool starts, in a thread, as its call is released.
         """
         from ._running.runner import Runner
 
-        runner = self._runner(Runner, functions, concurrency)
-        turn = self._parser._builder
-        with self:
-            batches = self._batches(salvage=False)
-            if not eager:
-                deque(batches, maxlen=0)
-                self._require_whole()
-            runner.run(batches if eager else [turn.calls], turn.retracted, eager)
+        runner = self._claim_for_run(Runner, functions, approve, concurrency, stored, live=False)
+        deque(self._run(runner, eager, live=False), maxlen=0)
+        return self.turn.messages(stored=stored)
+
+    def run_events(
+        self,
+        functions: Functions | None = None,
+        *,
+        approve: Approve | None = None,
+        concurrency: int = 1,
+        eager: bool = False,
+        stored: bool = False,
+    ) -> Generator[Event | ToolResult, None, None]:
+        """`run`, yielding the live events and a `ToolResult` as each call is answered. Then ask `turn.messages()`."""
+        from ._running.runner import Runner
+
+        runner = self._claim_for_run(Runner, functions, approve, concurrency, stored, live=True)
+        return self._run(runner, eager, live=True)
+
+    def _run(self, runner: Runner, eager: bool, live: bool) -> Generator[Any, None, None]:
+        batches = self._batches(salvage=live)
+        try:
+            if eager:
+                yield from runner.run_eagerly(batches)
+            else:
+                yield from chain.from_iterable(batches)
+                yield from runner.run(self._parser._builder.calls)
+        finally:
+            self._close_source()
         self._require_whole()
-        return self.turn.messages(runner.answers())
 
     def close(self) -> None:
-        """Stop reading and close the source. What was read stays in `turn`."""
+        """Stop reading and close the source. A run starts no more calls. What was read stays in `turn`."""
+        self._is_closed = True
+        self._close_source()
+
+    def _close_source(self) -> None:
         for held in self._let_go():
             if hasattr(held, "close"):
                 held.close()
@@ -135,12 +203,12 @@ class Stream(_Wrapper):
             last = self._parser.close()
         except Exception as error:
             self._parser._finish(failed=True)
-            self.close()
+            self._close_source()
             if salvage:
                 yield self._salvage(error)
             raise
         finally:
-            self.close()
+            self._close_source()
         yield last
 
     def _one_by_one(self) -> Iterator[Any]:
@@ -149,6 +217,8 @@ class Stream(_Wrapper):
 
 class AsyncStream(_Wrapper):
     """`Stream` for an async source. Leaving `async for` early does not close it: use `async with`."""
+
+    _runner: AsyncRunner | None = None  # That of `run_events`, whose loop the caller may leave.
 
     def __aiter__(self) -> AsyncIterator[Call]:
         self._claim()
@@ -159,24 +229,59 @@ class AsyncStream(_Wrapper):
         self._claim(live=True)
         return _AsyncReader(self)
 
-    async def run(self, functions: Functions, *, concurrency: int = 1, eager: bool = False) -> list[Any]:
-        """As `Stream.run`. Async functions are awaited, and the others run in a thread."""
+    async def run(
+        self,
+        functions: Functions | None = None,
+        *,
+        approve: AsyncApprove | None = None,
+        concurrency: int = 1,
+        eager: bool = False,
+        stored: bool = False,
+    ) -> list[Any]:
+        """As `Stream.run`. Async functions are awaited, and the others run in a thread. `approve` may be async."""
         from ._running.async_runner import AsyncRunner
 
-        runner = self._runner(AsyncRunner, functions, concurrency)
-        turn = self._parser._builder
-        async with self:
-            if eager:
-                await runner.run_eagerly(self._next_batch, turn.retracted)
-            else:
-                while await self._next_batch():
-                    pass
-                await runner.run_all(turn.calls, turn.retracted)
+        runner = self._claim_for_run(AsyncRunner, functions, approve, concurrency, stored, live=False)
+        async for _ in self._run(runner, eager, live=False):
+            pass
+        return self.turn.messages(stored=stored)
+
+    def run_events(
+        self,
+        functions: Functions | None = None,
+        *,
+        approve: AsyncApprove | None = None,
+        concurrency: int = 1,
+        eager: bool = False,
+        stored: bool = False,
+    ) -> AsyncGenerator[Event | ToolResult, None]:
+        """As `Stream.run_events`. To leave early, use `async with`: it also ends the tools that are running."""
+        from ._running.async_runner import AsyncRunner
+
+        self._runner = self._claim_for_run(AsyncRunner, functions, approve, concurrency, stored, live=True)
+        return self._run(self._runner, eager, live=True)
+
+    async def _run(self, runner: AsyncRunner, eager: bool, live: bool) -> AsyncGenerator[Any, None]:
+        next_batch = _AsyncReader[Event](self).next_batch if live else self._next_batch
+        try:
+            while not eager and (batch := await next_batch()):
+                for event in batch:
+                    yield event
+            running = runner.run(next_batch=next_batch) if eager else runner.run(self._parser._builder.calls)
+            async with aclosing(running):
+                async for event in running:
+                    yield event
+        finally:
+            self._runner = None
+            await self._close_source()
         self._require_whole()
-        return self.turn.messages(runner.answers())
 
     async def aclose(self) -> None:
-        """Stop reading and close the source. What was read stays in `turn`."""
+        """Stop reading and close the source. A run starts no more calls. What was read stays in `turn`."""
+        self._is_closed = True
+        await self._close_source()
+
+    async def _close_source(self) -> None:
         for held in self._let_go():
             close = getattr(held, "aclose", None) or getattr(held, "close", None)
             if close and isawaitable(closing := close()):
@@ -186,7 +291,11 @@ class AsyncStream(_Wrapper):
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await self.aclose()
+        try:
+            await self.aclose()
+        finally:
+            if self._runner:
+                await self._runner.wind_down()
 
     async def _next_batch(self) -> Sequence[Any]:
         """Empty once the stream is over."""
@@ -204,9 +313,9 @@ class AsyncStream(_Wrapper):
             last = self._parser.close()
         except BaseException:
             self._parser._finish(failed=True)
-            await self.aclose()
+            await self._close_source()
             raise
-        await self.aclose()
+        await self._close_source()
         return last
 
 
@@ -222,20 +331,39 @@ class _AsyncReader(Generic[_Output]):
         return self
 
     async def __anext__(self) -> _Output:
-        if not self._ready and self._error is None:
-            try:
-                self._ready.extend(await self._stream._next_batch())
-            except Exception as error:
-                self._ready.extend(self._stream._salvage(error))
-                self._error = error
+        if not self._ready:
+            self._ready.extend(await self.next_batch())
         if self._ready:
             return self._ready.popleft()
+        raise StopAsyncIteration
+
+    async def next_batch(self) -> Sequence[_Output]:
+        """Empty once the stream is over. After a failure, what was still held comes before the exception."""
+        if self._error is None:
+            try:
+                return await self._stream._next_batch()
+            except Exception as error:
+                self._error = error
+                if held := self._stream._salvage(error):
+                    return held
         failure, self._error = self._error, None
-        raise failure or StopAsyncIteration
+        raise failure
 
 
 def wrap(source: Iterable[Any], tools: Tools | None = None, **options: Unpack[Options]) -> Stream:
-    """Wrap an SDK's stream, or any iterable of decoded events or body pieces. The options are `Parser`'s."""
+    """Read a streamed response: iterate over the `Stream` for its calls, or use its `run`, `events` or `run_events`.
+
+    Args:
+        source: An SDK's stream, or any iterable of decoded events or of pieces of the body, cut anywhere.
+        tools: A `Toolset`, or the list (or whole request) that was sent to the provider. Calls are validated against
+            it. Without it they are only checked to be whole JSON objects, and cannot be run.
+        wire: Accept only this wire, such as `"openai-chat"` or `"anthropic"`. By default it is recognised.
+        choice: Which of several alternatives to read, from 0.
+        limits: A `Limits`, for other bounds on the size and number of calls and events.
+        syntax: Also read calls out of the model's raw text, in this syntax, such as `"hermes"`. `syntax_for(model)`
+            finds it from a model's id.
+        prompt: With `syntax`, the prompt or its tail, which tells whether the text begins inside reasoning.
+    """
     return Stream(_checked(source, "wrap", "__iter__"), tools, options)
 
 

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from ._events import Call
-from ._faults import WITHDRAWN
-from ._running.results import as_json_value, error_text
+from ._running.ledger import Ledger
+from ._running.options import Approve, AsyncApprove, Functions
 from ._strings import shorten
 from ._tools.toolset import Toolset
 from ._transcript import Answer, Block, Transcript
 from ._wires import WIRES, WireName
 
-# Callables. A type checker widens a variable that holds different functions to something that is not callable.
-Functions: TypeAlias = Iterable[Any] | Mapping[str, Any]
+if TYPE_CHECKING:
+    from ._running.plan import Plan
 
 
 class Usage(Struct, frozen=True):
@@ -25,13 +26,6 @@ class Usage(Struct, frozen=True):
 
     input_tokens: int | None
     output_tokens: int | None
-
-
-class Ledger(dict[str, list[tuple[Callable[..., Any], Any]]]):
-    """For each call's id, the functions that have run it and their results: what keeps a call from running twice."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Ledger, ()  # Functions need not be picklable.
 
 
 class Backing(Struct):
@@ -71,57 +65,76 @@ class Turn:
         text = shorten(repr(self.text), 60)
         return f"Turn(wire={self.wire!r}, calls={names}, text={text}, finish={self.finish!r}, complete={self.complete})"
 
-    def messages(self, results: Mapping[str, Any] | None = None) -> list[Any]:
+    @property
+    def results(self) -> dict[str, Any]:
+        """What each tool that has run to its end returned or raised, by call id."""
+        return self._backing.ledger.results
+
+    def messages(self, results: Mapping[str, Any] | None = None, *, stored: bool = False) -> list[Any]:
         """What to append to the conversation, in the wire's own form: this turn, then an answer to every call.
 
-        `results` maps each valid call's id to its result. A `str` goes unchanged, an exception is an error, and
-        anything else goes as JSON. Invalid and retracted calls answer themselves.
+        `results` maps a valid call's id to its result. A `str` goes unchanged, an exception is an error, and anything
+        else goes as JSON. A call that it leaves out is answered from its run. Invalid and retracted calls answer
+        themselves.
         """
         self._require_end()
+        check_stored(self.wire, stored)
         backing = self._backing
-        answers = [Answer(call, backing.made_ids[call.id], *self._outcome(call, results or {})) for call in self.calls]
+        answers = []
+        for call in self.calls:
+            outcome = backing.ledger.outcome(call, call.id in self.retracted, results)
+            answers.append(Answer(call, backing.made_ids[call.id], outcome.is_error, outcome.value))
         transcript = Transcript(backing.blocks, answers, self.text, backing.rewritten)
         return WIRES[self.wire or "openai-chat"].reply(transcript)
 
-    def run(self, functions: Functions, *, concurrency: int = 1) -> list[Any]:
-        """Call `function(**arguments)` for each valid call, and return `messages` with the results.
+    def run(
+        self,
+        functions: Functions | None = None,
+        *,
+        approve: Approve | None = None,
+        concurrency: int = 1,
+        stored: bool = False,
+    ) -> list[Any]:
+        """Run each valid call that has not yet run, and return `messages` with the results.
 
-        `functions` is a list of callables, or a mapping by name (`"namespace.name"` for a namespaced tool). Calls run
-        in order on this thread, or `concurrency` at a time on others. A function never runs twice for one call.
+        `functions` adds to the `Toolset`'s own: a list of callables, or a mapping by name (`"namespace.name"` for a
+        namespaced tool). `approve(call)` is asked first: only `True` allows, and a `str` is the reason that the model
+        is told. Calls run in order on this thread, or `concurrency` at a time on others.
         """
         from ._running.runner import Runner
 
-        self._require_end()
-        runner = Runner(self._backing.tools, functions, concurrency, self._backing.ledger, {})
-        runner.run([self.calls], self.retracted)
-        return self.messages(runner.answers())
+        deque(Runner(self._plan(functions, approve, concurrency, stored)).run(self.calls), maxlen=0)
+        return self.messages(stored=stored)
 
-    async def arun(self, functions: Functions, *, concurrency: int = 1) -> list[Any]:
-        """`run` for asyncio. Async functions are awaited, and the others run in a thread."""
+    async def arun(
+        self,
+        functions: Functions | None = None,
+        *,
+        approve: AsyncApprove | None = None,
+        concurrency: int = 1,
+        stored: bool = False,
+    ) -> list[Any]:
+        """`run` for asyncio. Async functions are awaited, and the others run in a thread. `approve` may be async."""
         from ._running.async_runner import AsyncRunner
 
+        async for _ in AsyncRunner(self._plan(functions, approve, concurrency, stored)).run(self.calls):
+            pass
+        return self.messages(stored=stored)
+
+    def _plan(self, functions: Functions | None, approve: AsyncApprove | None, concurrency: int, stored: bool) -> Plan:
+        from ._running.plan import EndedTurn, Plan
+
         self._require_end()
-        runner = AsyncRunner(self._backing.tools, functions, concurrency, self._backing.ledger, {})
-        await runner.run_all(self.calls, self.retracted)
-        return self.messages(runner.answers())
+        check_stored(self.wire, stored)
+        backing = self._backing
+        return Plan(EndedTurn(backing.tools, self.retracted), backing.ledger, functions, approve, concurrency)
 
     def _require_end(self) -> None:
         if self._backing.streaming:
             raise RuntimeError("this turn is still streaming: read the stream to its end, then take `turn` again")
 
-    def _outcome(self, call: Call, results: Mapping[str, Any]) -> tuple[bool, Any]:
-        if not call.ok:
-            return True, call.message
-        if call.id not in results:
-            if call.id in self.retracted:
-                return True, WITHDRAWN.message
-            raise ValueError(
-                f"results must map each call's id to its result, and has nothing for {call.id!r} to {call.name!r}"
-            )
-        result = results[call.id]
-        if isinstance(result, BaseException):
-            return True, error_text(result)
-        try:
-            return False, as_json_value(result)
-        except TypeError as error:
-            raise TypeError(f"for the call {call.id!r} to {call.name!r}, {error}") from None
+
+def check_stored(wire: WireName | None, stored: bool) -> None:
+    """Refuse `stored=True` where no server keeps the conversation. A run asks this before any tool starts."""
+    if stored and wire != "openai-responses":
+        raise ValueError(f"stored=True is for a server that keeps the conversation, and {wire or 'raw text'} does not")

@@ -99,9 +99,7 @@ def test_results(result, content):
     assert read([piece(A, "f", "1")]).messages({"1": result})[1]["content"] == content
 
 
-@pytest.mark.parametrize(
-    ("results", "error"), [({}, ValueError), ({"1": object()}, TypeError), ({"1": float("nan")}, TypeError)]
-)
+@pytest.mark.parametrize(("results", "error"), [({}, ValueError), ({"1": object()}, TypeError)])
 def test_a_missing_or_unsendable_result_names_its_call(results, error):
     with pytest.raises(error, match="'1' to 'f'"):
         read([piece(A, "f", "1")]).messages(results)

@@ -2,81 +2,183 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Container, Sequence
+from collections import deque
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from functools import cached_property
 from typing import Any
 
-from .._events import Call, ToolCall
-from .runner import Plan, is_async
+from .._events import Call, ToolResult
+from .plan import Job, Plan
 
 
-class AsyncRunner(Plan):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self.slots = asyncio.Semaphore(self.concurrency)
-        self.tasks: list[asyncio.Task[None]] = []
-        self.threads: list[Future[Any]] = []
-        # Not the loop's own pool, whose threads would outlive the run.
-        self.pool = ThreadPoolExecutor(self.concurrency, thread_name_prefix="streamcalls")
+class AsyncRunner:
+    """Carries out a plan with a task for each call. One starts only while the next event is being asked for."""
 
-    async def run_all(self, calls: Sequence[Call], retracted: Container[str]) -> None:
-        batches = [calls]
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._waiting: deque[Call] = deque()
+        self._tasks: set[asyncio.Task[Any]] = set()  # Those whose end has not yet been taken from the inbox.
+        self._started: set[asyncio.Task[Any] | None] = set()  # Those whose tool has been called.
+        self._reader: asyncio.Task[Any] | None = None
+        self._threads: list[tuple[Job, Future[Any]]] = []
+        self._inbox: asyncio.Queue[asyncio.Task[Any] | Sequence[Any]] = asyncio.Queue()  # Ended tasks, and batches.
+        self._batch_taken = asyncio.Event()
+        self._asking = asyncio.Lock()
 
-        async def next_batch() -> Sequence[Call]:
-            return batches.pop() if batches else ()
+    @cached_property
+    def _pool(self) -> ThreadPoolExecutor:
+        """Not the loop's own, whose threads would outlive the run."""
+        return ThreadPoolExecutor(self._plan.concurrency, thread_name_prefix="streamcalls")
 
-        await self.run_eagerly(next_batch, retracted)
-
-    async def run_eagerly(self, next_batch: Callable[[], Awaitable[Sequence[Call]]], retracted: Container[str]) -> None:
-        self.retracted = retracted
+    async def run(
+        self, calls: Sequence[Call] = (), next_batch: Callable[[], Awaitable[Sequence[Any]]] | None = None
+    ) -> AsyncGenerator[Any, None]:
+        """Answer a whole turn's calls; or pass on the events from `next_batch`, and answer the calls among them."""
+        self._waiting += self._plan.calls_in(calls)
+        if next_batch:
+            self._reader = self._spawn(self._read(next_batch))
+        failure: Exception | None = None
         try:
-            try:
-                while batch := await next_batch():
-                    self.tasks += [asyncio.create_task(self._run_one(call)) for call in self.runnable(batch)]
-                    await asyncio.sleep(0)  # They start even if the next chunk is already here.
-            except Exception:
-                self.stopped = True
-                await asyncio.gather(*self.tasks, return_exceptions=True)  # What has started may finish.
-                raise
-            await asyncio.gather(*self.tasks)
+            while self._start_waiting():
+                try:
+                    item = await self._inbox.get()
+                    for event in self._reap(item) if isinstance(item, asyncio.Task) else item:
+                        yield event
+                    if not isinstance(item, asyncio.Task):
+                        self._go_on_reading(item)
+                except Exception as error:
+                    failure = failure or error
+                    self._stop()
+            if failure:
+                raise failure
         finally:
-            await self._wind_down()
+            await self.wind_down()
 
-    async def _run_one(self, call: ToolCall) -> None:
-        async with self.slots:
-            job = self.prepare(call) if self.may_start() else None
-            if job is None:
-                return
-            if is_async(job[0]):
-                awaitable = self.invoke(call, *job)
-            else:
-                self.threads.append(self.pool.submit(copy_context().run, self.invoke, call, job[0], job[1]))
-                awaitable = await asyncio.wrap_future(self.threads[-1])
-            if awaitable is not None:
-                self.record(call, job[0], await _outcome(awaitable))
+    def _go_on_reading(self, batch: Sequence[Any]) -> None:
+        self._waiting += self._plan.calls_in(batch)
+        self._start_waiting()  # They start even if the next chunk is already here.
+        self._batch_taken.set()
 
-    async def _wind_down(self) -> None:
+    def _stop(self) -> None:
+        """Stop reading and asking. The tools that have started may finish."""
+        self._plan.stop()
+        for task in self._tasks - self._started:
+            task.cancel()
+
+    def _spawn(self, work: Any) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._inbox.put_nowait)
+        return task
+
+    def _start_waiting(self) -> bool:
+        """Start what there is room for, and say whether anything is still going on."""
+        room = self._plan.concurrency + (self._reader in self._tasks)
+        while self._waiting and len(self._tasks) < room and self._plan.may_start():
+            self._spawn(self._answer(self._waiting.popleft()))
+        return bool(self._tasks)
+
+    def _reap(self, task: asyncio.Task[Any]) -> Sequence[ToolResult]:
+        self._tasks.discard(task)
+        return () if task.cancelled() and not self._plan.may_start() else task.result()
+
+    async def _read(self, next_batch: Callable[[], Awaitable[Sequence[Any]]]) -> list[ToolResult]:
+        """Never ahead of the consumer, so that the turn and its previews agree with the events."""
+        while batch := await next_batch():
+            self._batch_taken.clear()
+            self._inbox.put_nowait(batch)
+            await self._batch_taken.wait()
+        return []
+
+    async def _answer(self, call: Call) -> list[ToolResult]:
+        plan = self._plan
+        job = plan.prepare(call)
+        if job and await self._is_approved(job) and plan.start(job.call):
+            self._started.add(asyncio.current_task())
+            await self._run(job)
+        elif plan.may_start():
+            await self._wait_for_other_run(call)
+        return plan.report(call)
+
+    async def _is_approved(self, job: Job) -> bool:
+        plan = self._plan
+        if plan.approve is None:
+            return True
+        async with self._asking:
+            if not plan.may_start():
+                return False
+            try:
+                verdict: object = plan.approve(job.call)
+                if inspect.isawaitable(verdict):
+                    verdict = await verdict
+            except Exception:
+                plan.stop()  # Before the lock lets the next call be asked about.
+                raise
+        return plan.heeds(job.call, verdict)
+
+    async def _run(self, job: Job) -> None:
+        if job.is_async:
+            awaitable = self._begin(job)
+        else:
+            thread = self._pool.submit(copy_context().run, self._begin, job)
+            self._threads.append((job, thread))
+            awaitable = await asyncio.shield(asyncio.wrap_future(thread))
+        if awaitable is not None:
+            try:
+                self._plan.finish(job.call, await _result_of(awaitable))
+            finally:
+                self._plan.ledger.end(job.call.id, None)
+
+    def _begin(self, job: Job) -> Awaitable[Any] | None:
+        """Call the function and record its result. One that has to be awaited is returned instead."""
+        try:
+            if inspect.isawaitable(result := job.attempt()):
+                return result
+            self._plan.finish(job.call, result)
+        except BaseException:
+            self._plan.stop()
+            self._plan.ledger.end(job.call.id, None)
+            raise
+        return None
+
+    async def _wait_for_other_run(self, call: Call) -> None:
+        loop, ended = asyncio.get_running_loop(), asyncio.Event()
+        if self._plan.ledger.listen(call.id, lambda: loop.is_closed() or loop.call_soon_threadsafe(ended.set)):
+            await ended.wait()
+
+    async def wind_down(self) -> None:
         """Cancel the async tools and wait for the threads, however often this is cancelled itself."""
-        self.stopped = True
-        for task in self.tasks:
+        self._plan.stop()
+        tasks = sorted(self._tasks, key=lambda task: task is not self._reader)  # The connection is closed first.
+        for task in tasks:
             task.cancel()
         cancelled = None
-        busy = [*self.tasks, *(asyncio.wrap_future(thread) for thread in self.threads if not thread.done())]
+        busy = [*tasks, *(asyncio.wrap_future(thread) for _, thread in self._threads if not thread.done())]
         while not all(future.done() for future in busy):
             try:
                 await asyncio.wait(busy)
             except asyncio.CancelledError as error:
                 cancelled = error
-        self.pool.shutdown()
-        for thread in self.threads:
-            if not (thread.cancelled() or thread.exception()) and inspect.iscoroutine(unawaited := thread.result()):
-                unawaited.close()
+        for future in busy:
+            if not future.cancelled():
+                future.exception()  # Seen, so that asyncio does not log it: the run is ending for another reason.
+        self._close_pool()
         if cancelled:
             raise cancelled
 
+    def _close_pool(self) -> None:
+        if self._threads:
+            self._pool.shutdown()
+        for job, thread in self._threads:
+            if not thread.exception() and inspect.iscoroutine(unawaited := thread.result()):
+                unawaited.close()
+            self._plan.ledger.end(job.call.id, None)
+        self._threads.clear()
 
-async def _outcome(awaitable: Awaitable[Any]) -> Any:
+
+async def _result_of(awaitable: Awaitable[Any]) -> Any:
     try:
         return await awaitable
     except Exception as error:

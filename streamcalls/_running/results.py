@@ -1,32 +1,80 @@
 """What a tool returned or raised, as the model will see it."""
 
-import dataclasses
-import json
+from binascii import a2b_base64
 from typing import Any
 
-import msgspec
+from msgspec import Struct
 
 from .._errors import ToolError
+from .._json.loading import dump
+from .._media import Media
+from .._shapes import fields
+from .values import as_json_value, encodable
 
 
-def as_json_value(result: Any) -> Any:
-    """Raises `TypeError` for a result that is not JSON."""
-    if isinstance(result, str):
-        return result
-    try:
-        return json.loads(json.dumps(result, allow_nan=False, default=_from_model))
-    except (TypeError, ValueError, RecursionError) as error:
-        raise TypeError(f"the result is not JSON: {error}") from error
+class Outcome(Struct, frozen=True):
+    """A call's result, and its form for the model, which was taken at once: a later tool may change its objects."""
+
+    result: Any
+    is_error: bool
+    value: Any  # A JSON value. Beside media, it is the text of `parts`.
+    parts: tuple[str | Media, ...] = ()  # Only where there is media: the whole result, in its order.
 
 
-def _from_model(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True)
-    if dataclasses.is_dataclass(value) or isinstance(value, msgspec.Struct):
-        return msgspec.to_builtins(value, enc_hook=_from_model)
-    raise TypeError(f"it holds a {type(value).__name__}")
+def outcome_of(result: Any) -> Outcome:
+    """Raises `TypeError` for a result that cannot be sent."""
+    if isinstance(result, BaseException):
+        return Outcome(result, True, _error_text(result))
+    if isinstance(result, Media):
+        return _from_parts(result, [result])
+    if isinstance(result, (list, tuple)) and any(isinstance(part, Media) for part in result):
+        return _from_parts(result, list(result))
+    if any(kind.__name__ == "CallToolResult" for kind in type(result).__mro__):
+        return _from_mcp(result)
+    return Outcome(result, False, as_json_value(result))
 
 
-def error_text(error: BaseException) -> str:
+def failure(message: str) -> Outcome:
+    """An error result that no tool raised."""
+    return outcome_of(ToolError(message))
+
+
+def _error_text(error: BaseException) -> str:
     """Only a `ToolError` speaks to the model: other exceptions' texts hold URLs and keys."""
-    return isinstance(error, ToolError) and str(error) or f"The tool failed with {type(error).__name__}."
+    text = str(error) if isinstance(error, ToolError) else ""
+    return encodable(text) or f"The tool failed with {type(error).__name__}."
+
+
+def _from_parts(result: Any, members: list[Any], is_error: bool = False) -> Outcome:
+    parts = [member if isinstance(member, Media) else _as_text(member) for member in members]
+    texts = [part for part in parts if isinstance(part, str)]
+    with_media = tuple(part for part in parts if part != "") if len(texts) < len(parts) else ()
+    return Outcome(result, is_error, "\n".join(texts), with_media)
+
+
+def _as_text(member: Any) -> str:
+    value = as_json_value(member)
+    return value if isinstance(value, str) else dump(value)
+
+
+def _from_mcp(result: Any) -> Outcome:
+    """Version 1 of the `mcp` package names fields in camel case, and version 2 in snake case."""
+    own = fields(result)
+    is_error = bool(own.get("is_error") or own.get("isError"))
+    structured = own.get("structured_content", own.get("structuredContent"))
+    try:
+        members = [_mcp_part(block) for block in own.get("content") or ()]
+    except ValueError as error:
+        raise TypeError(f"the result holds a damaged file: {error}") from error
+    if structured is not None and not members:
+        return Outcome(result, is_error, as_json_value(structured))
+    return _from_parts(result, members or ["The tool failed." if is_error else ""], is_error)
+
+
+def _mcp_part(block: Any) -> Any:
+    own = fields(fields(block).get("resource", block))
+    if "text" in own:
+        return own["text"]
+    if (encoded := own.get("data", own.get("blob"))) is not None:
+        return Media(a2b_base64(encoded), own.get("mime_type") or own.get("mimeType") or "application/octet-stream")
+    return {key: value for key, value in own.items() if value is not None}  # A link to a resource.

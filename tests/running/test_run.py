@@ -10,49 +10,9 @@ import pytest
 import streamcalls
 from streamcalls import StreamError, ToolError, awrap, wrap
 
-from .support.reading import declare, from_async
-from .support.wires import Script, chat_response, chunk, events_of, piece
-
-NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}}
-TOOLS = declare(f=NUMBER)
-ERROR = {"error": {"message": "down"}}
-WAIT = 10
-
-
-def calls_to_f(*numbers):
-    return events_of("openai-chat", Script([("f", {"n": n}) for n in numbers]))
-
-
-def turn_of(events, tools):
-    with wrap(events, tools) as stream:
-        list(stream)
-    return stream.turn
-
-
-WAYS = {
-    "Stream.run": lambda events, tools, functions: wrap(events, tools).run(functions),
-    "side by side": lambda events, tools, functions: wrap(events, tools).run(functions, concurrency=3),
-    "eager": lambda events, tools, functions: wrap(events, tools).run(functions, eager=True),
-    "Turn.run": lambda events, tools, functions: turn_of(events, tools).run(functions),
-    "AsyncStream.run": lambda events, tools, functions: asyncio.run(awrap(from_async(events), tools).run(functions)),
-    "async eager": lambda events, tools, functions: asyncio.run(
-        awrap(from_async(events), tools).run(functions, eager=True)
-    ),
-    "Turn.arun": lambda events, tools, functions: asyncio.run(turn_of(events, tools).arun(functions)),
-}
-every_way = pytest.mark.parametrize("run", WAYS.values(), ids=WAYS)
-patient_ways = pytest.mark.parametrize("run", [run for name, run in WAYS.items() if "eager" not in name])
-
-
-def contents(messages):
-    return [message["content"] for message in messages[1:]]
-
-
-@pytest.fixture(autouse=True)
-def no_thread_is_left():
-    before = set(threading.enumerate())
-    yield
-    assert set(threading.enumerate()) <= before
+from ..support.reading import declare, from_async
+from ..support.wires import Script, chat_response, chunk, events_of, piece
+from .ways import ERROR, NUMBER, TOOLS, WAIT, calls_to_f, contents, every_way, patient_ways, turn_of
 
 
 @every_way
@@ -94,7 +54,8 @@ def test_a_failure_is_logged_and_costs_only_its_call(run, caplog):
             raise [OSError("key=secret"), ToolError("Try 3.")][n]
         return object() if n == 2 else "fine"
 
-    expected = ["The tool failed with OSError.", "Try 3.", "The tool failed with TypeError.", "fine"]
+    unsent = "The tool succeeded, but its result could not be sent."
+    expected = ["The tool failed with OSError.", "Try 3.", unsent, "fine"]
     assert contents(run(calls_to_f(0, 1, 2, 3), TOOLS, [f])) == expected
     assert "key=secret" in caplog.text and "not JSON" in caplog.text
 
@@ -135,6 +96,8 @@ async def async_tool(n):
         (TOOLS, [], {}, "no function for the declared tool 'f'"),
         (TOOLS, [lambda: 1, lambda: 2], {}, "two functions"),
         (TOOLS, {"f": async_tool}, {}, "async function"),
+        (TOOLS, {"f": print}, {"approve": async_tool}, "'approve' is an async function"),
+        (TOOLS, {"f": print}, {"approve": True}, "approve must be a function"),
         (TOOLS, {"f": 1}, {}, "not callable"),
         (TOOLS, print, {}, "must be a list"),
         (TOOLS, {"f": print}, {"concurrency": 0}, "concurrency"),
@@ -253,9 +216,10 @@ def test_a_stream_that_is_closed_while_it_is_read_runs_nothing(is_async):
 
 
 def test_awaitables_are_awaited_by_the_async_run_only():
-    turn = turn_of(calls_to_f(1), TOOLS)
     for function in (async_tool, lambda n: async_tool(n)):
+        turn = turn_of(calls_to_f(1), TOOLS)
         assert contents(asyncio.run(turn.arun({"f": function}))) == ["1"]
+    turn = turn_of(calls_to_f(1), TOOLS)
     assert contents(turn.run({"f": lambda n: async_tool(n)})) == ["The tool failed with TypeError."]
 
 

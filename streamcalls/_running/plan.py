@@ -1,0 +1,201 @@
+"""What may run. The defaults are the safe ones: only what was declared, validated, approved and not taken back."""
+
+import inspect
+import logging
+from collections.abc import Callable, Container, Iterable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+from .._errors import ToolError
+from .._events import Call, InvalidCall, ToolCall, ToolResult
+from .._faults import WITHDRAWN, Fault
+from .._json.loading import reload
+from .._strings import quoted
+from .._tools.toolset import Toolset, qualified
+from .ledger import Ledger
+from .options import AsyncApprove, Functions
+from .results import Outcome, failure, outcome_of
+
+_REFUSED = "The call was not approved, so it was not run."
+_UNSENDABLE = "The tool succeeded, but its result could not be sent."
+logger = logging.getLogger("streamcalls")
+
+
+class TurnState(Protocol):
+    """What a run reads of its turn. While a stream is read, both can grow."""
+
+    @property
+    def tools(self) -> Toolset | None: ...
+
+    @property
+    def retracted(self) -> Container[str]: ...
+
+
+class EndedTurn(NamedTuple):
+    tools: Toolset | None
+    retracted: Container[str]
+
+
+class Job(NamedTuple):
+    """A call that has passed every check, and its function with the arguments bound."""
+
+    call: ToolCall
+    function: Callable[[], Any]
+    is_async: bool
+
+    def attempt(self) -> Any:
+        """What the function returns or raises."""
+        try:
+            return self.function()
+        except Exception as error:
+            return error
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    while isinstance(function, partial):
+        function = function.func
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+class Plan:
+    """One run's decisions and records, for both the sync and the async runner.
+
+    `is_closed` says whether the stream has failed or been closed. `check_reply` is called before any call of a batch
+    runs, and raises if the turn could not be answered.
+    """
+
+    def __init__(
+        self,
+        turn: TurnState,
+        ledger: Ledger,
+        functions: Functions | None,
+        approve: AsyncApprove | None,
+        concurrency: int,
+        is_closed: Callable[[], bool] = bool,
+        check_reply: Callable[[], object] = bool,
+    ) -> None:
+        if turn.tools is None:
+            raise ValueError("running needs tools=, because only declared and validated calls may run")
+        if type(concurrency) is not int or concurrency < 1:
+            raise ValueError(f"concurrency must be a positive integer, not {concurrency!r}")
+        if approve is not None and not callable(approve):
+            raise TypeError(f"approve must be a function that takes a call, not {type(approve).__name__}")
+        self.ledger = ledger
+        self.functions = _by_name(() if functions is None else functions)
+        self.approve = approve
+        self.concurrency = concurrency
+        self._turn = turn
+        self._is_closed = is_closed
+        self._check_reply = check_reply
+        self._is_stopped = False
+        declared = (tool.name for tool in turn.tools._tools.values() if tool.definition.schema is not None)
+        if missing := [name for name in declared if name not in self.functions]:
+            raise ValueError(f"there is no function for the declared tool {', '.join(map(repr, missing))}")
+
+    def stop(self) -> None:
+        """Let nothing more start."""
+        self._is_stopped = True
+
+    def may_start(self) -> bool:
+        return not (self._is_stopped or self._is_closed())
+
+    def calls_in(self, events: Iterable[Any]) -> list[Call]:
+        """The calls to answer among these events. Raises if there is one that a run cannot answer."""
+        calls = [event for event in events if isinstance(event, (ToolCall, InvalidCall))]
+        if not (calls and self.may_start()):
+            return []
+        self._check_reply()
+        for call in calls:
+            if call.ok and call.kind == "builtin":
+                raise ValueError(f"run cannot answer the built-in {call.name}: give its reply item to turn.messages()")
+        return calls
+
+    def prepare(self, call: Call) -> Job | None:
+        """The call's job; or None if it needs none, because it has run or is answered without a run."""
+        if not call.ok or self.ledger.has_started(call.id) or self._withdraws(call):
+            return None
+        try:
+            return self._job(call)
+        except Exception as error:
+            self.ledger.decline(call.id, _failed(call, error))
+            return None
+
+    def _job(self, call: ToolCall) -> Job:
+        tools = self._turn.tools
+        tool = None if tools is None else tools.find(call.namespace, call.name)
+        named = self.functions.get(qualified(call.namespace, call.name))
+        function = self.functions.get(tool.name) if named is None and tool else named
+        if tools is None or tool is None or function is None:
+            raise ToolError(f"The tool {quoted(call.name)} is not available.")
+        # The function gets arguments of its own: those of the call are the caller's to change.
+        written = {"input": call.raw} if call.kind == "custom" else reload(call.raw)
+        arguments = tools.check(call.namespace, call.name, call.kind, written, len(call.raw))
+        if isinstance(arguments, Fault):
+            raise ToolError(arguments.message)
+        if extra := tool.undeclared_keys(arguments):  # Else the model could set any parameter of the Python function.
+            raise ToolError(f"The tool has no argument {', '.join(map(quoted, extra[:5]))}, so it was not run.")
+        return Job(call, partial(function, **arguments), is_async(function))
+
+    def _withdraws(self, call: ToolCall) -> bool:
+        if is_retracted := call.id in self._turn.retracted:
+            self.ledger.decline(call.id, failure(WITHDRAWN.message))
+        return is_retracted
+
+    def heeds(self, call: ToolCall, verdict: object) -> bool:
+        """Whether what `approve` said allows the call. If not, the call is answered with the refusal."""
+        if verdict is not True:
+            reason = verdict if isinstance(verdict, str) and verdict.strip() else _REFUSED
+            self.ledger.decline(call.id, failure(reason))
+        return verdict is True
+
+    def start(self, call: ToolCall) -> bool:
+        """The last check, after a wait in a queue or for `approve`. True gives the caller the call's one run."""
+        return self.may_start() and not self._withdraws(call) and self.ledger.start(call.id)
+
+    def finish(self, call: ToolCall, result: Any) -> None:
+        """Record what a tool returned or raised."""
+        if inspect.isgenerator(result) or inspect.isasyncgen(result):
+            result = TypeError("the tool returned a generator, whose body has not run: return its values instead")
+        elif inspect.isawaitable(result):
+            if inspect.iscoroutine(result):
+                result.close()
+            result = TypeError("the tool returned an awaitable: await it in the tool, and use an async run")
+        try:
+            outcome = _failed(call, result) if isinstance(result, BaseException) else outcome_of(result)
+        except TypeError:
+            logger.exception("the result of the tool %r could not be sent", call.name)
+            outcome = Outcome(result, False, _UNSENDABLE)
+        self.ledger.end(call.id, outcome)
+
+    def report(self, call: Call) -> list[ToolResult]:
+        """The event for a call that this run is done with; none if the run stopped before it."""
+        if call.ok and not self.ledger.is_answered(call.id, or_declined=self.may_start()):
+            return []
+        outcome = self.ledger.outcome(call, call.id in self._turn.retracted)
+        return [ToolResult(call.index, call.id, call.name, outcome.result, outcome.is_error)]
+
+
+def _failed(call: Call, error: BaseException) -> Outcome:
+    if not isinstance(error, ToolError):
+        logger.error("the tool %r failed", call.name, exc_info=error)
+    return outcome_of(error)
+
+
+def _by_name(functions: Functions) -> dict[str, Callable[..., Any]]:
+    if callable(functions):
+        raise TypeError("functions must be a list of callables, or a mapping by name")
+    pairs = (
+        functions.items()
+        if isinstance(functions, Mapping)
+        else ((getattr(f, "__name__", getattr(f, "name", None)), f) for f in functions)
+    )
+    named: dict[str, Callable[..., Any]] = {}
+    for name, function in pairs:
+        if not callable(function):
+            raise TypeError(f"{function!r} is not callable")
+        if name is None:
+            raise TypeError(f"{function!r} has no name: pass the functions as a mapping by name")
+        if name in named:
+            raise ValueError(f"two functions are named {name!r}: pass them as a mapping by tool name")
+        named[name] = function
+    return named
