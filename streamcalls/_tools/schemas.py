@@ -1,129 +1,208 @@
-"""JSON Schemas as providers write them: their dialects, and what they declare."""
+"""A plain schema as a graph of nodes, with its references followed and its unreadable keywords set apart."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
-from urllib.parse import unquote
 
-_SCHEMA_MAPS = ("properties", "patternProperties", "$defs", "definitions", "dependentSchemas")
-_SCHEMA_VALUES = {"additionalProperties", "unevaluatedProperties", "propertyNames", "not", "if", "then", "else"}
-_SCHEMA_LISTS = ("items", "prefixItems", "allOf", "anyOf", "oneOf")
-_OPENAPI_COUNTS = {"minItems", "maxItems", "minLength", "maxLength", "minProperties", "maxProperties"}
-_TYPE_NAMES = {
-    str: "string",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    list: "array",
-    dict: "object",
-    type(None): "null",
+import msgspec
+
+from .._strings import dotted, shorten
+from .dialects import MAX_PARTS, TooLarge
+from .keywords import ASSERTIONS, HOLD_LIST, HOLD_MAP, HOLD_ONE, listed
+from .keywords import type_name as type_name
+from .patterns import portable
+from .references import follow
+
+# A keyword whose reach is set by another cannot be checked without it.
+_LEANS_ON = {
+    "properties": "additionalProperties",
+    "patternProperties": "additionalProperties",
+    "prefixItems": "items",
+    "minContains": "contains",
 }
+_is_metaschema = re.compile(r"https?://json-schema\.org/draft[\w/-]+/schema#?").fullmatch  # The validator has them.
 
 
-def from_flat(parameters: Any, required: Any) -> Any:
-    """Gray Swan's form, a bare map of properties with `required` beside it, would accept anything as it stands.
+def compiled(schema: Any) -> Any:
+    """A validator, or a `ValueError`."""
+    import jsonschema_rs as rs  # Only programs that validate pay for the import.
 
-    A property may be called `type` or `properties`, so the values decide.
-    """
-    if type(parameters) is not dict:
-        return parameters
-    members = dict(parameters)
-    inside = members.pop("required") if type(members.get("required")) is list else []
-    required = [*inside, *(key for key in required if key not in inside)] if type(required) is list else inside
-    maps = (members[keyword] for keyword in _SCHEMA_MAPS if keyword in members)
-    if (
-        all(type(value) is dict for value in members.values())
-        and not any(all(isinstance(value, (dict, bool)) for value in schemas.values()) for schemas in maps)
-        and not (members and members.keys() <= _SCHEMA_VALUES)
-    ):
-        members = {"type": "object", "properties": members}
-    return members | {"required": required} if required else members
+    try:
+        return rs.Draft202012Validator(schema, offline=True, validate_formats=False)
+    except (rs.ValidationError, rs.ReferencingError) as error:
+        raise ValueError(shorten(error.message, 200)) from None
 
 
-def tidied(schema: Any, is_openapi: bool) -> Any:
-    """Plain JSON Schema: without the null keywords that SDKs dump, and with OpenAPI's `nullable` spelled out."""
-    if type(schema) is list:
-        return [tidied(member, is_openapi) for member in schema]
-    if type(schema) is not dict:
-        return schema
-    plain = {key: value for key, value in schema.items() if value is not None or key in ("const", "default")}
-    if is_openapi:
-        plain = _from_openapi(plain)
-    for key, value in plain.items():
-        if key in _SCHEMA_MAPS and type(value) is dict:
-            plain[key] = {name: tidied(member, is_openapi) for name, member in value.items()}
-        elif key in _SCHEMA_VALUES or key in _SCHEMA_LISTS:
-            plain[key] = tidied(value, is_openapi)
-    if type(plain.get("type")) is str and "," in plain["type"]:  # As Ollama's SDK writes a union.
-        plain["type"] = plain["type"].replace(" ", "").split(",")
-    if plain.get("nullable") is True:
-        if "$ref" in plain:
-            plain["anyOf"] = [{"$ref": plain.pop("$ref")}]
-        for key, null in (("type", "null"), ("enum", None), ("anyOf", {"type": "null"})):
-            listed = [plain[key]] if type(plain.get(key)) is str else plain.get(key)
-            if type(listed) is list and null not in listed:
-                plain[key] = [*listed, null]
-    return plain
+def _compiles(schema: Any) -> bool:
+    try:
+        return bool(compiled(schema))
+    except ValueError:
+        return False
 
 
-def _from_openapi(schema: dict[str, Any]) -> dict[str, Any]:
-    """One level of Gemini's dialect, in the REST spelling or the SDK's."""
-    plain: dict[str, Any] = {}
-    for key, value in schema.items():
-        key = re.sub("_(.)", lambda found: found[1].upper(), key)
-        key = {"ref": "$ref", "defs": "$defs"}.get(key, key)
-        if key == "type" and type(value) is str:
-            value = value.lower()
-        elif key == "$ref" and type(value) is str:
-            value = value.replace("#/defs/", "#/$defs/", 1)
-        elif key in _OPENAPI_COUNTS and type(value) is str and value.isdecimal():
-            value = int(value)
-        if value != "type_unspecified":
-            plain[key] = value
-    if plain.get("type") in ("integer", "number") and type(plain.get("enum")) is list:
-        number = int if plain["type"] == "integer" else float  # The dialect's enums hold only strings.
-        plain["enum"] = [number(value) if type(value) is str else value for value in plain["enum"]]
-    return plain
+class Node:
+    """One schema or subschema."""
+
+    def __init__(self, number: int, parent: "Node | None", steps: tuple[str | int, ...]) -> None:
+        self.number = number
+        self._place = parent, steps
+        self.allows_nothing = False
+        self.is_target = False  # Of a reference.
+        self.rules: dict[str, Any] = {}  # The keywords that hold no schema.
+        self.one: dict[str, Node] = {}
+        self.lists: dict[str, list[Node]] = {}
+        self.maps: dict[str, dict[str, Node]] = {}
+        self.flaws: dict[str, Any] = {}  # The keywords that cannot be checked. "" stands for the whole node.
+
+    @property
+    def properties(self) -> "dict[str, Node]":
+        return self.maps.get("properties", {})
+
+    @cached_property
+    def _patterns(self) -> "list[tuple[Callable[[str], bool], Node]]":
+        patterns = self.maps.get("patternProperties", {})
+        return [(compiled({"pattern": pattern}).is_valid, node) for pattern, node in patterns.items()]
+
+    def describe_flaw(self) -> str:
+        keyword, value = next(iter(self.flaws.items()))
+        steps: list[str | int] = [keyword] if keyword else []
+        node: Node | None = self
+        while node:
+            node, more = node._place
+            steps += reversed(more)
+        problem = "leads to no schema" if keyword.endswith(("ref", "Ref")) else "cannot be checked"
+        return f"{place(steps[::-1])}{shorten(msgspec.json.encode(value).decode(), 80)} {problem}"
+
+    def named(self, key: str) -> "list[Node]":
+        """The schemas that name a key, or match it with a pattern."""
+        matched = [node for matches, node in self._patterns if matches(key)]
+        return [self.properties[key], *matched] if key in self.properties else matched
+
+    def members(self, value: Any) -> "Iterator[tuple[Node, str | int]]":
+        """Each schema that this one applies to a member of the value, with that member's key or index."""
+        if type(value) is dict and (self.maps or self.one):
+            others = [self.one["additionalProperties"]] if "additionalProperties" in self.one else []
+            yield from ((node, key) for key in list(value) for node in self.named(key) or others)
+        elif type(value) is list:
+            first = self.lists.get("prefixItems", [])
+            yield from zip(first, range(len(value)), strict=False)
+            if rest := self.one.get("items"):
+                yield from ((rest, index) for index in range(len(first), len(value)))
+
+    def bases(self) -> "list[Node]":
+        """The schemas that this one always applies to the same value."""
+        return [*([self.one["$ref"]] if "$ref" in self.one else ()), *self.lists.get("allOf", ())]
+
+    def choices(self) -> "list[Node]":
+        return [*self.lists.get("anyOf", ()), *self.lists.get("oneOf", ())]
+
+    def branches(self) -> "list[Node]":
+        """The schemas that this one may apply to the same value."""
+        outcomes = [self.one[keyword] for keyword in ("then", "else") if keyword in self.one]
+        return [*self.bases(), *self.choices(), *outcomes, *self.maps.get("dependentSchemas", {}).values()]
 
 
-def branches(schema: Any, root: Any) -> Iterator[dict[str, Any]]:
-    """The schema, and every schema that it applies to the same value."""
-    waiting, seen = [schema], set()
-    while waiting:
-        branch = waiting.pop()
-        if type(branch) is not dict or id(branch) in seen:
-            continue
-        seen.add(id(branch))
-        yield branch
-        waiting += (branch.get("then"), branch.get("else"), _follow(branch.get("$ref"), root))
-        waiting += branch.get("dependentSchemas", {}).values()
-        for keyword in ("allOf", "anyOf", "oneOf"):
-            waiting += branch.get(keyword, ())
+def place(steps: "list[str | int] | tuple[str | int, ...]") -> str:
+    """A path, to start a message with."""
+    return f"{shorten(dotted(steps), 60)}: " if steps else ""
 
 
-def _follow(reference: Any, root: Any) -> Any:
-    if type(reference) is not str or reference.partition("/")[0] != "#":
-        return None
-    for step in unquote(reference).split("/")[1:]:
-        step = step.replace("~1", "/").replace("~0", "~")
-        if type(root) is list:
-            root = dict(zip(map(str, range(len(root))), root, strict=True))
-        root = root.get(step) if type(root) is dict else None
-    return root
+def reached(starts: list[Node], following: Callable[[Node], list[Node]]) -> Iterator[Node]:
+    """The nodes and all that they lead to, each once, nearest first."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for node in found:
+        yield node
+        for other in following(node):
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
 
 
-def property_types(schema: Any, key: str) -> frozenset[str]:
-    """The JSON types that a top-level property may have; none if the schema does not say."""
-    parents = list(branches(schema, schema))
-    members = [parent["properties"][key] for parent in parents if key in parent.get("properties", ())]
+def stated_types(starts: list[Node]) -> frozenset[str]:
+    """The JSON types that any branch of these schemas asks for; none if they do not say."""
     types: set[str] = set()
-    for member in members or [parent.get("additionalProperties") for parent in parents]:
-        for branch in branches(member, schema):
-            listed = branch.get("type", ())
-            types.update([listed] if type(listed) is str else listed)
-            types.update(map(type_name, [branch["const"]] if "const" in branch else branch.get("enum", ())))
+    for node in reached(starts, Node.branches):
+        types.update(listed(node.rules.get("type", [])))
+        types.update(map(type_name, [node.rules["const"]] if "const" in node.rules else node.rules.get("enum", ())))
     return frozenset(types | {"integer"} if "number" in types else types)
 
 
-def type_name(value: Any) -> str:
-    return _TYPE_NAMES[type(value)]
+class Graph:
+    """Every node that the root, which is the first, leads to."""
+
+    def __init__(self, schema: Any) -> None:
+        self._schema = schema
+        self._by_id: dict[int, Node] = {}
+        self._found: list[tuple[Node, Any]] = []
+        self._node(schema, None)
+        for node, source in self._found:  # The list grows as nodes are read.
+            self._read(node, source)
+        self.nodes = [node for node, _ in self._found]
+
+    def _node(self, source: Any, parent: Node | None, *steps: str | int) -> Node:
+        if id(source) not in self._by_id:
+            if len(self._found) > MAX_PARTS:
+                raise TooLarge(f"it has more than {MAX_PARTS} parts")
+            self._by_id[id(source)] = Node(len(self._found), parent, steps)
+            self._found.append((self._by_id[id(source)], source))
+        return self._by_id[id(source)]
+
+    def _read(self, node: Node, source: Any) -> None:
+        if type(source) is bool:
+            node.allows_nothing = not source
+        elif type(source) is not dict:
+            node.flaws[""] = source
+        else:
+            node.flaws = {keyword: value for keyword, value in source.items() if not self._take(node, keyword, value)}
+            for keyword in node.flaws:
+                node.one.pop(_LEANS_ON.get(keyword, ""), None)
+
+    def _take(self, node: Node, keyword: str, value: Any) -> bool:
+        """Put a keyword into its node, and say whether it could be read. An annotation is passed over."""
+        if keyword in ASSERTIONS:
+            return _take_rule(node, keyword, value)
+        if keyword == "$ref":
+            return type(value) is str and self._take_reference(node, value)
+        if keyword in HOLD_MAP:
+            return type(value) is dict and self._take_map(node, keyword, value)
+        if keyword in HOLD_ONE:
+            node.one[keyword] = self._node(value, node, keyword)
+        elif keyword in HOLD_LIST:
+            if type(value) is not list or (not value and keyword in ("anyOf", "oneOf")):
+                return False
+            if value:
+                node.lists[keyword] = [self._node(member, node, keyword, at) for at, member in enumerate(value)]
+        return keyword not in ("$dynamicRef", "$recursiveRef")
+
+    def _take_reference(self, node: Node, reference: str) -> bool:
+        target = follow(reference, self._schema)
+        if isinstance(target, (dict, bool)):
+            node.one["$ref"] = self._node(target, None, *reference.split("/")[1:])
+            node.one["$ref"].is_target = True
+        elif _is_metaschema(reference) and _compiles({"$ref": reference}):
+            node.rules["$ref"] = reference
+        return "$ref" in node.one or "$ref" in node.rules
+
+    def _take_map(self, node: Node, keyword: str, schemas: dict[str, Any]) -> bool:
+        nodes = {key: self._node(member, node, keyword, key) for key, member in schemas.items()}
+        if keyword == "patternProperties":
+            nodes = {portable(pattern): member for pattern, member in nodes.items()}
+            if len(nodes) < len(schemas) or not all(_compiles({"pattern": pattern}) for pattern in nodes):
+                return False
+        node.maps[keyword] = nodes
+        return True
+
+
+def _take_rule(node: Node, keyword: str, value: Any) -> bool:
+    if not ASSERTIONS[keyword](value):
+        return False
+    if keyword == "pattern" and not _compiles({keyword: (value := portable(value))}):
+        return False
+    if keyword == "dependentRequired":
+        value = {key: list(dict.fromkeys(names)) for key, names in value.items()}
+    elif keyword in ("type", "required") and type(value) is list:
+        value = list(dict.fromkeys(value))
+    node.rules[keyword] = value
+    return True

@@ -118,10 +118,10 @@ def test_geminis_dialect(schema, good, bad):
 
 def test_anthropics_own_client_tools_are_declared():
     tools = [{"type": "bash_20250124", "name": "bash"}, {"type": "computer_toolset_20260801"}]
-    uses = [{"name": "bash"}, {"name": "click", "toolset_name": "computer"}, {"name": "click"}]
+    uses = [{"name": "bash"}, {"name": "left_click", "toolset_name": "computer"}, {"name": "left_click"}]
     content = [{"type": "tool_use", "id": str(at), "input": {"x": 1}, **use} for at, use in enumerate(uses)]
     turn = streamcalls.parse({"type": "message", "content": content, "stop_reason": "tool_use"}, tools)
-    results = turn.run({"bash": lambda x: "ran", "computer.click": lambda x: "clicked"})[1]["content"]
+    results = turn.run({"bash": lambda x: "ran", "computer.left_click": lambda x: "clicked"})[1]["content"]
     assert [result["content"][:7] for result in results] == ["ran", "clicked", "There i"]
     assert results[1]["toolset_name"] == "computer"
 
@@ -143,7 +143,7 @@ def test_a_custom_tool_is_no_function():
         ({"name": "f"}, "must be a list"),
         ([Counted], "the class Counted"),
         ([SCHEMA], "tool 0 has no name"),
-        (declare(f={"type": "object", "properties": {"n": {"type": "int"}}}), "properties.n.type"),
+        (declare(f={"type": "object", "properties": {"n": {"type": "widget"}}}), "properties.n.type"),
     ],
 )
 def test_a_bad_definition_is_named(tools, cause):

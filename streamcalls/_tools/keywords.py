@@ -1,0 +1,65 @@
+"""What each keyword of JSON Schema 2020-12 holds, and which values it bears on."""
+
+from collections.abc import Callable
+from typing import Any
+
+HOLD_ONE = frozenset(
+    ("additionalProperties", "unevaluatedProperties", "propertyNames", "not", "if", "then", "else")
+    + ("items", "unevaluatedItems", "contains")
+)
+HOLD_LIST = frozenset(("prefixItems", "allOf", "anyOf", "oneOf"))
+HOLD_MAP = frozenset(("properties", "patternProperties", "dependentSchemas"))
+STORES = frozenset(("$defs", "definitions"))
+COUNTS = frozenset(bound + what for bound in ("min", "max") for what in ("Length", "Items", "Contains", "Properties"))
+BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+
+_TYPE_NAMES = {
+    str: "string",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+
+
+def type_name(value: Any) -> str:
+    return _TYPE_NAMES[type(value)]
+
+
+def listed(value: Any) -> list[Any]:
+    """For the keywords that hold either one thing or a list."""
+    return value if type(value) is list else [value]
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float)
+
+
+def _is_names(value: Any) -> bool:
+    return type(value) is list and all(type(name) is str for name in value)
+
+
+# The keywords that hold no schema, each with a test of its value.
+ASSERTIONS: dict[str, Callable[[Any], bool]] = {
+    "type": lambda value: value != [] and all(name in _TYPE_NAMES.values() for name in listed(value)),
+    "const": lambda value: True,
+    "enum": lambda value: type(value) is list,
+    "pattern": lambda value: type(value) is str,
+    "multipleOf": lambda value: _is_number(value) and value > 0,
+    "uniqueItems": lambda value: type(value) is bool,
+    "required": _is_names,
+    "dependentRequired": lambda value: type(value) is dict and all(map(_is_names, value.values())),
+    **dict.fromkeys(BOUNDS, _is_number),
+    **dict.fromkeys(COUNTS, lambda value: _is_number(value) and value >= 0 and value % 1 == 0),
+}
+
+_BY_TYPE = {
+    "string": ("pattern", "minLength", "maxLength"),
+    "number": ("multipleOf", *BOUNDS),
+    "array": ("prefixItems", "uniqueItems", "minItems", "maxItems", "minContains", "maxContains"),
+    "object": (*HOLD_MAP, "required", "dependentRequired", "minProperties", "maxProperties"),
+}
+# The one type of value that a keyword can refuse.
+BEARS_ON = {keyword: name for name, keywords in _BY_TYPE.items() for keyword in keywords}

@@ -1,0 +1,120 @@
+"""The tools in a list, a request or an SDK's config, wherever it holds them, as one piece of JSON a tool."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from .._limits import NAME_SIZE
+from .._shapes import Fields, dump_model, entries, fields, string
+
+_DECLARATION_KEYS = ("functionDeclarations", "function_declarations")
+# Bedrock's and Gemini's configs, Realtime's and Gemini Live's events, a batch's line, and MCP's answer.
+_HOLDERS = ("toolConfig", "config", "session", "response", "setup", "request", "body", "params", "extra_body", "result")
+_SIGNS_OF_A_REQUEST = {"tools", "functions", "model", "modelId", "messages", "contents", "input", "instructions"}
+_MAX_NESTING = 3
+_encode = msgspec.json.Encoder(enc_hook=dump_model, decimal_format="number").encode
+
+# A `declared` tool is the user's. An `updated` one is the user's too, and replaces an earlier one of its name.
+# A `loaded` one came from a search, and gives way to any other.
+Origin = Literal["declared", "updated", "loaded"]
+
+
+class Entry(NamedTuple):
+    origin: Origin
+    source: bytes  # A tool list's entry. A namespace or a list of declarations is cut down to one member.
+
+
+def find_entries(tools: Any) -> Iterator[Entry]:
+    """Nothing else in a request is copied or kept: a conversation can be large, and need not be JSON."""
+    if isinstance(tools, str | bytes) or _is_object(tools) or not isinstance(tools, Iterable):
+        holder = _fields(tools)
+        if any(holder.get(key) for key in _DECLARATION_KEYS):
+            return split("declared", [tools])
+        if not _is_request(holder):
+            raise ValueError("tools must be a list of tool definitions, or a request that holds one under 'tools'")
+        return _in_request(holder, _MAX_NESTING)
+    return split("declared", tools)
+
+
+def split(origin: Origin, tools: Any) -> Iterator[Entry]:
+    """An entry for each tool, so that lists which differ in one tool share the rest."""
+    for tool in _listed(tools):
+        try:
+            plain = tool if type(tool) is dict else _copied(tool)
+            for one in _singly(plain):
+                yield Entry(origin, _as_json(one))
+        except (RecursionError, UnicodeError):
+            yield Entry(origin, b"null")  # It could not have been sent either.
+
+
+def _is_object(value: Any) -> bool:
+    return isinstance(value, Mapping) or hasattr(value, "model_dump")  # A pydantic model can be iterated too.
+
+
+def _listed(tools: Any) -> Iterable[Any]:
+    if type(tools) is list:
+        return tools
+    if not tools:  # Also an SDK's marker for an argument that is not given.
+        return ()
+    return (tools,) if isinstance(tools, str) or _is_object(tools) or not isinstance(tools, Iterable) else tools
+
+
+def _fields(value: Any) -> Fields:
+    return fields(value if _is_object(value) else _copied(value))
+
+
+def _as_json(value: Any) -> bytes:
+    try:
+        return _encode(value)
+    except TypeError as error:
+        raise ValueError(f"tools must be definitions with JSON schemas, as dicts or SDK objects: {error}") from None
+
+
+def _copied(value: Any) -> Any:
+    return msgspec.json.decode(_as_json(value))
+
+
+def _singly(tool: Any) -> Iterator[Any]:
+    own = fields(tool)
+    if declarations := own.get("functionDeclarations") or own.get("function_declarations"):
+        yield from ({"functionDeclarations": [declaration]} for declaration in _listed(declarations))
+        if others := {key: value for key, value in own.items() if key not in _DECLARATION_KEYS}:
+            yield others
+    elif own.get("type") == "namespace":
+        name = string(own.get("name"))[: NAME_SIZE + 1]
+        yield from ({"type": "namespace", "name": name, "tools": [member]} for member in _listed(own.get("tools")))
+    else:
+        yield tool
+
+
+def _is_request(holder: Fields) -> bool:
+    is_marked = not _SIGNS_OF_A_REQUEST.isdisjoint(holder) or holder.get("type") == "realtime"
+    return is_marked or any(_is_object(holder.get(key)) for key in _HOLDERS)
+
+
+def _in_request(request: Fields, nesting: int) -> Iterator[Entry]:
+    yield from split("declared", request.get("tools"))
+    yield from split("declared", request.get("functions"))
+    for key in _HOLDERS if nesting else ():
+        if _is_object(request.get(key)):
+            yield from _in_request(fields(request[key]), nesting - 1)
+    for item in (*entries(request.get("input")), *entries(request.get("messages"))):
+        yield from _in_item(fields(item))
+
+
+def _in_item(item: Fields) -> Iterator[Entry]:
+    """The tools that a conversation adds on its way: in Responses' items, and in Anthropic's blocks."""
+    kind = item.get("type")
+    if kind == "additional_tools":
+        yield from split("declared", item.get("tools"))
+    elif kind == "tool_search_output":
+        yield from split("loaded", item.get("tools"))
+    elif kind == "configuration_update":
+        update = fields(item.get("tools"))
+        for change in entries(update.get("replace") or update.get("add")):
+            yield from split("updated", fields(change).get("definition"))
+    for block in map(fields, entries(item.get("content"))):
+        for change in (block, *map(fields, entries(block.get("tool_changes")))):
+            if change.get("type") == "tool_addition":
+                yield from split("updated", fields(change.get("tool")).get("definition"))
