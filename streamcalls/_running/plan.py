@@ -3,7 +3,6 @@
 import inspect
 import logging
 from collections.abc import Callable, Container, Iterable, Mapping
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from .._errors import ToolError
@@ -11,6 +10,8 @@ from .._events import Call, InvalidCall, ToolCall, ToolResult
 from .._faults import WITHDRAWN, Fault
 from .._json.loading import reload
 from .._strings import quoted
+from .._tools.functions import Binding
+from .._tools.signatures import is_async, name_of
 from .._tools.toolset import Toolset, qualified
 from .ledger import Ledger
 from .options import AsyncApprove, Functions
@@ -51,12 +52,6 @@ class Job(NamedTuple):
             return error
 
 
-def is_async(function: Callable[..., Any]) -> bool:
-    while isinstance(function, partial):
-        function = function.func
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
-
-
 class Plan:
     """One run's decisions and records, for both the sync and the async runner.
 
@@ -81,15 +76,17 @@ class Plan:
         if approve is not None and not callable(approve):
             raise TypeError(f"approve must be a function that takes a call, not {type(approve).__name__}")
         self.ledger = ledger
-        self.functions = _by_name(() if functions is None else functions)
+        self._given = {} if functions is None else _by_name(functions)
+        self.functions = {name: binding.function for name, binding in turn.tools.functions.items()} | self._given
+        self._bindings = dict(turn.tools.functions)  # Those of `_given` join them at their first call.
         self.approve = approve
         self.concurrency = concurrency
         self._turn = turn
         self._is_closed = is_closed
         self._check_reply = check_reply
         self._is_stopped = False
-        declared = (tool.name for tool in turn.tools._tools.values() if tool.definition.schema is not None)
-        if missing := [name for name in declared if name not in self.functions]:
+        declared = (tool.name for tool in turn.tools.tools if tool.definition.written is not None)
+        if missing := [name for name in declared if name not in self.functions and name not in turn.tools.loaded]:
             raise ValueError(f"there is no function for the declared tool {', '.join(map(repr, missing))}")
 
     def stop(self) -> None:
@@ -123,9 +120,9 @@ class Plan:
     def _job(self, call: ToolCall) -> Job:
         tools = self._turn.tools
         tool = None if tools is None else tools.find(call.namespace, call.name)
-        named = self.functions.get(qualified(call.namespace, call.name))
-        function = self.functions.get(tool.name) if named is None and tool else named
-        if tools is None or tool is None or function is None:
+        names = () if tool is None else (qualified(call.namespace, call.name), tool.name)
+        binding = next(filter(None, map(self._binding, names)), None)
+        if tools is None or tool is None or binding is None:
             raise ToolError(f"The tool {quoted(call.name)} is not available.")
         # The function gets arguments of its own: those of the call are the caller's to change.
         written = {"input": call.raw} if call.kind == "custom" else reload(call.raw)
@@ -134,7 +131,14 @@ class Plan:
             raise ToolError(arguments.message)
         if extra := tool.undeclared_keys(arguments):  # Else the model could set any parameter of the Python function.
             raise ToolError(f"The tool has no argument {', '.join(map(quoted, extra[:5]))}, so it was not run.")
-        return Job(call, partial(function, **arguments), is_async(function))
+        if tool.definition.is_from_function:
+            return Job(call, binding.with_typed_arguments(arguments), is_async(binding.function))
+        return Job(call, binding.with_declared_arguments(arguments, tool.properties), is_async(binding.function))
+
+    def _binding(self, name: str) -> Binding | None:
+        if name in self._given:
+            self._bindings[name] = Binding(self._given.pop(name))
+        return self._bindings.get(name)
 
     def _withdraws(self, call: ToolCall) -> bool:
         if is_retracted := call.id in self._turn.retracted:
@@ -184,11 +188,7 @@ def _failed(call: Call, error: BaseException) -> Outcome:
 def _by_name(functions: Functions) -> dict[str, Callable[..., Any]]:
     if callable(functions):
         raise TypeError("functions must be a list of callables, or a mapping by name")
-    pairs = (
-        functions.items()
-        if isinstance(functions, Mapping)
-        else ((getattr(f, "__name__", getattr(f, "name", None)), f) for f in functions)
-    )
+    pairs = functions.items() if isinstance(functions, Mapping) else ((name_of(one), one) for one in functions)
     named: dict[str, Callable[..., Any]] = {}
     for name, function in pairs:
         if not callable(function):

@@ -9,7 +9,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from .._events import Call, ToolResult
-from .plan import Job, Plan, is_async
+from .._tools.signatures import is_async
+from .plan import Job, Plan
 
 
 class Runner:

@@ -12,6 +12,7 @@ from .dialects import TooLarge, from_flat, translated
 from .keywords import type_name
 from .provided import provided_names
 
+FROM_FUNCTION = "x-streamcalls-function"  # Marks an entry that was made from a signature, and outlives a pickle.
 _SCHEMA_KEYS = ("input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 _PARAMETER_KEYS = ("parameters", "parameter_definitions")
 _TAKE_A_SCHEMA = {*_SCHEMA_KEYS, *_PARAMETER_KEYS}
@@ -37,6 +38,10 @@ class Definition:
     is_openapi: bool = False
     flaw: str = ""  # Why no call to it can be checked.
     entry: Fields = field(default_factory=dict)  # The object that it was read from.
+
+    @property
+    def is_from_function(self) -> bool:
+        return FROM_FUNCTION in self.entry
 
     @cached_property
     def schema(self) -> Any:

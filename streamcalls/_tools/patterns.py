@@ -4,6 +4,9 @@ What has no such spelling stays as it is, and the engine refuses it.
 """
 
 import re
+from typing import Any
+
+from .._strings import quoted
 
 _ESCAPE = r"\\(?:[pPux]\{[\w=^ -]*\}|k<\w+>|U[0-9a-fA-F]{8}|0[0-7]{0,2}|[1-3][0-7]{2}|.)"
 # To Python, a `]` that opens a class is a member. JavaScript's `[]` and `[^]` have no second `]` to close them.
@@ -18,6 +21,20 @@ _is_set = re.compile(r"\\[dDsSwWpP]").match
 _RESPELLED = {r"\Z": r"\z", r"\a": r"\x07"}
 # JavaScript reads any unknown escape as the character itself. Letters that mean something to Perl are not guessed at.
 _MEAN_THEMSELVES = "<>`'ijmqyFIJMOTY"
+
+
+class PydanticPattern:
+    """The validator's keyword for a function's pattern. To pydantic, and not to JSON Schema, `\\w` matches `é`."""
+
+    def __init__(self, schema: Any, pattern: str, path: Any) -> None:
+        from pydantic_core import SchemaValidator, core_schema
+
+        self._pattern = pattern
+        self._matches = SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+
+    def validate(self, value: Any) -> None:
+        if type(value) is str and not self._matches(value):
+            raise ValueError(f'{quoted(value)} does not match "{self._pattern}"')
 
 
 def portable(pattern: str) -> str:

@@ -1,6 +1,6 @@
 """The tools in a list, a request or an SDK's config, wherever it holds them, as one piece of JSON a tool."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -13,6 +13,7 @@ _DECLARATION_KEYS = ("functionDeclarations", "function_declarations")
 _HOLDERS = ("toolConfig", "config", "session", "response", "setup", "request", "body", "params", "extra_body", "result")
 _SIGNS_OF_A_REQUEST = {"tools", "functions", "model", "modelId", "messages", "contents", "input", "instructions"}
 _MAX_NESTING = 3
+_DESCRIPTION_SIZE = 4096  # A namespace's is repeated for each of its members.
 _encode = msgspec.json.Encoder(enc_hook=dump_model, decimal_format="number").encode
 
 # A `declared` tool is the user's. An `updated` one is the user's too, and replaces an earlier one of its name.
@@ -25,8 +26,11 @@ class Entry(NamedTuple):
     source: bytes  # A tool list's entry. A namespace or a list of declarations is cut down to one member.
 
 
-def find_entries(tools: Any) -> Iterator[Entry]:
-    """Nothing else in a request is copied or kept: a conversation can be large, and need not be JSON."""
+def find_entries(tools: Any, define: Callable[[Any], Any]) -> Iterator[Entry]:
+    """Nothing else in a request is copied or kept: a conversation can be large, and need not be JSON.
+
+    `define` gives the definition of a callable in a list. One in a request is the SDK's to run, and raises.
+    """
     if isinstance(tools, str | bytes) or _is_object(tools) or not isinstance(tools, Iterable):
         holder = _fields(tools)
         if any(holder.get(key) for key in _DECLARATION_KEYS):
@@ -34,7 +38,7 @@ def find_entries(tools: Any) -> Iterator[Entry]:
         if not _is_request(holder):
             raise ValueError("tools must be a list of tool definitions, or a request that holds one under 'tools'")
         return _in_request(holder, _MAX_NESTING)
-    return split("declared", tools)
+    return split("declared", (define(tool) if callable(tool) else tool for tool in tools))
 
 
 def split(origin: Origin, tools: Any) -> Iterator[Entry]:
@@ -83,7 +87,8 @@ def _singly(tool: Any) -> Iterator[Any]:
             yield others
     elif own.get("type") == "namespace":
         name = string(own.get("name"))[: NAME_SIZE + 1]
-        yield from ({"type": "namespace", "name": name, "tools": [member]} for member in _listed(own.get("tools")))
+        head = {"type": "namespace", "name": name, "description": string(own.get("description"))[:_DESCRIPTION_SIZE]}
+        yield from (head | {"tools": [member]} for member in _listed(own.get("tools")))
     else:
         yield tool
 

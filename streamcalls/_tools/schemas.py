@@ -11,7 +11,7 @@ from .._strings import dotted, shorten
 from .dialects import MAX_PARTS, TooLarge
 from .keywords import ASSERTIONS, HOLD_LIST, HOLD_MAP, HOLD_ONE, listed
 from .keywords import type_name as type_name
-from .patterns import portable
+from .patterns import PydanticPattern, portable
 from .references import follow
 
 # A keyword whose reach is set by another cannot be checked without it.
@@ -21,6 +21,8 @@ _LEANS_ON = {
     "prefixItems": "items",
     "minContains": "contains",
 }
+_PYDANTIC_PATTERN = "pydanticPattern"
+_KEYWORDS: dict[str, Any] = {_PYDANTIC_PATTERN: PydanticPattern}
 _is_metaschema = re.compile(r"https?://json-schema\.org/draft[\w/-]+/schema#?").fullmatch  # The validator has them.
 
 
@@ -29,7 +31,7 @@ def compiled(schema: Any) -> Any:
     import jsonschema_rs as rs  # Only programs that validate pay for the import.
 
     try:
-        return rs.Draft202012Validator(schema, offline=True, validate_formats=False)
+        return rs.Draft202012Validator(schema, offline=True, validate_formats=False, keywords=_KEYWORDS)
     except (rs.ValidationError, rs.ReferencingError) as error:
         raise ValueError(shorten(error.message, 200)) from None
 
@@ -132,8 +134,9 @@ def stated_types(starts: list[Node]) -> frozenset[str]:
 class Graph:
     """Every node that the root, which is the first, leads to."""
 
-    def __init__(self, schema: Any) -> None:
+    def __init__(self, schema: Any, is_pydantics: bool = False) -> None:
         self._schema = schema
+        self._is_pydantics = is_pydantics
         self._by_id: dict[int, Node] = {}
         self._found: list[tuple[Node, Any]] = []
         self._node(schema, None)
@@ -161,6 +164,10 @@ class Graph:
 
     def _take(self, node: Node, keyword: str, value: Any) -> bool:
         """Put a keyword into its node, and say whether it could be read. An annotation is passed over."""
+        if keyword == "pattern" and self._is_pydantics:
+            if _compiles({_PYDANTIC_PATTERN: value}):  # One that needs Python's engine is left to the conversion.
+                node.rules[_PYDANTIC_PATTERN] = value
+            return True
         if keyword in ASSERTIONS:
             return _take_rule(node, keyword, value)
         if keyword == "$ref":

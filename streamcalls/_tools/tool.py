@@ -1,7 +1,7 @@
 """One declared tool, compiled when it is first needed, and shared by every toolset that has it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 from typing import Any
 
@@ -28,7 +28,7 @@ class Tool:
     def _compiled(self) -> tuple[Validator, str]:
         """The validator; or one that passes nothing, with the reason."""
         try:
-            return Validator(self.definition.checked_schema()), ""
+            return Validator(self.definition.checked_schema(), self.definition.is_from_function), ""
         except ValueError as error:
             return Validator(False), str(error)
 
@@ -53,6 +53,11 @@ class Tool:
     def types_of(self, key: str) -> frozenset[str]:
         """The JSON types that a top-level property may have; none if the schema does not say."""
         return self._compiled[0].types_of(key)
+
+    @property
+    def properties(self) -> Container[str]:
+        """The names under the schema's own `properties`."""
+        return self._compiled[0].root.properties
 
     def undeclared_keys(self, arguments: dict[str, Any]) -> list[str]:
         """The keys that the schema passes over in silence. A branch that the arguments do not match declares none."""

@@ -1,17 +1,22 @@
 """The tools of a request, by name."""
 
-from collections.abc import Iterable, Mapping, ValuesView
+from collections.abc import Iterable, Iterator, Mapping, ValuesView
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
+
+import msgspec
 
 from .._events import Kind
 from .._faults import Fault
 from .._strings import printable, quoted, shorten
-from .definitions import Unreadable
+from .definitions import Definition, Unreadable
+from .functions import Binding
 from .requests import Entry, Origin, find_entries, split
+from .signatures import is_function
 from .tool import Tool, tools_of
 from .tool import qualified as qualified
+from .writing import Form, write_definitions
 
 MAX_TOOLS = 10_000
 _TWICE = "it is declared twice, in different ways"
@@ -20,7 +25,8 @@ _TWICE = "it is declared twice, in different ways"
 class Toolset:
     """Tool definitions with compiled validators, to reuse across requests and threads.
 
-    `tools` is the list that was sent to the provider, as dicts or SDK objects, or a request that holds it.
+    `tools` is the list that was sent to the provider, as dicts or SDK objects, or a request that holds it. A list may
+    also have typed functions, methods and partials: each is defined by its signature and docstring, and `run` calls it.
     A definition that cannot be checked is a `ValueError` that names the tool. With `tolerant`, it instead fails the
     calls that depend on it. With `coerce`, arguments that fail their schema are tried again with strings decoded as
     the type that it wants, and without nulls for optional keys.
@@ -30,7 +36,7 @@ class Toolset:
         self, tools: Iterable[Any] | Mapping[str, Any], *, tolerant: bool = False, coerce: bool = False
     ) -> None:
         self._start(tolerant, coerce)
-        unreadable = self._add(find_entries(tools))
+        unreadable = self._add(find_entries(tools, self._define))
         # A list of which nothing can be read is a mistake in the program, not one odd tool.
         if unreadable and not (tolerant and self._tools):
             raise ValueError(unreadable)
@@ -41,6 +47,8 @@ class Toolset:
 
     def _start(self, tolerant: bool, coerce: bool) -> None:
         self.tolerant, self.coerce = tolerant, coerce
+        self.functions: dict[str, Binding] = {}  # By name. They are no part of a pickle.
+        self._written: dict[Form, bytes] = {}
         self._entries: list[Entry] = []
         self._tools: dict[tuple[str | None, str], Tool] = {}
         self.names: frozenset[str] = frozenset()  # Without their namespaces.
@@ -48,6 +56,11 @@ class Toolset:
 
     def __repr__(self) -> str:
         return f"Toolset({shorten(', '.join(tool.name for tool in self.tools), 200)})"
+
+    def __deepcopy__(self, memo: Any = None) -> Self:
+        return self  # It never changes, and a copy by way of its state would lose the functions.
+
+    __copy__ = __deepcopy__
 
     def __getstate__(self) -> dict[str, Any]:
         return {"entries": [tuple(entry) for entry in self._entries], "tolerant": self.tolerant, "coerce": self.coerce}
@@ -64,6 +77,13 @@ class Toolset:
     @property
     def is_empty(self) -> bool:
         return not self._tools
+
+    def definitions(self, wire: Form) -> list[Any]:
+        """The list of tools to send, in this wire's form. An entry that is no function is passed on as it was given."""
+        if wire not in self._written:
+            self._written[wire] = msgspec.json.encode(write_definitions(self._to_send(), wire))
+        written: list[Any] = msgspec.json.decode(self._written[wire])  # A new one, since some SDKs change theirs.
+        return written
 
     def extended(self, entries: list[Any]) -> "Toolset":
         """A copy that also has the tools which a response loads. They give way to those that it has already."""
@@ -93,6 +113,29 @@ class Toolset:
             missing = quoted(qualified(namespace, name))
             return Fault("unknown_tool", f"There is no {kind} tool named {missing}. Available: {known or 'none'}.")
         return arguments if tool.is_valid(arguments) else tool.reconsider(arguments, size, self.coerce)
+
+    def _define(self, entry: Any) -> Any:
+        if not is_function(entry):
+            return entry
+        binding = Binding(entry)
+        definition = binding.definition()
+        if self.functions.setdefault(definition["name"], binding).function != entry:
+            raise ValueError(f"two functions are named {definition['name']!r}: give one another __name__")
+        return definition
+
+    def _to_send(self) -> Iterator[Definition | dict[str, Any]]:
+        """Each function once, and every other entry as it was given. The server already has what it loaded."""
+        sent = set()
+        for origin, source in self._entries:
+            if origin == "loaded":
+                continue
+            with suppress(Unreadable):
+                functions = [tool for tool in tools_of(source) if tool.definition.written is not None]
+                if not functions or functions[0].definition.namespace:
+                    yield msgspec.json.decode(source)
+                elif (name := functions[0].name) not in sent:
+                    sent.add(name)
+                    yield self._tools[None, name].definition
 
     def _add(self, entries: Iterable[Entry]) -> str:
         """Take in the entries, and say what is wrong with the first that names no tool."""
@@ -151,4 +194,9 @@ Tools: TypeAlias = Toolset | Iterable[Any] | Mapping[str, Any]
 
 def as_toolset(tools: Tools, coerce: bool = False) -> Toolset:
     """A plain list is read tolerantly, since the server has already accepted it. A `Toolset` keeps its own options."""
-    return tools if isinstance(tools, Toolset) else Toolset(tools, tolerant=True, coerce=coerce)
+    if isinstance(tools, Toolset):
+        return tools
+    toolset = Toolset(tools, tolerant=True, coerce=coerce)
+    if toolset.functions:  # google-genai would take the same list, and run each call too.
+        raise ValueError("tools must be definitions: give functions to Toolset([...]), and send its definitions(wire)")
+    return toolset

@@ -16,8 +16,8 @@ from .schemas import Graph, Node, compiled, reached, stated_types
 class Validator:
     """A plain schema, compiled. One that is too large, or that the library refuses, is a `ValueError`."""
 
-    def __init__(self, schema: Any) -> None:
-        self._nodes = Graph(schema).nodes
+    def __init__(self, schema: Any, is_pydantics: bool = False) -> None:
+        self._nodes = Graph(schema, is_pydantics).nodes
         self.root = self._nodes[0]
         self.flawed = [node for node in self._nodes if node.flaws]
         self._readings = (True, False) if self.flawed else (True,)

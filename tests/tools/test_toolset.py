@@ -139,7 +139,7 @@ def test_a_custom_tool_is_no_function():
         (declare("f") + declare(f=SCHEMA), "tool 'f' is declared twice"),
         ([{"type": "function", "function": {}}], "tool 0 has no name"),
         (["f"], "tool 0 is str"),
-        ([checked], "checked is not JSON"),
+        ({"tools": [checked]}, "checked is not JSON"),
         ({"name": "f"}, "must be a list"),
         ([Counted], "the class Counted"),
         ([SCHEMA], "tool 0 has no name"),

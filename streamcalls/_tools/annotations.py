@@ -1,0 +1,122 @@
+"""A signature's annotations as a JSON Schema, and JSON values as what they say. Importing this imports pydantic."""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from inspect import Parameter
+from typing import Annotated, Any, NotRequired, get_args, get_origin
+
+import msgspec
+import typing_extensions
+from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_jsonable_python
+
+from .._errors import ToolError
+from .._strings import dotted, printable, shorten
+from .signatures import Signature
+
+_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+_typed_dict: Any = typing_extensions.TypedDict  # Before Python 3.12, pydantic refuses the standard one.
+
+
+class _Schemas(GenerateJsonSchema):
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False  # It would only repeat the name, in every request.
+
+    def str_schema(self, schema: Any) -> dict[str, Any]:
+        """pydantic leaves out a compiled pattern's flags, without which it would refuse good values."""
+        written = super().str_schema(schema)
+        flags = getattr(schema.get("pattern"), "flags", 0)
+        if letters := "".join(letter for letter, flag in _FLAGS.items() if flags & flag):
+            written["pattern"] = f"(?{letters}){written['pattern']}"
+        return written
+
+
+class Arguments:
+    """A function's parameters as one object."""
+
+    def __init__(self, signature: Signature, descriptions: dict[str, str]) -> None:
+        self._members = {}
+        for parameter in signature.parameters:
+            try:
+                annotation = signature.annotation(parameter)
+            except Exception as error:  # An annotation in quotes is any expression.
+                raise ValueError(f"the annotation of {parameter.name!r} cannot be resolved: {error}") from error
+            self._members[parameter.name] = _member(parameter, annotation, descriptions.get(parameter.name))
+        self._takes_any_key = signature.takes_any_key
+
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """Closed to other keys. A `ValueError` names a parameter that has no schema."""
+        try:
+            return _schema(self._members)
+        except PydanticUserError:
+            for name, member in self._members.items():
+                try:
+                    _schema({name: member})
+                except PydanticUserError as error:
+                    cause = error.message.split(". ")[0].splitlines()[0]
+                    advice = "change its type, or bind it with functools.partial"
+                    raise ValueError(f"the parameter {name!r} has no JSON schema ({cause}): {advice}") from error
+            raise
+
+    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        converted: dict[str, Any] = _validated(self._adapter, arguments)
+        return converted
+
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return _adapter(self._members, self._takes_any_key)
+
+
+def converter_to(annotation: Any, name: str) -> Callable[[Any], Any] | None:
+    """What converts one argument; None for a type that pydantic does not know."""
+    try:
+        adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+    except PydanticUserError:
+        return None
+    return (lambda value: _validated(adapter, value, name)) if adapter.pydantic_complete else None
+
+
+def _member(parameter: Parameter, annotation: Any, description: str | None) -> Any:
+    """A `TypedDict`'s member. A plain default is only shown: leaving the argument out has Python apply it."""
+    kind, *notes = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
+    description = next((note for note in notes if isinstance(note, str)), description)
+    default, shown = parameter.default, {}
+    if isinstance(default, FieldInfo):
+        notes.append(default)
+    elif default is not Parameter.empty:
+        shown = _shown_default(default)
+    member: Any = Annotated[kind, Field(description=description, json_schema_extra=shown), *notes]
+    return member if default is Parameter.empty or isinstance(default, FieldInfo) else NotRequired[member]
+
+
+def _shown_default(default: Any) -> dict[str, Any]:
+    try:
+        return {} if default is None else {"default": to_jsonable_python(default, inf_nan_mode="strings")}
+    except ValueError:  # A sentinel.
+        return {}
+
+
+def _adapter(members: dict[str, Any], is_open: bool = False) -> TypeAdapter[Any]:
+    config = ConfigDict(extra="allow" if is_open else "forbid")
+    return TypeAdapter(with_config(config)(_typed_dict("Arguments", members)))
+
+
+def _schema(members: dict[str, Any]) -> dict[str, Any]:
+    schema = _adapter(members).json_schema(schema_generator=_Schemas)
+    del schema["title"]
+    return schema
+
+
+def _validated(adapter: TypeAdapter[Any], value: Any, *path: str) -> Any:
+    try:
+        return adapter.validate_json(msgspec.json.encode(value))
+    except ValidationError as error:
+        errors = error.errors(include_url=False, include_context=False, include_input=False)[:3]
+        problems = "; ".join(shorten(f"{dotted((*path, *one['loc']))}: {one['msg']}", 300) for one in errors)
+        raise ToolError(printable(f"The arguments do not fit the tool, so it was not run: {problems}.")) from error

@@ -1,0 +1,84 @@
+"""What a Python function asks of its caller, seen through partials, methods and decorators."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from functools import partial
+from inspect import Parameter
+from types import SimpleNamespace
+from typing import Any, NamedTuple, get_type_hints
+
+Function = Callable[..., Any]
+
+
+class Signature(NamedTuple):
+    core: Any  # The function that was written with `def`, which many partials and methods can share.
+    parameters: tuple[Parameter, ...]  # Those that are left for the model, without `*args` and `**kwargs`.
+    bound: frozenset[str]  # The keywords that partials bind. Python would let a caller override them.
+    takes_any_key: bool
+
+    def annotation(self, parameter: Parameter) -> Any:
+        """Resolved alone, since a hidden parameter's type is often imported only for type checkers."""
+        if parameter.annotation is Parameter.empty:
+            return Any
+        holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
+        return get_type_hints(holder, getattr(self.core, "__globals__", {}), include_extras=True)["it"]
+
+
+def is_function(entry: Any) -> bool:
+    """Whether an entry of a tool list is a function. Some SDKs' definitions can be called too."""
+    is_definition = hasattr(entry, "model_dump") or hasattr(entry, "to_dict")
+    return callable(entry) and not isinstance(entry, type) and not is_definition
+
+
+def is_async(function: Function) -> bool:
+    while isinstance(function, partial):
+        function = function.func
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
+
+
+def name_of(function: Any) -> str | None:
+    """A partial has its function's name, unless it was given one of its own."""
+    names = (getattr(layer, "__name__", getattr(layer, "name", None)) for layer in _layers(function))
+    return next((name for name in names if isinstance(name, str) and name != "__call__"), None)
+
+
+def docstring_of(function: Function) -> str:
+    written = (layer for layer in _layers(function) if not isinstance(layer, partial) or "__doc__" in vars(layer))
+    return next(filter(None, map(inspect.getdoc, written)), "")
+
+
+def signature_of(function: Function) -> Signature:
+    layers = list(_layers(function))
+    bound = frozenset(key for layer in layers if isinstance(layer, partial) for key in layer.keywords)
+    try:
+        every = list(inspect.signature(_without_wrapper_marks(function)).parameters.values())
+    except ValueError:  # Some built-in functions do not say.
+        return Signature(layers[-1], (), bound, True)
+    named = (
+        parameter for parameter in every if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    )
+    parameters = tuple(parameter for parameter in named if parameter.name not in bound)
+    return Signature(layers[-1], parameters, bound, any(parameter.kind is Parameter.VAR_KEYWORD for parameter in every))
+
+
+def _layers(function: Any) -> Iterator[Any]:
+    """The function, and each that it passes its call on to."""
+    while function is not None:
+        yield function
+        if isinstance(function, partial):
+            function = function.func
+        elif inspect.ismethod(function):
+            function = function.__func__
+        elif hasattr(function, "__wrapped__"):
+            function = function.__wrapped__
+        else:
+            method = type(function).__call__
+            function = method if inspect.isfunction(method) and not isinstance(function, type) else None
+
+
+def _without_wrapper_marks(function: Function) -> Function:
+    """After `update_wrapper`, `inspect` looks straight through a partial and shows the arguments that it binds."""
+    inner = inspect.unwrap(function, stop=lambda layer: isinstance(layer, partial) or inspect.ismethod(layer))
+    if isinstance(inner, partial):
+        return partial(_without_wrapper_marks(inner.func), *inner.args, **inner.keywords)
+    return function
