@@ -2,46 +2,61 @@
 
 from ._errors import StreamError, ToolError
 from ._events import (
+    ArgumentDelta,
     ArgumentText,
     ArgumentValue,
     Call,
     CallStarted,
     Event,
     InvalidCall,
+    Kind,
+    Path,
+    Reason,
     Reasoning,
+    Refusal,
     Text,
     ToolCall,
     ToolResult,
 )
 from ._limits import Limits
 from ._media import Media
-from ._parser import LiveParser, Parser, parse, syntax_for
+from ._parser import LiveParser, Options, Parser, parse, syntax_for
+from ._record import Ending, Usage, WireName
 from ._stream import AsyncStream, Stream, awrap, wrap
-from ._tools.toolset import Toolset
-from ._turn import Turn, Usage
+from ._tools.toolset import Tools, Toolset
+from ._turn import Turn
 
 __all__ = [
+    "ArgumentDelta",
     "ArgumentText",
     "ArgumentValue",
     "AsyncStream",
     "Call",
     "CallStarted",
+    "Ending",
     "Event",
     "InvalidCall",
+    "Kind",
     "Limits",
     "LiveParser",
     "Media",
+    "Options",
     "Parser",
+    "Path",
+    "Reason",
     "Reasoning",
+    "Refusal",
     "Stream",
     "StreamError",
     "Text",
     "ToolCall",
     "ToolError",
     "ToolResult",
+    "Tools",
     "Toolset",
     "Turn",
     "Usage",
+    "WireName",
     "awrap",
     "parse",
     "syntax_for",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ._strings import printable, shorten
 
@@ -14,17 +14,18 @@ if TYPE_CHECKING:
 class StreamError(Exception):
     """The server reported an error, or the input is empty, damaged or no known stream.
 
-    `code` is the server's own, if it gave one. `turn` holds all that was read. `calls` are the calls not yet
-    delivered; `events` has them too, among a `LiveParser`'s undelivered live events.
+    `code` is the server's own, if it gave one, and `body` its whole error object. `turn` holds all that was read.
+    `calls` are the calls not yet delivered; `events` has them too, among a `LiveParser`'s undelivered live events.
     """
 
     turn: Turn
     calls: tuple[Call, ...] = ()
     events: tuple[Event, ...] = ()
 
-    def __init__(self, message: str, code: str | int | None = None) -> None:
+    def __init__(self, message: str, code: str | int | None = None, body: dict[str, Any] | None = None) -> None:
         super().__init__(printable(shorten(message, 4000), keep="\n\t"))
         self.code = code
+        self.body = body
 
 
 class ToolError(Exception):

@@ -60,11 +60,29 @@ class Reasoning(_Result, frozen=True, gc=False):
     text: str
 
 
+class Refusal(_Result, frozen=True, gc=False):
+    """The next piece of the model's refusal."""
+
+    text: str
+
+
 class CallStarted(_Result, frozen=True):
-    """A call's preview begins. If `index` was started before, discard what was shown for it."""
+    """A call's preview begins. If `index` was started before, discard what was shown for it.
+
+    `id` is the one that the call will have. If the server's own comes later, so does another `CallStarted`.
+    """
 
     index: int
     name: str
+    id: str = ""
+
+
+class ArgumentDelta(_Result, frozen=True, gc=False):
+    """The next piece of a call's JSON text, under `events(raw=True)`."""
+
+    index: int
+    name: str
+    text: str
 
 
 class ArgumentText(_Result, frozen=True, gc=False):
@@ -96,7 +114,7 @@ class ToolResult(_Result, frozen=True):
 
 
 Call: TypeAlias = ToolCall | InvalidCall
-Event: TypeAlias = Text | Reasoning | CallStarted | ArgumentText | ArgumentValue | ToolCall | InvalidCall
+Event: TypeAlias = Text | Reasoning | Refusal | CallStarted | ArgumentText | ArgumentValue | ArgumentDelta | Call
 
 
 def has_arguments(call: Call) -> bool:

@@ -10,13 +10,15 @@ class Limits(Struct, frozen=True, kw_only=True):
     """Bounds on one turn.
 
     A call of more than `call_size` characters, or nested deeper than `depth`, is an `InvalidCall` whose text is
-    dropped. More than `calls` calls, or a body event of more than `event_size` bytes, is a `StreamError`.
+    dropped. More than `calls` calls, a body event of more than `event_size` bytes, or more than `turn_size`
+    characters in all that the turn holds, is a `StreamError`.
     """
 
     call_size: int = 16 * 2**20
     depth: int = 128
     calls: int = 1024
     event_size: int = 32 * 2**20
+    turn_size: int = 128 * 2**20
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:

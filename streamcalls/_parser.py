@@ -1,23 +1,26 @@
-"""The core, with no I/O: joins framing, wire, text and assembler."""
+"""The parsers, with no I/O: they join framing, a wire, a text reader and the builder."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
 from ._core.builder import Builder
+from ._core.states import Stop
 from ._errors import StreamError
 from ._events import Call, Event, InvalidCall, ToolCall
 from ._framing import Framer, framer_for
+from ._framing.lookalike import TextHead
 from ._limits import Limits
+from ._record import WireName
 from ._running.ledger import Ledger
 from ._shapes import fields
-from ._strings import join_prose, quoted
-from ._tools.toolset import Tools, as_toolset
-from ._turn import Backing, Turn, Usage
-from ._wires import WIRES, Wire, WireName
-from ._wires.base import raise_if_error
+from ._strings import quoted
+from ._tools.toolset import Tools, Toolset, as_toolset
+from ._turn import Turn
+from ._wires import WIRES, Wire
+from ._wires.errors import raise_if_error
+from ._wires.strangers import refuse_strangers
 
 if TYPE_CHECKING:
     from ._core.live import LiveBuilder
@@ -29,6 +32,8 @@ _DEFAULT_LIMITS = Limits()
 
 
 class Options(TypedDict, total=False):
+    """The keyword options that every way of reading takes. `wrap` explains them."""
+
     wire: WireName | None
     choice: int
     limits: Limits | None
@@ -37,13 +42,7 @@ class Options(TypedDict, total=False):
 
 
 class BaseParser(Generic[_Output]):
-    _wire: Wire | None = None
-    _framer: Framer | None = None
-    _text: TextReader | None = None
-    _stranger: str | None = None  # The first event that no wire knew.
-    _is_bare_text = False
-    _interrupted = False  # It was closed before the end of its input.
-    _error: StreamError | None = None
+    _is_live = False
 
     def __init__(
         self,
@@ -67,20 +66,28 @@ class BaseParser(Generic[_Output]):
         self._out: list[_Output] = self._builder.out
         self._wire_name = wire
         self._choice = choice
-        self._closed = False
         self._ledger = Ledger()
+        self._wire: Wire | None = None
+        self._framer: Framer | None = None
+        self._text: TextReader | None = None
+        self._text_head: TextHead | None = None  # Set once bare text has come.
+        self._stranger: str | None = None  # The first event that no wire knew.
+        self.is_over = False  # The turn has ended. After `[DONE]`, that is before the parser is closed.
+        self._is_closed = False
+        self._error: StreamError | None = (
+            None  # The one that was raised, or that a look at `turn` met and the next feed raises.
+        )
         self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
         self._take: Callable[[Any], None] = _ignore
         if syntax is not None:
-            self._text = _text_reader()(self._builder, syntax, prompt or "")
-            self._builder.say, self._builder.reads_text = self._text.feed, True
+            from ._text import TextReader  # Only those who read raw text pay for the import.
 
-    _new_builder: Callable[..., Builder] = Builder
+            self._text = TextReader(self._builder, syntax, prompt or "")
 
     def feed(self, chunk: Any) -> Sequence[_Output]:
         """Read an SDK object, a decoded event, or a piece of the body cut anywhere; return what it releases.
 
-        With `syntax=`, a `str` is model text. If this raises `StreamError`, the parser is closed.
+        With `syntax=` and no `wire=`, a `str` is model text. If this raises `StreamError`, the parser is closed.
         """
         try:
             if type(chunk) is self._form:
@@ -92,84 +99,69 @@ class BaseParser(Generic[_Output]):
             raise
         return self._drain() if self._out else ()
 
-    def _feed_all(self, chunks: Iterator[Any]) -> Iterator[Sequence[_Output]]:
-        """`feed` for each chunk, without the cost of calling it. A batch is valid until the next is asked for."""
-        out = self._out
-        for chunk in chunks:
-            try:
-                if type(chunk) is self._form:
-                    self._take(chunk)
-                elif self._closed:  # From another thread.
-                    return
-                else:
-                    self._take_new_form(chunk)
-            except StreamError as error:
-                self._fail(error)
-                raise
-            if out:
-                yield out
-                out.clear()
-                if self._closed:
-                    return
-
     def close(self) -> Sequence[_Output]:
         """Say that the input has ended, and return what was still held. Closing again returns nothing."""
-        if self._closed:
+        if self._is_closed:
             return ()
         try:
+            if self._error:
+                raise self._error
             if self._framer:
                 self._framer.close()
-            self._check_recognised()
-            self._finish(failed=False)
+            self._end_input()
         except StreamError as error:
             self._fail(error)
             raise
+        self._is_closed = True
         return self._drain()
 
     @property
     def turn(self) -> Turn:
         """A snapshot of the turn so far."""
-        if self._text and not self._closed:
-            self._text.catch_up()
-        turn, wire = self._builder, self._wire
-        counted = turn.input_tokens is not None or turn.output_tokens is not None
-        return Turn(
-            tuple(turn.calls),
-            join_prose(turn.text),
-            join_prose(turn.reasoning),
-            join_prose(turn.refusal),
-            turn.finish,
-            self._closed and turn.in_order,
-            Usage(turn.input_tokens, turn.output_tokens) if counted else None,
-            tuple(turn.provider_calls),
-            frozenset(turn.retracted),
-            self._wire_name if wire else None,
-            Backing(not self._closed, turn.tools, wire.blocks if wire else [], turn.ids, turn.reads_text, self._ledger),
-        )
+        if self._text and not (self.is_over or self._error):
+            try:
+                self._text.catch_up()
+            except StreamError as error:
+                self._error, self._form = error, None
+        return Turn(self._builder.record(self._wire_name if self._wire else None), self._builder.tools, self._ledger)
+
+    def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
+        return Builder(tools, limits)
 
     def _drain(self) -> tuple[_Output, ...]:
         released = tuple(self._out)
         self._out.clear()
         return released
 
+    # Choosing how to read a chunk
+
     def _take_new_form(self, chunk: Any) -> None:
-        if self._closed:
+        if self._is_closed:
             raise RuntimeError("this parser is closed: each response needs a new one")
-        if self._text and isinstance(chunk, str):
-            self._is_bare_text = True
-            self._take = self._text.feed if isinstance(self, LiveParser) else self._text.feed_lazily
+        if self._error:
+            raise self._error
+        if self.is_over:
+            return
+        if self._text and isinstance(chunk, str) and self._wire_name is None:
+            self._text_head = self._text_head or TextHead()
+            self._take = self._text.feed if self._is_live else self._text.feed_lazily
+            if self._text_head.is_settled_by(chunk):
+                self._form = type(chunk)
         elif issubclass(type(chunk), _BODY_TYPES):
-            if self._framer is None:
-                if not chunk:
-                    return
-                self._framer = framer_for(_as_bytes(chunk[:1])[0], self._read_event, self._builder.limits.event_size)
-            self._take = self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
+            if not (self._framer or chunk):
+                return
+            self._framer = self._framer or self._new_framer(_as_bytes(chunk[:1])[0])
+            self._form, self._take = type(chunk), self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
         elif wire := self._wire or self._recognise(chunk):
-            self._take = wire.reader_for(chunk)
+            self._form, self._take = type(chunk), wire.reader_for(chunk)
         else:
             return
-        self._form = type(chunk)
         self._take(chunk)
+
+    def _new_framer(self, first_byte: int) -> Framer:
+        framer = framer_for(first_byte, self._read_event, self._builder.limits.event_size)
+        framer.on_done = self._end_input
+        return framer
 
     def _feed_as_bytes(self, piece: str | bytearray | memoryview) -> None:
         assert self._framer
@@ -183,70 +175,65 @@ class BaseParser(Generic[_Output]):
 
     def _recognise(self, chunk: Any) -> Wire | None:
         event = fields(chunk)
+        if "choices" not in event:
+            refuse_strangers(event)
         for name, wire_type in WIRES.items():
             if self._wire_name in (None, name) and wire_type.recognises(event):
-                self._wire_name, self._wire = name, wire_type(self._builder, self._choice)
+                say = self._text.feed if self._text else self._builder.say
+                self._wire_name, self._wire = name, wire_type(self._builder, say, self._choice)
                 return self._wire
         raise_if_error(event)
         if self._stranger is None:
-            self._stranger = (
-                f"with the keys {quoted(', '.join(map(str, event)))}" if event else f"of type {type(chunk).__name__}"
-            )
+            keys = quoted(", ".join(map(str, event)))
+            self._stranger = f"with the keys {keys}" if event else f"of type {type(chunk).__name__}"
         return None
 
+    # Ending the turn
+
+    def _end_input(self) -> None:
+        if not self.is_over:
+            self._check_recognised()
+            self._end_turn(failed=False)
+
     def _check_recognised(self) -> None:
-        wire = self._wire
-        if wire:
-            if wire.lacks_choice():
+        if self._wire:
+            if self._wire.lacks_choice():
                 raise StreamError(f"the response has no choice {self._choice}")
         elif self._stranger:
             expected = f"no {self._wire_name} stream" if self._wire_name else "no known stream"
             raise StreamError(f"the input is {expected}: it starts with an event {self._stranger}")
-        elif not self._is_bare_text:
+        elif self._text_head is None:
             raise StreamError("the input is empty: it holds no event")
 
-    def _finish(self, failed: bool) -> None:
+    def _end_turn(self, failed: bool) -> None:
         """End the turn where it stands."""
-        if self._closed:
+        if self.is_over:
             return
-        self._closed, self._interrupted = True, self._interrupted or failed
-        self._form, self._take, self._framer = None, _ignore, None
-        turn = self._builder
+        self.is_over, self._form, self._take, self._framer = True, None, _ignore, None
         try:
-            if self._wire:
-                self._wire.close()
-            turn.in_order = (turn.in_order or self._is_bare_text) and not failed
-            if self._text:
-                ended_cleanly = self._text.close(is_whole=turn.in_order)
-                turn.in_order = turn.in_order and (ended_cleanly or not self._is_bare_text)
-        except StreamError:  # What was still held began one call too many.
-            turn.in_order = False
+            self._close_readers(failed)
+        except StreamError:  # What was still held went past a limit.
+            self._builder.close(failed=True)
             if not failed:
                 raise
-        finally:
-            turn.close()
+        else:
+            self._builder.close(failed)
 
-    def _abandon(self) -> None:
-        """The caller has stopped reading."""
-        if not self._closed:
-            self._interrupted = True
-            self._finish(failed=not self._builder.in_order)
-            self._out.clear()
+    def _close_readers(self, failed: bool) -> None:
+        builder, is_bare_text = self._builder, self._text_head is not None
+        if self._wire:
+            self._wire.close()
+        if self._text:
+            ended_cleanly = self._text.close(is_whole=(is_bare_text or builder.in_order) and not failed)
+            if is_bare_text and ended_cleanly:
+                builder.stop(Stop.NORMAL)
 
     def _fail(self, error: StreamError) -> None:
-        self._finish(failed=True)
+        self._end_turn(failed=True)
+        self._is_closed, self._error = True, error
         events: tuple[Any, ...] = self._drain()
-        self._error = error
         error.turn, error.events = self.turn, events
         error.calls = tuple(event for event in events if isinstance(event, (ToolCall, InvalidCall)))
-
-
-@cache
-def _text_reader() -> type[TextReader]:
-    """Imported for those who use it, and only once: even a repeated import costs as much as a new parser."""
-    from ._text import TextReader
-
-    return TextReader
 
 
 def _ignore(chunk: Any) -> None:
@@ -261,25 +248,31 @@ class Parser(BaseParser[Call]):
     """Turns the chunks that you push into calls.
 
     `tools` is a `Toolset` or the list that was sent to the provider; without it, calls are only checked to be whole
-    JSON objects. `wire` is recognised from the first events unless given. `choice` picks one of several alternatives.
-    `syntax` reads calls out of raw model text, and `prompt` (or its tail) says whether reasoning is already open.
+    JSON objects. The options are those of `wrap`.
     """
 
 
 class LiveParser(BaseParser[Event]):
-    """A `Parser` that also returns live events: text, reasoning and each call's arguments as they arrive."""
+    """A `Parser` that also returns live events: text, reasoning and each call's arguments as they arrive.
+
+    With `raw=True`, arguments come as their JSON text, in `ArgumentDelta` events.
+    """
 
     _builder: LiveBuilder
+    _is_live = True
 
-    @staticmethod
-    def _new_builder(*arguments: Any) -> Builder:
-        from ._core.live import LiveBuilder
-
-        return LiveBuilder(*arguments)
+    def __init__(self, tools: Tools | None = None, *, raw: bool = False, **options: Unpack[Options]) -> None:
+        self._raw = raw
+        super().__init__(tools, **options)
 
     def preview(self, index: int) -> dict[str, Any]:
         """A copy of a call's arguments so far, with the open string as far as it has come; `{}` if there are none."""
         return self._builder.preview(index)
+
+    def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
+        from ._core.live import LiveBuilder  # Only those who watch pay for the import.
+
+        return LiveBuilder(tools, limits, self._raw)
 
 
 def parse(response: Any, tools: Tools | None = None, **options: Unpack[Options]) -> Turn:

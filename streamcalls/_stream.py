@@ -20,8 +20,9 @@ from inspect import isawaitable
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
+from ._driver import Driver, LiveDriver
 from ._events import Call, Event, ToolResult
-from ._parser import LiveParser, Options, Parser
+from ._parser import Options
 from ._running.options import Approve, AsyncApprove, Functions
 from ._tools.toolset import Tools
 from ._turn import Turn, check_stored
@@ -42,14 +43,14 @@ class _Wrapper:
         self._source = source
         self._iterator: Any = None
         self._options = options
-        self._parser: Parser | LiveParser = Parser(tools, **options)
+        self._parser: Driver = Driver(tools, **options)
         self._used = False
         self._is_closed = False  # By the caller. The end of the source lets go of it too, but stops no run.
 
     @property
     def results(self) -> dict[str, Any]:
         """What each tool that has run to its end returned or raised, by call id."""
-        return self._parser._ledger.results
+        return self._parser.ledger.results
 
     @property
     def turn(self) -> Turn:
@@ -58,26 +59,18 @@ class _Wrapper:
 
     def preview(self, index: int) -> dict[str, Any]:
         """A copy of a call's arguments so far, while reading `events()`."""
-        if not isinstance(self._parser, LiveParser):
+        if not isinstance(self._parser, LiveDriver):
             raise RuntimeError("previews exist only for a stream that is read through events()")
         return self._parser.preview(index)
 
-    def _claim(self, live: bool = False) -> None:
-        self._parser = self._parser_for(live)
+    def _claim(self, live: bool = False, raw: bool = False) -> None:
+        self._parser = self._parser_for(live, raw)
         self._used = True
 
-    def _parser_for(self, live: bool) -> Parser | LiveParser:
+    def _parser_for(self, live: bool, raw: bool) -> Driver:
         if self._used:
             raise RuntimeError("a stream can be read only once: its calls are in `turn`, and `turn.run` runs them")
-        return LiveParser(self._parser._builder.tools, **self._options) if live else self._parser
-
-    def _salvage(self, error: Exception) -> Sequence[Any]:
-        """What was read but not yet delivered when the stream failed."""
-        parser = self._parser
-        if error is parser._error:
-            undelivered, error.events, error.calls = error.events, (), ()
-            return undelivered
-        return parser._drain()
+        return LiveDriver(self._parser.builder.tools, raw=raw, **self._options) if live else self._parser
 
     def _claim_for_run(
         self,
@@ -87,6 +80,7 @@ class _Wrapper:
         concurrency: int,
         stored: bool,
         live: bool,
+        raw: bool = False,
     ) -> _Runner:
         """A mistake in the arguments raises here, and leaves the stream unread."""
         from ._running.plan import Plan
@@ -95,14 +89,14 @@ class _Wrapper:
             if stored:
                 check_stored(self.turn.wire, stored)
 
-        parser = self._parser_for(live)
-        plan = Plan(parser._builder, parser._ledger, functions, approve, concurrency, self._is_cut_short, check_reply)
+        parser = self._parser_for(live, raw)
+        plan = Plan(parser.builder, parser.ledger, functions, approve, concurrency, self._is_cut_short, check_reply)
         runner = make_runner(plan)
         self._parser, self._used = parser, True
         return runner
 
     def _is_cut_short(self) -> bool:
-        return self._is_closed or self._parser._interrupted
+        return self._is_closed or self._parser.is_interrupted
 
     def _require_whole(self) -> None:
         if self._is_cut_short():
@@ -116,7 +110,7 @@ class _Wrapper:
         is_busy = getattr(iterator, "gi_running", False) or getattr(iterator, "ag_running", False)
         self._source, self._iterator = None, iterator if is_busy else None
         self._used = True
-        self._parser._abandon()
+        self._parser.abandon()
         return ([] if is_busy else [iterator]) + ([] if source is iterator else [source])
 
 
@@ -127,9 +121,9 @@ class Stream(_Wrapper):
         self._claim()
         return self._one_by_one()
 
-    def events(self) -> Iterator[Event]:
-        """Iterate over the live events as well as the calls."""
-        self._claim(live=True)
+    def events(self, *, raw: bool = False) -> Iterator[Event]:
+        """Iterate over the live events as well as the calls. With `raw`, arguments come as their JSON text."""
+        self._claim(live=True, raw=raw)
         return self._one_by_one()
 
     def run(
@@ -159,11 +153,12 @@ class Stream(_Wrapper):
         concurrency: int = 1,
         eager: bool = False,
         stored: bool = False,
+        raw: bool = False,
     ) -> Generator[Event | ToolResult, None, None]:
         """`run`, yielding the live events and a `ToolResult` as each call is answered. Then ask `turn.messages()`."""
         from ._running.runner import Runner
 
-        runner = self._claim_for_run(Runner, functions, approve, concurrency, stored, live=True)
+        runner = self._claim_for_run(Runner, functions, approve, concurrency, stored, live=True, raw=raw)
         return self._run(runner, eager, live=True)
 
     def _run(self, runner: Runner, eager: bool, live: bool) -> Generator[Any, None, None]:
@@ -173,7 +168,7 @@ class Stream(_Wrapper):
                 yield from runner.run_eagerly(batches)
             else:
                 yield from chain.from_iterable(batches)
-                yield from runner.run(self._parser._builder.calls)
+                yield from runner.run(self._parser.builder.calls)
         finally:
             self._close_source()
         self._require_whole()
@@ -199,13 +194,13 @@ class Stream(_Wrapper):
             if self._source is None:
                 return
             self._iterator = iter(self._source)
-            yield from self._parser._feed_all(self._iterator)
+            yield from self._parser.feed_all(self._iterator)
             last = self._parser.close()
         except Exception as error:
-            self._parser._finish(failed=True)
+            self._parser.fail(error)
             self._close_source()
             if salvage:
-                yield self._salvage(error)
+                yield self._parser.salvage(error)
             raise
         finally:
             self._close_source()
@@ -224,9 +219,9 @@ class AsyncStream(_Wrapper):
         self._claim()
         return _AsyncReader(self)
 
-    def events(self) -> AsyncIterator[Event]:
-        """Iterate over the live events as well as the calls."""
-        self._claim(live=True)
+    def events(self, *, raw: bool = False) -> AsyncIterator[Event]:
+        """Iterate over the live events as well as the calls. With `raw`, arguments come as their JSON text."""
+        self._claim(live=True, raw=raw)
         return _AsyncReader(self)
 
     async def run(
@@ -254,11 +249,12 @@ class AsyncStream(_Wrapper):
         concurrency: int = 1,
         eager: bool = False,
         stored: bool = False,
+        raw: bool = False,
     ) -> AsyncGenerator[Event | ToolResult, None]:
         """As `Stream.run_events`. To leave early, use `async with`: it also ends the tools that are running."""
         from ._running.async_runner import AsyncRunner
 
-        self._runner = self._claim_for_run(AsyncRunner, functions, approve, concurrency, stored, live=True)
+        self._runner = self._claim_for_run(AsyncRunner, functions, approve, concurrency, stored, live=True, raw=raw)
         return self._run(self._runner, eager, live=True)
 
     async def _run(self, runner: AsyncRunner, eager: bool, live: bool) -> AsyncGenerator[Any, None]:
@@ -267,7 +263,7 @@ class AsyncStream(_Wrapper):
             while not eager and (batch := await next_batch()):
                 for event in batch:
                     yield event
-            running = runner.run(next_batch=next_batch) if eager else runner.run(self._parser._builder.calls)
+            running = runner.run(next_batch=next_batch) if eager else runner.run(self._parser.builder.calls)
             async with aclosing(running):
                 async for event in running:
                     yield event
@@ -301,18 +297,19 @@ class AsyncStream(_Wrapper):
         """Empty once the stream is over."""
         if self._source is None:
             return ()
-        feed = self._parser.feed
+        parser = self._parser
         try:
             if self._iterator is None:
                 self._iterator = aiter(self._source)
-            async for chunk in self._iterator:
-                if self._source is None:  # Closed from another task.
-                    break
-                if batch := feed(chunk):
-                    return batch
-            last = self._parser.close()
-        except BaseException:
-            self._parser._finish(failed=True)
+            if not parser.is_over:
+                async for chunk in self._iterator:
+                    if batch := parser.feed(chunk):
+                        return batch
+                    if parser.is_over:  # At `[DONE]`, or closed from another task.
+                        break
+            last = parser.close()
+        except BaseException as error:
+            parser.fail(error)
             await self._close_source()
             raise
         await self._close_source()
@@ -344,7 +341,7 @@ class _AsyncReader(Generic[_Output]):
                 return await self._stream._next_batch()
             except Exception as error:
                 self._error = error
-                if held := self._stream._salvage(error):
+                if held := self._stream._parser.salvage(error):
                     return held
         failure, self._error = self._error, None
         raise failure

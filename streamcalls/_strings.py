@@ -26,9 +26,25 @@ def split_half_pair(text: str) -> tuple[str, str]:
     return (text[:-1], text[-1]) if "\ud800" <= text[-1:] <= "\udbff" else (text, "")
 
 
-def join_prose(pieces: list[str]) -> str:
-    """Join streamed prose into text that can be encoded."""
-    return join_pairs("".join(pieces), "replace")
+def join_prose(text: str) -> str:
+    """Streamed prose as text that can be encoded."""
+    return join_pairs(text, "replace")
+
+
+class WholeCharacters:
+    """Passes streamed prose on, holding back half a surrogate pair until its other half has come."""
+
+    def __init__(self) -> None:
+        self.half = ""
+
+    def take(self, text: str) -> str:
+        if self.half or not text.isascii():
+            text, self.half = split_half_pair(self.half + text)
+            return join_prose(text)
+        return text
+
+    def rest(self) -> str:
+        return join_prose(self.half)
 
 
 def printable(text: str, keep: str = "") -> str:

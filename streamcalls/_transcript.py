@@ -4,26 +4,13 @@ import copy
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ._events import Call, has_arguments
 from ._json.loading import dump, reload
-from ._strings import join_prose
-
-
-class Block(Struct):
-    """One piece of the assistant's turn: the provider's own fields, and what was streamed into them."""
-
-    role: Literal["text", "call", "other", "dropped"]
-    data: dict[str, Any]
-    pieces: list[str] = []
-    calls: list[Call] = []
-
-    @property
-    def text(self) -> str:
-        return join_prose(self.pieces)
+from ._record import CallPart, Part, Record, RefusalPart, TextPart
 
 
 class Answer(Struct):
@@ -39,10 +26,21 @@ class Answer(Struct):
         return self.value if isinstance(self.value, str) else dump(self.value)
 
     @property
+    def nonblank_content(self) -> str:
+        """For the servers that refuse a blank result."""
+        content = self.content
+        return content if content.strip() else "(no output)"
+
+    @property
     def name(self) -> str:
-        """Servers refuse a whole request over one call's name that no tool could have."""
+        return self.name_allowing("")
+
+    def name_allowing(self, marks: str) -> str:
+        """Servers refuse a whole request over one call's name that no tool of theirs could have."""
         call = self.call
-        return call.name if call.ok else re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "unnamed"
+        if call.ok or call.reason == "schema":
+            return call.name
+        return re.sub(f"[^A-Za-z0-9_{marks}-]", "_", call.name[:64]) or "unnamed"
 
     @property
     def arguments(self) -> Any:
@@ -69,31 +67,51 @@ class Answer(Struct):
         }
 
 
-class Transcript(Struct):
+class Transcript:
     """What a wire writes its follow-up from."""
 
-    blocks: list[Block]
-    answers: list[Answer]
-    text: str
-    rewritten: bool  # Calls were taken out of the text, so `text` replaces that of the blocks.
+    def __init__(self, record: Record, answers: list[Answer]) -> None:
+        """`answers` has one for each of the record's calls."""
+        self._record = record
+        self._answers = answers
 
-    def __iter__(self) -> Iterator[tuple[Block, Answer | None]]:
-        """Copies of the blocks in order, a call's once for each call it became, then the calls that have no block."""
-        waiting = {answer.call.index: answer for answer in self.answers}
-        text = self.text
-        for block in self.blocks:
-            answers = [waiting.pop(call.index) for call in block.calls]
-            if block.role == "call":
-                for position, answer in enumerate(answers):
-                    # Ids and signatures belong to the call that the provider knows of.
-                    data = {key: block.data[key] for key in block.data if not position or key == "type"}
-                    yield Block("call", copy.deepcopy(data)), answer
-            elif block.role == "text" and self.rewritten:
-                yield Block("text", copy.deepcopy(block.data), [text]), None
-                text = ""
-            elif block.role != "dropped":
-                yield Block(block.role, copy.deepcopy(block.data), block.pieces), None
-        if text and not any(block.role == "text" for block in self.blocks):
-            yield Block("text", {}, [text]), None
-        for answer in waiting.values():
-            yield Block("call", {}), answer
+    @property
+    def text(self) -> str:
+        return self._record.prose(TextPart)
+
+    @property
+    def refusal(self) -> str:
+        return self._record.prose(RefusalPart)
+
+    @property
+    def notice(self) -> str:
+        """What the model is told, as user text, of a call that never came and so cannot be replayed."""
+        came = sum(len(part.calls) for part in self._record.parts if isinstance(part, CallPart))
+        return "\n".join(answer.content for answer in self._answers[came:])
+
+    @property
+    def notice_as_message(self) -> list[Any]:
+        """The notice, if there is one, in the form that most wires share."""
+        return [{"role": "user", "content": self.notice}] if self.notice else []
+
+    def __iter__(self) -> Iterator[tuple[Part, Answer | None]]:
+        """Copies of the parts that go back, in order: a call's once for each call that it became, with its answer."""
+        for part in self._record.parts:
+            if not part.is_replayed or isinstance(part, RefusalPart):
+                continue
+            if not isinstance(part, CallPart):
+                yield structs.replace(part, data=copy.deepcopy(part.data)), None
+                continue
+            for position, call in enumerate(part.calls):
+                # Ids and signatures belong to the call that the provider knows of.
+                data = {key: value for key, value in part.data.items() if not position or key == "type"}
+                yield CallPart(copy.deepcopy(data) if data else data, True, [call]), self._answers[call.index]
+
+
+class Block(NamedTuple):
+    """A part in format 0, whose pickles name this class."""
+
+    role: str
+    data: dict[str, Any]
+    pieces: list[str]
+    calls: list[Call]

@@ -2,73 +2,123 @@
 
 from __future__ import annotations
 
+import json
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
-
 from ._events import Call
+from ._record import Ending, ReasoningPart, Record, RefusalPart, TextPart, Usage, WireName
 from ._running.ledger import Ledger
 from ._running.options import Approve, AsyncApprove, Functions
+from ._stored.data import from_data, to_data
+from ._stored.format_0 import Backing as Backing  # Pickles of format 0 look for it here, as for `Ledger` and `Usage`.
+from ._stored.format_0 import from_format_0
 from ._strings import shorten
-from ._tools.toolset import Toolset
-from ._transcript import Answer, Block, Transcript
-from ._wires import WIRES, WireName
+from ._tools.toolset import Tools, Toolset, as_toolset
+from ._transcript import Answer, Transcript
+from ._wires import WIRES
 
 if TYPE_CHECKING:
     from ._running.plan import Plan
 
-
-class Usage(Struct, frozen=True):
-    """Token counts. Input includes cached tokens and output includes reasoning; None where the server did not say."""
-
-    input_tokens: int | None
-    output_tokens: int | None
+_FACTS = (
+    *("calls", "text", "reasoning", "refusal", "finish", "ending", "complete", "continues", "usage"),
+    *("provider_calls", "retracted", "quirks", "wire", "id", "model"),
+)
 
 
-class Backing(Struct):
-    """What a turn needs in order to reply and to run."""
-
-    streaming: bool
-    tools: Toolset | None
-    blocks: list[Block]
-    made_ids: dict[str, bool]
-    rewritten: bool
-    ledger: Ledger
-
-
-@dataclass(frozen=True, slots=True, repr=False)
 class Turn:
-    """Everything read from one response.
+    """Everything read from one response. It does not change: take `turn` again to see more of a stream."""
 
-    `finish` is the provider's own stop reason, and `complete` says that the turn ended in order. `provider_calls`
-    names the tools that the provider ran itself. `retracted` has the ids of calls that were released as valid and
-    then taken back by the provider. `wire` is None for bare text, and until the wire is recognised.
-    """
+    __slots__ = ("_ledger", "_prose", "_record", "_tools")
 
-    calls: tuple[Call, ...]
-    text: str
-    reasoning: str
-    refusal: str
-    finish: str | None
-    complete: bool
-    usage: Usage | None
-    provider_calls: tuple[str, ...]
-    retracted: frozenset[str]
-    wire: WireName | None
-    _backing: Backing = field(compare=False)
+    def __init__(self, record: Record, tools: Toolset | None, ledger: Ledger) -> None:
+        self._record = record
+        self._tools = tools
+        self._ledger = ledger
+        self._prose: dict[type, str] = {}  # Joined when first asked for, so that taking a snapshot stays cheap.
 
-    def __repr__(self) -> str:
-        names = shorten(repr([call.name for call in self.calls]), 80)
-        text = shorten(repr(self.text), 60)
-        return f"Turn(wire={self.wire!r}, calls={names}, text={text}, finish={self.finish!r}, complete={self.complete})"
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """Every call so far, valid or not."""
+        return self._record.calls
+
+    @property
+    def text(self) -> str:
+        """The visible answer."""
+        return self._joined(TextPart)
+
+    @property
+    def reasoning(self) -> str:
+        """The model's reasoning, as far as the provider shows it."""
+        return self._joined(ReasoningPart)
+
+    @property
+    def refusal(self) -> str:
+        """The model's words of refusal."""
+        return self._joined(RefusalPart)
+
+    @property
+    def finish(self) -> str | None:
+        """The provider's own stop reason."""
+        return self._record.finish
+
+    @property
+    def ending(self) -> Ending | None:
+        """How the turn ended, in the same words for every provider; None while it is streaming."""
+        return self._record.ending
+
+    @property
+    def complete(self) -> bool:
+        """Whether the turn ended in order, and is not merely paused."""
+        return self._record.complete
+
+    @property
+    def continues(self) -> bool:
+        """Whether the model should be asked again: the turn has calls to answer and was not refused, or is paused."""
+        return self._record.continues
+
+    @property
+    def usage(self) -> Usage | None:
+        """The token counts, if the server gave any."""
+        return self._record.usage
+
+    @property
+    def provider_calls(self) -> tuple[str, ...]:
+        """The names of the tools that the provider ran itself."""
+        return self._record.provider_calls
+
+    @property
+    def retracted(self) -> frozenset[str]:
+        """The ids of calls that were released as valid, and then taken back."""
+        return self._record.retracted
+
+    @property
+    def quirks(self) -> tuple[str, ...]:
+        """A short code for each way in which the server left its protocol."""
+        return self._record.quirks
+
+    @property
+    def wire(self) -> WireName | None:
+        """None for bare text, and until the wire is recognised."""
+        return self._record.wire
+
+    @property
+    def id(self) -> str | None:
+        """The response's own id."""
+        return self._record.id
+
+    @property
+    def model(self) -> str | None:
+        """The model, as the response names it."""
+        return self._record.model
 
     @property
     def results(self) -> dict[str, Any]:
         """What each tool that has run to its end returned or raised, by call id."""
-        return self._backing.ledger.results
+        return self._ledger.results
 
     def messages(self, results: Mapping[str, Any] | None = None, *, stored: bool = False) -> list[Any]:
         """What to append to the conversation, in the wire's own form: this turn, then an answer to every call.
@@ -79,12 +129,12 @@ class Turn:
         """
         self._require_end()
         check_stored(self.wire, stored)
-        backing = self._backing
+        record = self._record
         answers = []
-        for call in self.calls:
-            outcome = backing.ledger.outcome(call, call.id in self.retracted, results)
-            answers.append(Answer(call, backing.made_ids[call.id], outcome.is_error, outcome.value))
-        transcript = Transcript(backing.blocks, answers, self.text, backing.rewritten)
+        for call in record.calls:
+            outcome = self._ledger.outcome(call, call.id in record.retracted, results)
+            answers.append(Answer(call, call.id in record.made_ids, outcome.is_error, outcome.value))
+        transcript = Transcript(record, answers)
         return WIRES[self.wire or "openai-chat"].reply(transcript)
 
     def run(
@@ -121,16 +171,70 @@ class Turn:
             pass
         return self.messages(stored=stored)
 
+    def to_json(self) -> str:
+        """The turn as text to store, with what has run. It holds no tools: give them again to `from_json`."""
+        return json.dumps(self._to_data(), separators=(",", ":"))
+
+    @staticmethod
+    def from_json(text: str | bytes, tools: Tools | None = None) -> Turn:
+        """An equal turn, which replies alike and remembers what has run. Running needs `tools`."""
+        try:
+            data = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise ValueError(f"this is no stored turn, since it is not JSON: {error}") from None
+        record, ledger = from_data(data)
+        toolset = None if tools is None else as_toolset(tools)
+        if toolset is not None and record.loaded_tools:
+            toolset = toolset.extended(list(record.loaded_tools))
+        return Turn(record, toolset, ledger)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Turn):
+            return NotImplemented
+        return all(getattr(self, name) == getattr(other, name) for name in _FACTS)
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.text, len(self.calls)))
+
+    def __repr__(self) -> str:
+        names = shorten(repr([call.name for call in self.calls]), 80)
+        text = shorten(repr(self.text), 60)
+        return f"Turn(wire={self.wire!r}, calls={names}, text={text}, finish={self.finish!r}, ending={self.ending!r})"
+
+    def __copy__(self) -> Turn:
+        return self  # It does not change, and a copy must know of the runs that the original makes.
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Turn:
+        record, _ = from_data(deepcopy(self._to_data(), memo))
+        return Turn(record, self._tools, self._ledger)  # One ledger, so that a call runs once among all the copies.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"turn": self._to_data(), "tools": self._tools}
+
+    def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
+        self._prose = {}
+        if isinstance(state, list):
+            self._record, self._tools, self._ledger = from_format_0(state), state[-1].tools, Ledger()
+        else:
+            (self._record, self._ledger), self._tools = from_data(state["turn"]), state["tools"]
+
+    def _to_data(self) -> dict[str, Any]:
+        return to_data(self._record, self._ledger)
+
+    def _joined(self, kind: type[TextPart | ReasoningPart | RefusalPart]) -> str:
+        if kind not in self._prose:
+            self._prose[kind] = self._record.prose(kind)
+        return self._prose[kind]
+
     def _plan(self, functions: Functions | None, approve: AsyncApprove | None, concurrency: int, stored: bool) -> Plan:
         from ._running.plan import EndedTurn, Plan
 
         self._require_end()
         check_stored(self.wire, stored)
-        backing = self._backing
-        return Plan(EndedTurn(backing.tools, self.retracted), backing.ledger, functions, approve, concurrency)
+        return Plan(EndedTurn(self._tools, self.retracted), self._ledger, functions, approve, concurrency)
 
     def _require_end(self) -> None:
-        if self._backing.streaming:
+        if self.ending is None:
             raise RuntimeError("this turn is still streaming: read the stream to its end, then take `turn` again")
 
 

@@ -25,7 +25,7 @@ def test_any_cut_form_and_interface_give_the_turn_that_was_sent(wire, script, cu
     turn = read(events, as_wire=wire)
     assert repr(outcomes(turn)) == repr(script.calls)
     assert (turn.text, turn.reasoning, turn.complete, turn.wire) == (script.text, script.reasoning, True, wire)
-    assert turn.usage == streamcalls.Usage(11, 7)
+    assert (turn.usage.input_tokens, turn.usage.output_tokens, turn.quirks) == (11, 7, ())
     assert iterated(cut_bytes(b"".join(body_of(wire, events))))[1] == turn
     assert iterated(events_of(wire, Script(script.calls, script.text, script.reasoning)))[1] == turn
 

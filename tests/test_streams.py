@@ -107,7 +107,7 @@ def test_what_arrives_after_a_close_from_elsewhere_is_not_read(form):
 def test_an_inner_streams_error_keeps_its_own_turn(form):
     with pytest.raises(StreamError) as inner:
         list(wrap([chunk(content="inner"), {"error": "down"}]))
-    stream = wrap(Source(form([chunk(content="out"), chunk(content="er")]), inner.value))
+    stream = wrap(Source(form([chunk(content="out"), chunk(content="er")])[:2], inner.value))
     with pytest.raises(StreamError) as caught:
         list(stream)
     assert (caught.value.turn.text, stream.turn.text) == ("inner", "outer")
@@ -181,8 +181,10 @@ def test_results_are_frozen_comparable_picklable_and_short():
 
 
 def test_every_public_name_has_a_docstring():
-    for name in set(streamcalls.__all__) - {"Call", "Event"}:
+    for name in streamcalls.__all__:
         value = getattr(streamcalls, name)
+        if not getattr(value, "__module__", "").startswith("streamcalls"):  # A type alias.
+            continue
         members = [member for key, member in inspect.getmembers(value, inspect.isfunction) if key[0] != "_"]
         assert all(part.__doc__ for part in (value, *members)), name
 

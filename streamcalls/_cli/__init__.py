@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import StreamError, Turn, syntax_for, wrap
+from .._quirks import Quirk
 from .._strings import printable
 from .._wires import WIRES
 from . import demo
@@ -78,10 +79,14 @@ def _run(options: argparse.Namespace, files: ExitStack) -> int:
             output.end_line()
     except StreamError as error:
         _complain(error)
+        _list_quirks(error.turn)
         return 1
     output.summarise(stream.turn)
-    if not (stream.turn.complete or stream.turn.finish or isinstance(output, Terminal)):
-        _complain("the stream was cut off, so calls may be missing")
+    sys.stdout.flush()
+    if stream.turn.ending in ("cut", "refused") and not isinstance(output, Terminal):
+        what = "refused" if stream.turn.ending == "refused" else "cut off, so calls may be missing"
+        _complain(f"the stream was {what}" + (f" ({stream.turn.finish})" if stream.turn.finish else ""))
+    _list_quirks(stream.turn)
     return _status(stream.turn)
 
 
@@ -102,6 +107,11 @@ def _status(turn: Turn) -> int:
     if turn.retracted:
         _complain(f"the provider took back {', '.join(sorted(turn.retracted))} after its release")
     return int(bool(turn.retracted) or not all(call.ok for call in turn.calls))
+
+
+def _list_quirks(turn: Turn) -> None:
+    for code in turn.quirks:
+        _complain(f"quirk {code}: {Quirk[code.upper()].value}")
 
 
 def _complain(problem: object) -> None:

@@ -6,7 +6,18 @@ from typing import TextIO
 
 from msgspec.structs import asdict
 
-from .._events import ArgumentText, ArgumentValue, CallStarted, Event, InvalidCall, Path, Reasoning, Text, ToolCall
+from .._events import (
+    ArgumentText,
+    ArgumentValue,
+    CallStarted,
+    Event,
+    InvalidCall,
+    Path,
+    Reasoning,
+    Refusal,
+    Text,
+    ToolCall,
+)
 from .._json.loading import dump
 from .._strings import dotted, printable, shorten
 from .._tools.toolset import qualified
@@ -43,7 +54,7 @@ class Terminal:
 
     def show(self, event: Event) -> None:
         match event:
-            case Text(text) | Reasoning(text):
+            case Text(text) | Reasoning(text) | Refusal(text):
                 if self.open is not type(event):
                     self._start_line(type(event))
                     self.previewed = None

@@ -1,294 +1,408 @@
-"""Drafts in, calls out: the rules for when a call is released, and as what. No wire is known here."""
+"""The one owner of a turn's state. Wires and text readers tell it what happened, and it calls none of them back."""
 
-import os
-from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from collections import deque
+from typing import Any
 
+from msgspec.structs import astuple
+
+from .._buffer import Budget
 from .._errors import StreamError
-from .._events import Call, InvalidCall, Kind, ToolCall, has_arguments
-from .._faults import CUT_OFF, WITHDRAWN, Fault
-from .._json.loading import reload
-from .._json.splitting import Reading, has_structure, lone_object, read_arguments, same
+from .._events import Call, Kind
+from .._faults import CUT_OFF, Fault
+from .._json.splitting import Reading, has_structure
 from .._limits import Limits
 from .._quirks import Quirk
-from .._strings import has_surrogate
+from .._record import CallPart, Ending, Record, Usage, WireName
 from .._tools.toolset import Toolset
+from . import release
+from .arguments import as_text
 from .draft import Draft
+from .judge import Judge
+from .parts import PartWriter
+from .repeats import differs, says_nothing_new
+from .states import (
+    CALLS,
+    CLOSED,
+    CONCLUDED,
+    CONTINUED,
+    DROPPED,
+    ENDED,
+    FAILED,
+    IN_ORDER,
+    MALFORMED_CALL,
+    MARKED,
+    NORMAL,
+    OPEN,
+    PAUSED,
+    REFUSED,
+    RELEASED,
+    STREAMING,
+    TEXT,
+    Life,
+    Origin,
+    Phase,
+    Stop,
+)
 
-_NAMELESS = Fault("malformed", "The call has no tool name.")
-_REPEATED = Fault("malformed", "This repeats an earlier call, so it was not run again.")
 _LATE_TEXT = Fault("malformed", "More arguments arrived for a call that was already complete. They were not used.")
-_HALF_PAIR = Fault("malformed", "The input holds half of a surrogate pair.")
-_ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
-Ending: TypeAlias = Literal["normal", "cut", "refused"]
+_NEVER_CAME = Fault("malformed", "Your tool call could not be read, so nothing was run. Make the call again.")
 
 
-class Builder:
+class Builder(PartWriter):
     """One turn in the making. Calls leave through `out`, in the order in which they began."""
 
     draft_type = Draft
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    finish: str | None = None
-    has_proper_calls = False
 
     def __init__(self, tools: Toolset | None, limits: Limits) -> None:
-        self.tools = tools
+        PartWriter.__init__(self, Budget(limits.turn_size))
         self.limits = limits
-        self.ending: Ending | None = None
-        self.in_order = self.refused = False
-        self.reads_text = False  # Calls are also looked for in the text, which then reaches `say` through a reader.
-        self.quirks: dict[Quirk, None] = {}
-        self._tagged: set[int] = set()
+        self.phase: Phase = STREAMING
+        self.stopped: Stop | None = None
+        self.finish: str | None = None
+        self.id: str | None = None
+        self.model: str | None = None
+        self.usage: Usage | None = None
+        self.is_refused = False
+        self.holds_calls = False
+        self._heads: dict[Draft, bool] | None = None  # Worked out at the end of the turn, if a call has no text.
         self.out: list[Any] = []
         self.calls: list[Call] = []
-        self.drafts: list[Draft] = []
-        self.held: list[Draft] = []  # Those of `drafts` that are not yet released.
-        self.ids: dict[str, bool] = {}  # Each id in use, and whether it was made here.
         self.retracted: set[str] = set()
-        self.text: list[str] = []
-        self.reasoning: list[str] = []
-        self.refusal: list[str] = []
         self.provider_calls: list[str] = []
-        self.say: Callable[[str], None] = self.text.append
-        self.think: Callable[[str], None] = self.reasoning.append
+        self._loaded_tools: list[Any] = []
+        self._quirks: dict[Quirk, None] = {}
+        self._drafts: list[Draft] = []
+        self._held: deque[Draft] = deque()  # Those of `_drafts` that are not yet released.
+        self._judge = Judge(tools, self._quirks)
 
-    def draft(self, id: str = "", name: str = "", kind: Kind = "function", namespace: str | None = None) -> Draft:
-        """A draft that is no part of the turn until `begin` is called with it."""
-        return self.draft_type(self.limits.call_size, id, name, kind, namespace)
-
-    def text_draft(self, name: str = "", id: str = "") -> Draft:
-        """A draft of a call that was found in the model's text."""
-        self.reads_text = True
-        draft = self.draft(id, name)
-        draft.from_text = True
-        return draft
-
-    def note(self, quirk: Quirk) -> None:
-        self.quirks[quirk] = None
+    @property
+    def tools(self) -> Toolset | None:
+        return self._judge.tools
 
     @property
     def calls_begun(self) -> int:
-        return len(self.drafts)
-
-    def think_tagged(self, text: str) -> None:
-        """Add reasoning that stood between tags in the text."""
-        self._tagged.add(len(self.reasoning))
-        self.think(text)
+        return len(self._drafts)
 
     @property
-    def has_field_reasoning(self) -> bool:
-        return any(text for at, text in enumerate(self.reasoning) if at not in self._tagged)
+    def in_order(self) -> bool:
+        return self.stopped in IN_ORDER and self.phase is not FAILED
 
-    def field_reasoning(self) -> str:
-        """The reasoning that the provider sent in a field of its own."""
-        return "".join(text for at, text in enumerate(self.reasoning) if at not in self._tagged)
+    # The response
 
-    def begin(self, draft: Draft) -> Draft:
-        if len(self.held) + len(self.calls) >= self.limits.calls:
-            raise StreamError(f"the turn has more than the limit of {self.limits.calls} calls")
-        if not draft.from_text:
-            self.has_proper_calls = True
-            if self.ending:
-                self.reopen()
-        draft.on_overflow = self.release
-        self.drafts.append(draft)
-        self.held.append(draft)
-        return draft
+    def start(self, id: str = "", model: str = "") -> None:
+        """The wire's opening event. After content it is a restart, unless the provider had announced one."""
+        if self.parts and self.stopped not in (PAUSED, CONTINUED):
+            self.restart()
+        self.reopen()
+        self.identify_response(id, model)
+
+    def restart(self) -> None:
+        """A proxy has begun the response again, so every call may come twice."""
+        self.note(Quirk.RESPONSE_RESTARTED)
+        self.withdraw_all()
+        raise StreamError("the response started again in the middle of the stream, as when a gateway retries")
+
+    def identify_response(self, id: str, model: str) -> None:
+        self.id, self.model = id or self.id, model or self.model
+
+    def note(self, quirk: Quirk) -> None:
+        """The server has left its protocol in this way."""
+        self._quirks[quirk] = None
+
+    def count(self, usage: Usage) -> None:
+        """Token counts so far. One that is None leaves an earlier one standing."""
+        if earlier := self.usage:
+            usage = _overlaid(earlier, usage)
+        if usage.input_tokens is not None or usage.output_tokens is not None:
+            self.usage = usage
+
+    def ran_by_provider(self, name: str) -> None:
+        self.provider_calls.append(self.hold(name))
+
+    def load_tools(self, definitions: list[Any]) -> None:
+        """The response itself has declared more tools."""
+        self._loaded_tools += definitions
+        if self._judge.tools is not None:
+            self._judge.tools = self._judge.tools.extended(definitions)
+
+    def stop(self, stop: Stop, reason: str | None = None) -> None:
+        """A stop reason, in the provider's word and in its meaning. Proxies add normal ones, which mend no cut."""
+        self.finish = reason or self.finish
+        earlier = self.stopped
+        if earlier is None or earlier is CONTINUED or (earlier in IN_ORDER and stop is not NORMAL):
+            self.stopped = stop
+        elif stop in IN_ORDER and earlier not in IN_ORDER:
+            self.note(Quirk.STOP_HIDES_CUT)
+        if stop is REFUSED:
+            self.refuse()
 
     def reopen(self) -> None:
-        """A stop reason that came early says nothing about what followed it."""
-        self.ending, self.in_order = None, False
-
-    def end(self, draft: Draft) -> None:
-        """The server is done with this call, which does not prove that the call is whole."""
-        if draft.ended_at is None:
-            draft.ended_at = len(self.drafts)
-
-    def stop(self, reason: str, ending: Ending) -> None:
-        self.finish = reason
-        if self.ending in (None, "normal"):  # Proxies add a "stop" of their own after a "length".
-            self.ending = ending
-        if ending == "refused":
-            self.refuse()
-        self.in_order = self.ending == "normal"
+        """The model is writing again. A stop reason says nothing about what follows it."""
+        self.stopped = self._heads = None
+        if self.phase is CONCLUDED:
+            self.phase = STREAMING
 
     def refuse(self, text: str = "") -> None:
         """A refusal or a filter: no call of this turn may run."""
-        self.refusal.append(text)
-        if not self.refused:
-            self.refused = True
-            self.retract()
+        if not self.is_refused:
+            self.is_refused = True
+            self.withdraw_all()
+        if text:
+            self._add_refusal(text)
 
-    def retract(self) -> None:
-        """Withdraw every call so far. Those already released can only be marked."""
-        self.retracted.update(call.id for call in self.calls if call.ok)
-        for draft in self.held:
-            draft.withdrawn = True
+    def conclude(self) -> None:
+        """The wire's last event has come."""
+        if self.phase is STREAMING and self.stopped not in (None, CONTINUED):
+            self.phase = CONCLUDED
+
+    def close(self, failed: bool) -> None:
+        """The stream is over: every call that began is now released, as valid or not."""
+        self.phase = FAILED if failed else CLOSED
+        self.release()
+        for draft in self._drafts:
+            if (draft.fragments or draft.packed_size) and draft.life is RELEASED:
+                self._release_late_text(draft)
+        if self._lacks_a_call():
+            self.note(Quirk.CALL_NEVER_CAME)
+            self._emit(self.draft(), "", "", _NEVER_CAME)
+
+    # A call
+
+    def draft(
+        self,
+        id: str = "",
+        name: str = "",
+        kind: Kind = "function",
+        *,
+        index: Any = None,
+        namespace: str | None = None,
+        origin: Origin = MARKED,
+    ) -> Draft:
+        """A draft that is no part of the turn until `begin` is called with it."""
+        budget, limit = self._budget, self.limits.call_size
+        step = budget.step if budget.step < limit else limit
+        draft = self.draft_type(budget, [], step, step, (), 0, limit)
+        draft.id, draft.name, draft.kind = id, name, kind
+        draft.index, draft.namespace, draft.origin = index, namespace, origin
+        draft.calls = []
+        return draft
+
+    def text_draft(self, name: str = "", id: str = "") -> Draft:
+        """A draft of a call that was found in the model's text."""
+        return self.draft(id, name, origin=TEXT)
+
+    def begin(self, draft: Draft, data: dict[str, Any] | None = None) -> Draft:
+        """Add a call to the turn. `data` is what its wire needs in order to replay it."""
+        if len(self._held) + len(self.calls) >= self.limits.calls:
+            raise StreamError(f"the turn has more than the limit of {self.limits.calls} calls")
+        self._budget.spend(len(draft.id) + len(draft.name))
+        if self._drafts and draft.origin is not self._drafts[0].origin:  # One of the two is from the text.
+            self._judge.watch_for_repeats()
+        if self.stopped and draft.origin is not TEXT:
+            if self.stopped is not CONTINUED:
+                self.note(Quirk.STOP_EARLY)
+            self.reopen()
+        draft.is_withdrawn = self.is_refused
+        if draft.id:
+            self._judge.claim_id(draft)
+        draft.part = CallPart(self.hold(data) if data else {}, True, draft.calls)
+        self.parts.append(draft.part)
+        self._drafts.append(draft)
+        self._held.append(draft)
+        return draft
+
+    def identify(
+        self, draft: Draft, id: str = "", *, index: Any = None, namespace: str = "", kind: Kind | None = None
+    ) -> None:
+        """What the wire learnt about a call after it had begun."""
+        draft.index = index if draft.index is None else draft.index
+        draft.kind = kind or draft.kind
+        if not draft.calls:
+            draft.namespace = namespace or draft.namespace
+        if id and id != draft.id:
+            draft.id = id
+            self._judge.claim_id(draft)
+
+    def add(self, draft: Draft, fragment: Any) -> None:
+        """More of a call's argument text."""
+        if type(fragment) is not str:
+            fragment = self.as_text(fragment)
+        if fragment:
+            draft.add(fragment)
+            if draft.life is not OPEN and draft.life is not DROPPED and draft.origin is MARKED:
+                self.note(Quirk.ARGUMENTS_LATE)
+            if draft.is_too_long:
+                self.release()
+
+    def as_text(self, arguments: Any) -> str:
+        """What a wire gave where its protocol has argument text."""
+        if arguments is not None and not isinstance(arguments, str):
+            self.note(Quirk.ARGUMENTS_AS_OBJECT)
+        return as_text(arguments)
+
+    def restate(self, draft: Draft, text: str, name: str = "") -> None:
+        """A call's arguments, whole. Before its end the latest count. After it, others take the call back."""
+        if draft.is_too_long or (draft.text_hash is not None and draft.text_hash == hash(text)):
+            return
+        if draft.life is not OPEN and not draft.is_withdrawn and differs(draft, text, name, self.limits):
+            self.note(Quirk.FINAL_CONTRADICTS)
+            self.withdraw(draft)
+        if not text or (text == "{}" and not draft.is_blank()):
+            return
+        if text == (draft.calls[0].raw if draft.calls else draft.text()):
+            draft.share(text)
+            return
+        if not draft.is_empty():
+            draft.clear()
+        if draft.life is not OPEN and not draft.calls:
+            self.note(Quirk.ARGUMENTS_LATE)
+        draft.add(text)
+
+    def end(self, draft: Draft) -> None:
+        """The server is done with this call, which does not prove that the call is whole."""
+        if draft.life is OPEN:
+            draft.life, draft.ended_at = ENDED, len(self._drafts)
+
+    def withdraw(self, draft: Draft) -> None:
+        """The call must not run. If it has already left, it can only be marked."""
+        draft.is_withdrawn = True
+        self.retracted.update(call.id for call in draft.calls if call.ok)
+
+    def withdraw_all(self) -> None:
+        for draft in self._drafts:
+            self.withdraw(draft)
+
+    def hold_calls(self) -> None:
+        """The server may yet answer a call itself, so none leaves before the end of the turn."""
+        self.holds_calls = True
+
+    def hand_to_provider(self, draft: Draft) -> None:
+        """The server has answered this call itself."""
+        if draft in self._held:
+            self._held.remove(draft)
+            self._drafts.remove(draft)
+            self.leave_out(draft.part)
+        else:
+            self.withdraw(draft)
+        self.ran_by_provider(draft.name)
+
+    # Release
 
     def release(self) -> None:
-        """Release the calls that have ended, and those that are past the limit."""
-        held = self.held
+        """Release the first held calls, for as long as they may leave."""
+        held = self._held
         while held:
             draft = held[0]
-            if draft.ended_at is None and draft.size <= draft.limit:
+            if self.phase is not STREAMING and not (self.phase is CONCLUDED and draft.origin is TEXT):
+                outcome: list[Reading] | Life = self._final_readings(draft)
+            elif self.holds_calls or (draft.life is OPEN and len(held) == 1 and not draft.is_too_long):
                 return
-            settled = draft.ended_at is None or self.in_order or len(self.drafts) > draft.ended_at or draft.from_text
-            if draft.waits and not settled or self._may_be_split(draft):
+            else:
+                outcome = release.while_streaming(draft, len(self._drafts), self.limits)
+            if not isinstance(outcome, list):
+                draft.life = outcome
                 return
-            if self._release_whole(draft):
-                continue
-            readings = self._read(draft)
-            if not settled and not (readings and readings[-1][1] is not CUT_OFF):
-                draft.waits = True
-                return
-            self._resolve(draft, readings or [("{}", {})])
+            held.popleft()
+            self._release_as(draft, outcome)
 
-    def release_overtaken(self) -> None:
-        """On a wire that marks no ends, a later call has just begun: release those before it that have closed."""
-        held = self.held
-        while len(held) > 1:
-            draft = held[0]
-            if draft.has_end or draft.fault:
-                self.release()
-                if held and held[0] is draft:
-                    return
-            elif not draft.name or draft.waits:
-                return
-            # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
-            elif draft.scanner or not self._release_whole(draft):
-                if not (draft.kind == "function" and draft.is_closed() and draft.filled):
-                    return
-                readings = self._read(draft)
-                if not readings or _has_fault(readings) and draft.last_snapshot():
-                    draft.waits = True
-                    return
-                self._resolve(draft, readings)
+    def _final_readings(self, draft: Draft) -> list[Reading]:
+        in_order = self.in_order
+        if draft.life is OPEN and draft.origin is MARKED and in_order:
+            self.note(Quirk.END_MISSING)
+        if readings := release.at_the_end(draft, in_order, self.limits):
+            return readings
+        is_empty = release.means_empty(draft, in_order, len(self._drafts), len(self._held) == 1)
+        if draft.is_withdrawn or (is_empty and not self._is_a_mere_head(draft)):
+            return [("", {"input": ""}) if draft.kind == "custom" else ("{}", {})]
+        return [(draft.text(), CUT_OFF)]
 
-    def close(self) -> None:
-        """The stream is over: every call that began is now released, as valid or not."""
-        while self.held:
-            draft = self.held[0]
-            if self._release_whole(draft):
-                continue
-            readings = self._read(draft)
-            if not readings:
-                readings = [("{}", {}) if self._means_empty(draft) else (draft.text(), CUT_OFF)]
-            elif self.in_order and not draft.has_end and _has_fault(readings) and (snapshot := draft.last_snapshot()):
-                alone = read_arguments(snapshot, self.limits) or [("{}", {})]
-                readings = readings if _has_fault(alone) else alone
-            self._resolve(draft, readings)
-        for draft in self.drafts:
-            draft.on_overflow = None
-            if (draft.fragments or draft.size) and not draft.dropped:
-                self._check_late_text(draft)
-
-    def _means_empty(self, draft: Draft) -> bool:
-        """Empty arguments look just like a call that was cut before its first one, and would run with the defaults."""
-        if self.refused or draft.withdrawn:  # It never runs.
-            return True
-        if self._may_be_split(draft) and not self.held[1].is_blank():
+    def _is_a_mere_head(self, draft: Draft) -> bool:
+        if draft.origin is TEXT or not release.has_no_text(draft):
             return False
-        if self.in_order:
-            return True
-        if draft.ended_at is not None:
-            return draft.from_text or len(self.drafts) > draft.ended_at
-        return not draft.has_end and draft is not self.drafts[-1] and "}" in draft.text()
+        if self._heads is None:
+            self._heads = release.mere_heads(self._held, [*map(self._judge.name_of, self._held)])
+        if draft in self._heads:
+            self.note(Quirk.CALL_SPLIT if self._heads[draft] else Quirk.CALL_BEGUN_AGAIN)
+        return draft in self._heads
 
-    def _may_be_split(self, draft: Draft) -> bool:
-        """Whether the first held call has no text and the next no name. A proxy may have made two of one call."""
-        return len(self.held) > 1 and not (self.held[1].name or draft.from_text) and draft.is_blank()
-
-    def _read(self, draft: Draft) -> list[Reading]:
-        text = draft.text()
-        if draft.fault:
-            return [("" if draft.fault.reason == "limit" else text, draft.fault)]
-        if draft.kind != "function" and draft.ended_at is None and not self.in_order:
-            return [(text, CUT_OFF)]
-        if draft.kind == "custom":
-            return [(text, _HALF_PAIR if has_surrogate(text) else {"input": text})]
-        return read_arguments(text, self.limits)
-
-    def _release_whole(self, draft: Draft) -> bool:
-        """Release the first call if its text is one object that is not empty, as nearly every call's is."""
-        if draft.fault or draft.kind != "function":
-            return False
-        raw = draft.text()
-        if not (value := lone_object(raw, self.limits)):
-            return False
-        del self.held[0]
-        self._emit(draft, raw, self._judge(draft, raw, value))
-        draft.clear()
-        return True
-
-    def _resolve(self, draft: Draft, readings: list[Reading]) -> None:
-        del self.held[0]
-        if len(readings) > 1 and len(self.calls) + len(readings) > self.limits.calls:
-            readings = [("", Fault("limit", f"The turn has more than the limit of {self.limits.calls} calls."))]
+    def _release_as(self, draft: Draft, readings: list[Reading]) -> None:
+        size = draft.size()
+        if len(readings) > 1 or len(readings[0][0]) != size:
+            draft.text_hash = hash(text := draft.text())
+            if draft.origin is not TEXT and (quirk := release.quirk_of(text, readings)):
+                self.note(quirk)
+            if len(readings) > 1 and len(self.calls) + len(readings) > self.limits.calls:
+                readings = [("", Fault("limit", f"The turn has more than the limit of {self.limits.calls} calls."))]
+        judge = self._judge
+        name = judge.name_of(draft)
         for raw, value in readings:
-            self._emit(draft, raw, self._judge(draft, raw, value))
-        if draft.size > draft.limit:
-            draft.dropped = True
+            self._emit(draft, name, raw, judge.verdict(draft, name, raw, value, self._drafts))
+        if draft.is_too_long:
+            draft.life = DROPPED
         else:
+            draft.life = RELEASED
             draft.clear()
+            self._budget.left -= size  # The text lives on in the call.
 
-    def _judge(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> dict[str, Any] | Fault:
-        if not draft.name:
-            return draft.fault or _NAMELESS
-        if (self.refused or draft.withdrawn) and value is not CUT_OFF:
-            return WITHDRAWN
-        if isinstance(value, Fault):
-            return value
-        if (draft.twin or self.reads_text and self.has_proper_calls) and self._repeats(draft, value):
-            return _REPEATED
-        if self.tools is None or draft.kind == "builtin":
-            return value
-        return self.tools.check(draft.namespace, draft.name, draft.kind, value, len(raw))
-
-    def _repeats(self, draft: Draft, value: dict[str, Any]) -> bool:
-        """Whether this call was sent before: under the same id, or once in the text and once as a proper call."""
-        return any(
-            earlier.name == draft.name and _released_as(earlier, value)
-            for earlier in self.drafts
-            if earlier.from_text != draft.from_text or draft.twin and earlier.id == draft.id and earlier is not draft
-        )
-
-    def _check_late_text(self, draft: Draft) -> None:
+    def _release_late_text(self, draft: Draft) -> None:
         """Text after a call's release is never a second run."""
         text = draft.text()
-        if text.strip() in (call.raw.strip() for call in draft.calls):
+        if not draft.is_too_long and says_nothing_new(draft, text, self.limits):
             return
-        if draft.kind == "function" and draft.size <= draft.limit:
-            if not has_structure(text):
-                return
-            if all(_released_as(draft, value) for _, value in read_arguments(text, self.limits)):
-                return
-        self._emit(draft, text, _LATE_TEXT)
+        self.note(Quirk.ARGUMENTS_LATE)
+        if draft.kind == "custom" or not any(has_structure(call.raw, 1) for call in draft.calls):
+            self.withdraw(draft)  # What left was a placeholder, or only the start of the text.
+        self._emit(draft, self._judge.name_of(draft), text, _LATE_TEXT)
 
-    def _emit(self, draft: Draft, raw: str, value: dict[str, Any] | Fault) -> None:
-        id = draft.id
-        made = not id or id in self.ids
-        if made:
-            # Nine letters and digits: the one form that every provider takes back.
-            id = os.urandom(9).translate(_ID_ALPHABET).decode()
-        self.ids[id] = made
-        call: Call
-        if isinstance(value, Fault):
-            call = InvalidCall(len(self.calls), id, draft.name, draft.namespace, raw, *value)
-        else:
-            call = ToolCall(len(self.calls), id, draft.name, draft.namespace, value, raw, draft.kind)
+    def _lacks_a_call(self) -> bool:
+        """Whether the stop reason tells of a call for which nothing stands."""
+        if self.stopped is CALLS:
+            return not (self.calls or self.provider_calls or self.is_refused or self.phase is FAILED)
+        return self.stopped is MALFORMED_CALL and all(call.ok for call in self.calls)
+
+    def _emit(self, draft: Draft, name: str, raw: str, verdict: dict[str, Any] | Fault) -> None:
+        call = self._judge.call(len(self.calls), draft, name, raw, verdict)
         draft.calls.append(call)
         self.calls.append(call)
         self.out.append(call)
 
+    # The record
 
-def _has_fault(readings: list[Reading]) -> bool:
-    return Fault in [type(value) for _, value in readings]
+    def record(self, wire: WireName | None) -> Record:
+        """A snapshot, at a cost that does not grow with the text."""
+        is_over = self.phase in (CLOSED, FAILED)
+        left_out = sum(len(draft.calls) for draft in self._drafts if not draft.part.is_replayed) if is_over else 0
+        has_calls = len(self.calls) > left_out
+        ending = self._ending(has_calls) if is_over else None
+        quirks = [*self._quirks]
+        if wire and any(draft.origin is TEXT for draft in self._drafts) and Quirk.CALL_IN_REASONING not in quirks:
+            quirks.append(Quirk.CALL_IN_TEXT)
+        return Record(
+            parts=self.parts,
+            prose_sizes={} if is_over else self._prose_sizes(),
+            calls=tuple(self.calls),
+            made_ids=frozenset(self._judge.made_ids),
+            retracted=frozenset(self.retracted),
+            provider_calls=tuple(self.provider_calls),
+            loaded_tools=tuple(self._loaded_tools),
+            wire=wire,
+            id=self.id,
+            model=self.model,
+            finish=self.finish,
+            ending=ending,
+            complete=is_over and self.in_order and ending != "paused",
+            continues=is_over and not self.is_refused and (has_calls or ending == "paused"),
+            usage=self.usage,
+            quirks=tuple(sorted(quirk.code for quirk in quirks)),
+        )
+
+    def _ending(self, has_calls: bool) -> Ending:
+        if self.is_refused and self.phase is not FAILED:
+            return "refused"
+        if not self.in_order:
+            return "cut"
+        return "calls" if has_calls else "paused" if self.stopped is PAUSED else "answer"
 
 
-def _released_as(draft: Draft, value: dict[str, Any] | Fault) -> bool:
-    """Whether these are the arguments of a call already released. Its own `arguments` may have been changed since."""
-    if draft.kind == "custom":
-        return any(value == {"input": call.raw} for call in draft.calls)
-    parsed = (call for call in draft.calls if has_arguments(call))
-    return any(same(reload(call.raw), value) for call in parsed)
+def _overlaid(earlier: Usage, later: Usage) -> Usage:
+    return Usage(*[old if new is None else new for old, new in zip(astuple(earlier), astuple(later), strict=True)])

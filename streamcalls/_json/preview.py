@@ -92,6 +92,14 @@ class Preview:
         self._put_open_string()
         self.stopped, self._path, self._pieces, self._packed = True, None, [], []
 
+    def shows(self, raw: str, value: dict[str, Any], text: str) -> bool:
+        """Whether this is the call's value. It shows the first object in `text` that is not empty."""
+        if not value:
+            return not self.root
+        if not self.is_whole or len(raw) == len(text):
+            return self.is_whole
+        return text.lstrip("{} \t\r\n").startswith(raw.lstrip("{ \t\r\n"))
+
     def snapshot(self) -> dict[str, Any]:
         self._put_open_string()
         return copy.deepcopy(self.root)

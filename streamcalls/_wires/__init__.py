@@ -1,19 +1,14 @@
 """The table of wires."""
 
-from typing import Literal, TypeAlias
-
-from .anthropic import Anthropic
+from .._record import WireName
+from .anthropic.reader import Anthropic
 from .base import Wire as Wire
-from .bedrock import Bedrock
-from .chat.reader import Chat
-from .cohere import Cohere
-from .gemini import Gemini
-from .ollama import Ollama
-from .responses import Responses
-
-WireName: TypeAlias = Literal[
-    "openai-chat", "openai-responses", "anthropic", "gemini", "bedrock-converse", "cohere", "ollama"
-]
+from .bedrock.reader import Bedrock
+from .chat.shortcuts import Chat
+from .cohere.reader import Cohere
+from .gemini.reader import Gemini
+from .ollama.reader import Ollama
+from .responses.reader import Responses
 
 # In the order in which they are asked to recognise an event.
 WIRES: dict[WireName, type[Wire]] = {

@@ -6,7 +6,7 @@ import json
 from openai.types.chat import ChatCompletionChunk
 
 import streamcalls
-from streamcalls import ArgumentText, ArgumentValue, CallStarted, Reasoning, StreamError, Text, ToolCall
+from streamcalls import ArgumentText, ArgumentValue, CallStarted, Reasoning, Refusal, StreamError, Text, ToolCall
 
 from .wires import body_of, cut
 
@@ -80,8 +80,8 @@ def check_live(events, turn):
     shown = {}
     for event in events:
         match event:
-            case CallStarted(index, name):
-                shown[index] = name, {}, []
+            case CallStarted(index, name, id):
+                shown[index] = name, {}, [], id
             case ArgumentText(index, name, path, text):
                 assert text.encode() and name == shown[index][0]
                 shown[index][1][path] = shown[index][1].get(path, "") + text
@@ -94,7 +94,8 @@ def check_live(events, turn):
                 assert repr(shown[event.index][2]) == repr(values)
     assert "".join(event.text for event in events if isinstance(event, Text)) == turn.text
     assert "".join(event.text for event in events if isinstance(event, Reasoning)) == turn.reasoning
-    assert all(call.index in shown for call in turn.calls)
+    assert "".join(event.text for event in events if isinstance(event, Refusal)) == turn.refusal
+    assert [shown[call.index][3] for call in turn.calls] == [call.id for call in turn.calls]
 
 
 def outcomes(turn):
@@ -105,7 +106,17 @@ def outcomes(turn):
 def essence(turn):
     """A turn, apart from its ids and from how its arguments were spaced."""
     prose = turn.text, turn.reasoning, turn.refusal
-    return repr(outcomes(turn)), prose, turn.finish, turn.complete, turn.usage, turn.provider_calls, turn.wire
+    return (
+        repr(outcomes(turn)),
+        prose,
+        turn.finish,
+        turn.ending,
+        turn.quirks,
+        turn.complete,
+        turn.usage,
+        turn.provider_calls,
+        turn.wire,
+    )
 
 
 def agreed(readings):

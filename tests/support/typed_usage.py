@@ -4,7 +4,17 @@ from collections.abc import AsyncIterator, Iterator
 from typing import Any, assert_never, assert_type
 
 import streamcalls
-from streamcalls import ArgumentText, ArgumentValue, CallStarted, InvalidCall, Reasoning, Text, ToolCall
+from streamcalls import (
+    ArgumentDelta,
+    ArgumentText,
+    ArgumentValue,
+    CallStarted,
+    InvalidCall,
+    Reasoning,
+    Refusal,
+    Text,
+    ToolCall,
+)
 
 
 def calls(source: Iterator[bytes], tools: list[dict[str, Any]]) -> None:
@@ -27,7 +37,7 @@ async def events(source: AsyncIterator[object]) -> None:
     async with streamcalls.awrap(source) as stream:
         async for event in stream.events():
             match event:
-                case Text(text) | Reasoning(text) | CallStarted(_, text):
+                case Text(text) | Reasoning(text) | Refusal(text) | CallStarted(_, text) | ArgumentDelta(text=text):
                     assert_type(text, str)
                 case ArgumentText(path=path) | ArgumentValue(path=path):
                     assert_type(path, tuple[str | int, ...])

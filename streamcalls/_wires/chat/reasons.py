@@ -2,17 +2,26 @@
 
 import re
 
+from ..._core.states import Stop
 from ..._shapes import Fields, fields
-from ..anthropic import Anthropic
+from ..anthropic.reader import Anthropic
 from ..base import bare_reason
-from ..bedrock import Bedrock
-from ..cohere import Cohere
-from ..gemini import Gemini
+from ..bedrock.reader import Bedrock
+from ..cohere.reader import Cohere
+from ..gemini.reader import Gemini
 
-NORMAL = frozenset(
-    {"stop", "tool_calls", "function_call", "tool_call", "tool_use", "end_turn", "stop_sequence", "eos", "eos_token"}
-)
-REFUSED = Anthropic.refused | Bedrock.refused | Cohere.refused | Gemini.refused | {"content_filter", "sensitive"}
+_PASSED_ON = {
+    reason: stop
+    for wire in (Anthropic, Bedrock, Cohere, Gemini)
+    for reason, stop in wire.stops.items()
+    if stop in (Stop.REFUSED, Stop.MALFORMED_CALL, Stop.PAUSED)
+}
+STOPS = {
+    **_PASSED_ON,
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token"), Stop.NORMAL),
+    **dict.fromkeys(("tool_calls", "function_call", "tool_call", "tool_use"), Stop.CALLS),
+    **dict.fromkeys(("content_filter", "sensitive"), Stop.REFUSED),
+}
 # Each provider has its own words for a normal stop too, so here an unknown one cannot count as a cut.
 _tells_of_a_cut = re.compile(
     "length|max_|exceeded|too_many|timeout|incomplete|error|fail|cancel|abort|malformed|unexpected|missing|^other"
@@ -20,9 +29,11 @@ _tells_of_a_cut = re.compile(
 
 
 def hidden_reason(choice: Fields) -> str:
-    """The provider's own reason, if it is a cut or a filter, which OpenRouter and LiteLLM may report as normal."""
+    """The provider's own reason, if it is no normal one. OpenRouter and LiteLLM may report it as normal."""
     native = choice.get("native_finish_reason")
     if not native and "provider_specific_fields" in choice:
         native = fields(choice["provider_specific_fields"]).get("native_finish_reason")
-    known = type(native) is str and bare_reason(native)
-    return known if known and (known in REFUSED or _tells_of_a_cut(known)) else ""
+    if type(native) is not str:
+        return ""
+    known = bare_reason(native)
+    return known if known in _PASSED_ON or known in ("content_filter", "sensitive") or _tells_of_a_cut(known) else ""

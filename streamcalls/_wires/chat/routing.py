@@ -3,10 +3,12 @@
 from typing import Any
 
 from ..._core.builder import Builder
-from ..._core.draft import Draft, as_text
+from ..._core.draft import Draft
+from ..._core.states import UNMARKED
 from ..._events import Kind
 from ..._faults import Fault
 from ..._limits import NAME_SIZE
+from ..._quirks import Quirk
 from ..._shapes import label, string
 
 NO_CALL = object()
@@ -14,48 +16,75 @@ _LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SI
 
 
 class Router:
-    def __init__(self, turn: Builder) -> None:
-        self.turn = turn
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
         self.by_index: dict[Any, Draft] = {}  # The latest call at each. An index is a label, never a list position.
         self.by_id: dict[str, Draft] = {}
+        self.begun: list[Draft] = []
         self.latest: Draft | None = None
         self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
-        self.index: Any = NO_CALL  # Routing bare text at this index would do nothing but add it to `direct`.
+        self._earlier_indexes: frozenset[Any] = (
+            frozenset()
+        )  # Those that were in use when the response's id last changed.
+        # Routing more text at `index`, with no name and no id but `id`, would do nothing but add it to `direct`.
         self.direct: Draft
+        self.index: Any = NO_CALL
+        self.id = ""
 
-    def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind) -> Draft | None:
+    def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind, is_legacy: bool = False) -> Draft | None:
         """Add a delta to its call, which may be a new one. Empty values are absent."""
-        goes_on = not name and index == self.index and type(text) is str and text and kind == "function"
-        if goes_on and (not id or type(id) is str and self.by_id.get(id) is self.direct):
-            self.direct.add(text)
-            return self.direct
         if not (type(index) is int and type(id) is type(name) is type(text) is str):
-            index, id, name, text = label(index), string(id), string(name), as_text(text)
+            index, id, name, text = label(index), string(id), string(name), self.builder.as_text(text)
         if id == "null":  # Mistral's word for none.
             id = ""
         draft = self._find(index, id, name)
         if not (name or id or text):
             return draft
-        if draft is None or id and id not in self.by_id and self._new_id_starts(draft, name):
+        if draft is None or (id and id not in self.by_id and self._new_id_starts(draft, name)):
             draft = self._begin(index, id, name, kind)
         else:
             draft = self._go_on(draft, index, id, name, text, kind)
-        if self.direct.kind == "custom":
+        if (index is None or not draft.id) and not is_legacy:  # The legacy form has neither.
+            self._note_missing_labels(index, draft.id)
+        if self.direct.kind == "custom" or is_legacy:
             self.index = NO_CALL
         if text:
-            if draft.kind == "custom":  # It has no brace to show that it is whole.
-                self.turn.reopen()
-            draft.add(text)
+            if draft.kind == "custom" and self.builder.stopped:  # It has no brace to show that it is whole.
+                self.builder.note(Quirk.STOP_EARLY)
+                self.builder.reopen()
+            self.builder.add(draft, text)
         return draft
+
+    def suspect_restart(self) -> None:
+        """The response's id has changed. Servers do that for no reason, so only a call that begins again is proof."""
+        if len(self._earlier_indexes) < len(self.begun):
+            self._earlier_indexes = frozenset(_place(draft.index, draft.name) for draft in self.begun)
+
+    def forget(self, id: str) -> Draft | None:
+        """Take out the call with this id, so that its labels are free again."""
+        draft = self.by_id.pop(id, None)
+        if draft:
+            self.by_index = {index: held for index, held in self.by_index.items() if held is not draft}
+            self.begun.remove(draft)
+            self.index, self.latest = NO_CALL, None if self.latest is draft else self.latest
+        return draft
+
+    def _note_missing_labels(self, index: Any, id: str) -> None:
+        if index is None:
+            self.builder.note(Quirk.INDEX_MISSING)
+        if not id:
+            self.builder.note(Quirk.ID_MISSING)
 
     def _find(self, index: Any, id: str, name: str) -> Draft | None:
         """The call that the delta's labels point to, or None if they start one."""
-        if id in self.by_id and (index is None or self.by_id[id].label in (index, None)):
+        if id in self.by_id and (index is None or self.by_id[id].index in (index, None)):
             return self.by_id[id]
         if index in self.by_index:
             return self.by_index[index]
-        drifted = self.latest and not (id or name or self.latest.is_closed())
-        return self.latest if drifted else None
+        if self.latest and not (id or name or self.latest.is_closed()):
+            self.builder.note(Quirk.INDEX_DRIFTED)
+            return self.latest
+        return None
 
     def _go_on(self, draft: Draft, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft:
         """The labels point to a call, yet a name may still start the next one."""
@@ -63,38 +92,40 @@ class Router:
             if self.named_again is draft and not self._begins_a_name(name) and self._begins_a_name(draft.name + name):
                 name = draft.name + name
             return self._begin(index, id, name, kind)
-        if id and not draft.id:
-            draft.id, draft.twin = id, id in self.by_id
-            self.by_id[id] = draft
+        self._relabel(draft, index, id, kind)
         if name and not draft.calls:
-            draft.rename(self._joined(draft, name))
-        if kind == "custom" and draft.is_blank():
-            draft.kind = kind
-        if index is not None:
-            self.by_index.setdefault(index, draft)
-            draft.label = index if draft.label is None else draft.label
+            self._rename(draft, name)
         if self.named_again is draft and text.strip():
             self.named_again = None
             if text.lstrip().startswith("{"):
                 return self._begin(index, "", draft.name, kind)
-        self.index, self.direct = NO_CALL if self.named_again else index, self.by_index[index]
+        self.index, self.direct = NO_CALL if self.named_again else index, self.by_index.setdefault(index, draft)
+        self.id = draft.id if draft is self.direct and self.by_id.get(draft.id) is draft else ""
         return draft
+
+    def _relabel(self, draft: Draft, index: Any, id: str, kind: Kind) -> None:
+        if id and not draft.id:
+            self.by_id[id] = draft
+        elif id and id != draft.id:
+            self.builder.note(Quirk.ID_CHANGED)
+        is_custom = kind == "custom" and draft.is_blank()
+        self.builder.identify(draft, draft.id or id, index=index, kind=kind if is_custom else None)
 
     def _new_id_starts(self, draft: Draft, name: str) -> bool:
         if name:
             return bool(draft.id or draft.name)
-        return bool(draft.id) and draft.kind == "function" and draft.is_closed() and bool(draft.filled or draft.calls)
+        return bool(draft.id) and draft.kind == "function" and draft.is_closed_and_filled()
 
     def _name_starts(self, draft: Draft, id: str, name: str, text: str) -> bool:
         held = draft.name
         has_id = bool(id or draft.id)
-        if not held or name == held and has_id:
+        if not held or (name == held and has_id):
             return False
-        if draft.size > draft.limit and name != held:
+        if draft.is_too_long and name != held:
             return True
         if draft.is_blank():
             # The same name together with argument text is a repeat. A new call would run the tool with its defaults.
-            if has_id or name == held and text:
+            if has_id or (name == held and text):
                 return False
             return self._is_declared(held) and not self._begins_a_name(held + name)
         if draft.kind == "function" and draft.is_closed():
@@ -102,37 +133,41 @@ class Router:
                 self.named_again = draft
             return name != held
         # One declared tool follows another that was left unfinished.
-        return (
-            name != held
-            and self._is_declared(held)
-            and self._begins_a_name(name)
-            and not self._begins_a_name(held + name)
-        )
+        is_another = name != held and self._is_declared(held) and self._begins_a_name(name)
+        return is_another and not self._begins_a_name(held + name)
 
-    def _joined(self, draft: Draft, name: str) -> str:
-        """Names come in pieces, growing, or repeated."""
-        appended = draft.name + name
-        if name.startswith(draft.name):
-            return appended if self._is_declared(appended) and not self._is_declared(name) else name
-        if self._is_declared(name) and not self._begins_a_name(appended):
-            return name
-        if len(appended) > NAME_SIZE:
-            draft.fault = _LONG_NAME
-        return appended[:NAME_SIZE]
+    def _rename(self, draft: Draft, name: str) -> None:
+        """Names come late, in pieces, growing, or repeated."""
+        held, appended = draft.name, draft.name + name
+        if name.startswith(held):
+            name = appended if self._is_declared(appended) and not self._is_declared(name) else name
+        elif not self._is_declared(name) or self._begins_a_name(appended):
+            name = appended[:NAME_SIZE]
+            draft.fail(_LONG_NAME if len(appended) > NAME_SIZE else None)
+        self.builder.note(Quirk.NAME_REPEATED if name == held else Quirk.NAME_IN_PIECES if held else Quirk.NAME_LATE)
+        draft.rename(name)
 
     def _begin(self, index: Any, id: str, name: str, kind: Kind) -> Draft:
-        draft = self.turn.draft(id, name, kind)
-        draft.has_end, draft.label = False, index
-        self.latest = self.by_index[None] = self.by_index[index] = self.turn.begin(draft)
-        self.index, self.direct = index, draft
+        builder = self.builder
+        if self._earlier_indexes and _place(index, name) in self._earlier_indexes:
+            builder.restart()
+        if index != len(self.begun) and index is not None and not builder.holds_calls:
+            builder.note(Quirk.INDEX_SHARED if index in self.by_index else Quirk.INDEX_ODD)
+        draft = builder.begin(builder.draft(id, name, kind, index=index, origin=UNMARKED))
+        self.begun.append(draft)
+        self.latest = self.direct = self.by_index[None] = self.by_index[index] = draft
+        self.index, self.id, self.named_again = index, id, None
         if id:
-            draft.twin = id in self.by_id
             self.by_id[id] = draft
-        self.named_again = None
         return draft
 
     def _is_declared(self, name: str) -> bool:
-        return self.turn.tools is not None and name in self.turn.tools.names
+        return self.builder.tools is not None and name in self.builder.tools.names
 
     def _begins_a_name(self, text: str) -> bool:
-        return self.turn.tools is not None and self.turn.tools.begins_a_name(text)
+        return self.builder.tools is not None and self.builder.tools.begins_a_name(text)
+
+
+def _place(index: Any, name: str) -> Any:
+    """Where there is no index, only its name can show that a call has begun again."""
+    return (name,) if index is None else index

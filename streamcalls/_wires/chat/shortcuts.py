@@ -1,74 +1,65 @@
 """Shortcuts for the commonest Chat Completions chunks: those with just one call's delta, or a piece of prose.
 
-There is one for each input form, and they hold no rule. Each takes that thing out, and hands it to the method that
-`read` would; the one for bodies does so with a running token count too. Any other chunk goes to `read`. Tests check
-that the result is the same without them.
+There is one for each input form, and they hold no rule. Each takes that thing out, and hands it to the method that the
+full reader would. Any other chunk goes to that reader. Tests check that the result is the same without them.
 """
 
-from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 from msgspec import DecodeError
 
 from ..._shapes import Fields, fields
-from ..base import Wire
-from .decoders import CALLS, decoders
+from .decoders import decoder
 from .extras import DELTA_KEYS, ENTRY_EXTRAS
-from .routing import Router
+from .reader import CALLS, ChatReader
 
 _NO_MATCH = (AttributeError, LookupError, TypeError, ValueError)
 
 
-class Guard(Wire):
-    router: Router
-    key: str | None  # The one field of the delta that the next chunk is likely to have.
-    add_prose: Callable[[str], None]  # Takes that field's text, unless it is `CALLS`.
-    unseen: frozenset[str]  # The fields that tell something even when they are empty.
-    decoders: dict[str, Callable[[bytes | memoryview], Any]]
-
-    @abstractmethod
-    def read_lone_call(self, index: Any, id: Any, name: Any, arguments: Any) -> None:
-        """Read a chunk that has nothing but one function call's delta."""
-
-    @abstractmethod
-    def read_usage(self, usage: Fields, closes: bool) -> None: ...
-
-    def watch_for(self, unseen: frozenset[str]) -> None:
-        self.unseen, self.decoders = unseen, decoders(unseen)
+class Chat(ChatReader):
+    def reader_for(self, chunk: Any) -> Callable[[Any], None]:
+        if type(chunk) is dict:
+            return self.read_dict
+        is_openai = type(chunk).__module__ == "openai.types.chat.chat_completion_chunk"
+        return self.read_openai if is_openai else self.read_object
 
     def skim_json(self, data: bytes | memoryview) -> bool:
-        key = self.key
-        if key is None or self.choice:  # The decoders are for choice 0.
-            return super().skim_json(data)
+        decode = self.decode
+        if decode is None:
+            if self.expected is None or self.choice:  # The decoders are for choice 0.
+                return ChatReader.skim_json(self, data)
+            decode = self.decode = decoder(self.expected, self.unseen)
         try:
-            chunk = self.decoders[key](data)
+            chunk = decode(data)
         except (DecodeError, ValueError, RecursionError):
-            return super().skim_json(data)
-        if key is not CALLS:
-            self.add_prose(chunk.choices[0].delta.expected)
+            return ChatReader.skim_json(self, data)
+        if chunk.id != self.steady_id:
+            self.read_id(chunk.id)
+        said = chunk.choices[0].delta.expected
+        if type(said) is str:
+            self.add_prose(said)
         else:
-            (entry,) = chunk.choices[0].delta.expected
+            (entry,), router = said, self.router
             function = entry.function
-            if entry.index == self.router.index and function.arguments and not (entry.id or function.name):
-                self.router.direct.add(function.arguments)
+            if entry.index == router.index and function.arguments and not (entry.id or function.name):
+                router.direct.add(function.arguments)
+                if router.direct.is_too_long:
+                    self.builder.release()
             else:
-                self.read_lone_call(entry.index, entry.id, function.name, function.arguments)
+                self._route(entry.index, entry.id, function.name, function.arguments)
         if chunk.usage:  # Some servers count as they go.
             self.read_usage(chunk.usage, closes=False)
         return True
 
     def read_dict(self, chunk: dict[str, Any]) -> None:
-        key, text = self.key, None
+        key, text = self.expected, None
         try:
-            if key is not None and not (chunk.get("usage") or "error" in chunk):
+            if key is not None and chunk.get("id") == self.steady_id and not (chunk.get("usage") or "error" in chunk):
                 (choice,) = chunk["choices"]
                 delta = choice["delta"]
-                if (
-                    choice["index"] == self.choice
-                    and not choice.get("finish_reason")
-                    and (len(delta) == 1 or self._has_only(key, delta))
-                ):
+                is_ours = choice["index"] == self.choice and not choice.get("finish_reason")
+                if is_ours and (len(delta) == 1 or self._has_only(key, delta)):
                     if key is not CALLS:
                         text = delta[key] or None
                     else:
@@ -84,47 +75,61 @@ class Guard(Wire):
         elif key is not CALLS:
             self.add_prose(text)
         elif index == self.router.index and text and (is_bare or not (entry.get("id") or function.get("name"))):
-            self.router.direct.add(text)
+            draft = self.router.direct
+            draft.add(text)
+            if draft.is_too_long:
+                self.builder.release()
         else:
-            self.read_lone_call(index, entry.get("id"), function.get("name"), text)
+            self._route(index, entry.get("id"), function.get("name"), text)
 
     def read_openai(self, chunk: Any) -> None:
         """The SDK raises a chunk's `error` itself, and keeps the fields that it does not know as a model's extras."""
-        text = None
+        key, text, top = self.expected, None, chunk.__dict__  # Its keys are quicker than a model's attributes.
         try:
-            if chunk.usage is None:
-                (choice,) = chunk.choices
-                own = choice.__dict__  # Quicker than three attributes.
-                if not own["finish_reason"] and own["index"] == self.choice:
-                    delta = own["delta"]
-                    said, extra = delta.__dict__, delta.__pydantic_extra__
-                    calls = said["tool_calls"]
-                    if not calls:
-                        key = self.key
-                        if not (said["refusal"] or said["function_call"]) and (not extra or self._has_only(key, extra)):
-                            if not said["content"]:
-                                text = extra.get(key) or None
-                            elif key == "content":
-                                text = said["content"]
-                    elif not (said["refusal"] or said["content"]) and (not extra or self._has_only(CALLS, extra)):
-                        (call,) = calls
-                        entry = call.__dict__
-                        function = entry["function"]
-                        text = None if call.__pydantic_extra__ else function.arguments
+            if key is not None and top["usage"] is None and top["id"] == self.steady_id:
+                (choice,) = top["choices"]
+                own = choice.__dict__
+                delta = own["delta"]
+                said, extra = delta.__dict__, delta.__pydantic_extra__
+                is_other = own["index"] != self.choice or own["finish_reason"] or said["refusal"] or said.get("audio")
+                if is_other or (extra and not self._has_only(key, extra)):
+                    pass
+                elif key is not CALLS:
+                    if not (said["tool_calls"] or said["function_call"]):
+                        text = (said["content"] if key == "content" else not said["content"] and extra[key]) or None
+                elif not said["content"]:
+                    (call,) = said["tool_calls"]
+                    entry = call.__dict__
+                    function = entry["function"].__dict__
+                    text = None if call.__pydantic_extra__ else function["arguments"]
         except _NO_MATCH:
             pass
         if type(text) is not str:
             self.read(fields(chunk))
-        elif not calls:
+        elif key is not CALLS:
             self.add_prose(text)
-        elif entry["index"] == self.router.index and text and not (entry["id"] or function.name):
-            self.router.direct.add(text)
+        elif entry["index"] == self.router.index and text and not (entry["id"] or function["name"]):
+            draft = self.router.direct
+            draft.add(text)
+            if draft.is_too_long:
+                self.builder.release()
         else:
-            self.read_lone_call(entry["index"], entry["id"], function.name, text)
+            self._route(entry["index"], entry["id"], function["name"], text)
 
-    def _has_only(self, key: str | None, delta: Fields) -> bool:
+    def _route(self, index: Any, id: Any, name: Any, text: Any) -> None:
+        """A delta that has labels: the head of a call, or a fragment from a server that repeats them."""
+        router = self.router
+        latest = router.latest
+        if not name and text and index == router.index and id == router.id:
+            self.builder.add(router.direct, text)
+        else:
+            router.route(index, id, name, text, "function")
+        if router.latest is not latest:
+            self.builder.release()
+
+    def _has_only(self, key: str, delta: Fields) -> bool:
         """Many servers pad each delta with a role and empty fields."""
         for name, value in delta.items():
-            if value is not None and name != key and name in DELTA_KEYS and (value or name in self.unseen):
+            if value is not None and name != key and (name in self.unseen or (value and name in DELTA_KEYS)):
                 return False
         return True

@@ -1,0 +1,81 @@
+"""What a released call is: its id, its name, and whether it may run."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from .._events import Call, InvalidCall, ToolCall
+from .._faults import CUT_OFF, WITHDRAWN, Fault
+from .._quirks import Quirk
+from .._tools.toolset import Toolset
+from .draft import Draft
+from .names import declared_name
+from .repeats import Repeats
+
+_NAMELESS = Fault("malformed", "The call has no tool name.")
+_REPEATED = Fault("malformed", "This repeats an earlier call, so it was not run again.")
+_ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
+
+
+class Judge:
+    def __init__(self, tools: Toolset | None, quirks: dict[Quirk, None]) -> None:
+        self.tools = tools
+        self._quirks = quirks
+        self.made_ids: list[str] = []
+        self.has_coerced = False
+        self._repeats: Repeats | None = None  # Only once a call could be one, since comparing means parsing again.
+        self._owners: dict[str, Draft] = {}  # The first call with each id keeps it.
+
+    def claim_id(self, draft: Draft) -> None:
+        if self._owners.setdefault(draft.id, draft) is not draft:
+            self._quirks[Quirk.ID_REUSED] = None
+            self.watch_for_repeats()
+
+    def watch_for_repeats(self) -> None:
+        self._repeats = self._repeats or Repeats()
+
+    def id_of(self, draft: Draft) -> str:
+        """The id of the next call that this draft is released as."""
+        if not draft.calls and self._owners.get(draft.id) is draft:
+            return draft.id
+        # Nine letters and digits: the one form that every provider takes back.
+        draft.made_id = draft.made_id or os.urandom(9).translate(_ID_ALPHABET).decode()
+        return draft.made_id
+
+    def name_of(self, draft: Draft) -> str:
+        tools = self.tools
+        return draft.name if tools is None or draft.name in tools.names else declared_name(draft.name, tools.names)
+
+    def verdict(
+        self, draft: Draft, name: str, raw: str, value: dict[str, Any] | Fault, drafts: Sequence[Draft]
+    ) -> dict[str, Any] | Fault:
+        """The arguments that the call may run with, or why it must not."""
+        if not name:
+            if draft.fault is None:
+                self._quirks[Quirk.NAME_MISSING] = None
+            return draft.fault or _NAMELESS
+        if draft.is_withdrawn and value is not CUT_OFF:
+            return WITHDRAWN
+        if isinstance(value, Fault):
+            return value
+        if self._repeats and self._repeats.has(draft, name, raw, drafts):
+            self._quirks[Quirk.CALL_REPEATED] = None
+            return _REPEATED
+        if self.tools is None or draft.kind == "builtin":
+            return value
+        checked = self.tools.check(draft.namespace, name, draft.kind, value, len(raw))
+        if checked is not value and not isinstance(checked, Fault):
+            self.has_coerced = True
+            self._quirks[Quirk.ARGUMENTS_COERCED] = None
+        return checked
+
+    def call(self, index: int, draft: Draft, name: str, raw: str, verdict: dict[str, Any] | Fault) -> Call:
+        id = self.id_of(draft)
+        if draft.made_id is id:
+            self.made_ids.append(id)
+            draft.made_id = ""
+        if name != draft.name:
+            self._quirks[Quirk.NAME_DECORATED] = None
+        if isinstance(verdict, Fault):
+            return InvalidCall(index, id, name, draft.namespace, raw, *verdict)
+        return ToolCall(index, id, name, draft.namespace, verdict, raw, draft.kind)

@@ -1,0 +1,73 @@
+"""Comparing a call with what came before: an earlier call, or its own earlier arguments."""
+
+import json
+from collections.abc import Sequence
+
+from .._events import Kind, has_arguments
+from .._faults import Fault
+from .._json.splitting import Reading, has_structure, read_arguments
+from .._limits import Limits
+from .draft import Draft
+from .states import TEXT
+
+
+class Repeats:
+    """A call repeats a valid one if they are alike and share an id, or if just one of them was found in the text."""
+
+    def __init__(self) -> None:
+        self._seen: set[tuple[object, ...]] = set()
+        self._drafts_seen = 0
+
+    def has(self, draft: Draft, name: str, raw: str, drafts: Sequence[Draft]) -> bool:
+        while (earlier := drafts[self._drafts_seen]) is not draft:
+            self._drafts_seen += 1
+            for call in earlier.calls:
+                if call.ok:
+                    likeness = call.namespace, call.name, fingerprint(call.raw, call.kind)
+                    self._seen.update([(earlier.id or None, likeness), (earlier.origin is TEXT, likeness)])
+        likeness = draft.namespace, name, fingerprint(raw, draft.kind)
+        return (draft.id, likeness) in self._seen or (draft.origin is not TEXT, likeness) in self._seen
+
+
+def fingerprint(raw: str, kind: Kind) -> str:
+    """The same for two valid argument texts if their values are the same."""
+    return raw if kind == "custom" else json.dumps(json.loads(raw, strict=False, parse_float=_number), sort_keys=True)
+
+
+def _number(text: str) -> int | float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+def says_nothing_new(draft: Draft, text: str, limits: Limits) -> bool:
+    """Whether text that came after a call's release is a copy of its arguments, or a stray token."""
+    if text.strip() in (call.raw.strip() for call in draft.calls):
+        return True
+    if draft.kind != "function":
+        return False
+    return not has_structure(text) or _fingerprints(read_arguments(text, limits)) <= _stated(draft, limits)
+
+
+def differs(draft: Draft, text: str, name: str, limits: Limits) -> bool:
+    """Whether a final form contradicts a call that has ended. Empty arguments contradict nothing."""
+    if name and draft.name and name != draft.name:
+        return True
+    held = draft.calls[0].raw if draft.calls else draft.text()
+    if not text or text == held:
+        return False
+    if draft.kind != "function":
+        return bool(held or draft.calls)
+    final = _fingerprints(read_arguments(text, limits))
+    stated = _stated(draft, limits) if final else set()
+    return bool(stated) and not final <= stated
+
+
+def _stated(draft: Draft, limits: Limits) -> set[str | None]:
+    """The whole objects that a call has had. Its own `arguments` may have been changed since, so not those."""
+    if draft.calls:
+        return {fingerprint(call.raw, "function") for call in draft.calls if has_arguments(call)}
+    return _fingerprints(read_arguments(draft.text(), limits)) - {None}
+
+
+def _fingerprints(readings: list[Reading]) -> set[str | None]:
+    return {None if isinstance(value, Fault) else fingerprint(raw, "function") for raw, value in readings}

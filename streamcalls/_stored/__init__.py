@@ -1,0 +1,1 @@
+"""Stored turns. Every format that was ever released must go on loading."""

@@ -1,0 +1,74 @@
+"""The migration of format 0: turns as 0.1.0 pickled them."""
+
+import base64
+from typing import Any, NamedTuple
+
+from .._buffer import holding
+from .._core.states import Stop
+from .._record import CallPart, Part, ProviderPart, ReasoningPart, Record, RefusalPart, TextPart
+from .._transcript import Block
+from .._wires.base import bare_reason
+from .._wires.chat.reasons import STOPS
+
+
+class Backing(NamedTuple):
+    """The private half of a turn in format 0, whose pickles name this class."""
+
+    streaming: bool
+    tools: Any
+    blocks: list[Block]
+    made_ids: dict[str, bool]
+    rewritten: bool  # Calls were taken out of the text, so the turn's text replaces that of the blocks.
+    ledger: Any
+
+
+def from_format_0(state: list[Any]) -> Record:
+    """The fields of a `Turn` as 0.1.0 pickled them."""
+    calls, text, reasoning, refusal, finish, complete, usage, provider_calls, retracted, wire, old = state
+    parts = [_part_from_block(block) for block in old.blocks]
+    texts = [part for part in parts if isinstance(part, TextPart)]
+    if old.rewritten or "".join(part.text for part in texts) != text:
+        for at, part in enumerate(texts):
+            part.buffer = holding("" if at else text)
+    placed = {call.index for block in old.blocks for call in block.calls}
+    parts += [] if texts else [TextPart({}, True, holding(text))]
+    parts += [ReasoningPart({}, False, holding(reasoning)), RefusalPart({}, False, holding(refusal))]
+    parts += [CallPart({}, True, [call]) for call in calls if call.index not in placed]
+    if wire == "openai-chat":  # Only calls with extra fields had a block.
+        parts.sort(key=lambda part: part.calls[0].index if isinstance(part, CallPart) and part.calls else -1)
+    has_calls = any(isinstance(part, CallPart) and part.is_replayed and part.calls for part in parts)
+    is_refused = bool(refusal) or (not complete and _was_filtered(finish))
+    is_paused = complete and not has_calls and finish in ("pause_turn", "compaction")
+    ending: Any = "calls" if has_calls else "paused" if is_paused else "answer"
+    return Record(
+        parts=parts,
+        prose_sizes={},
+        calls=calls,
+        made_ids=frozenset(id for id, is_made in old.made_ids.items() if is_made),
+        retracted=retracted,
+        provider_calls=provider_calls,
+        loaded_tools=(),
+        wire=wire,
+        id=None,
+        model=None,
+        finish=finish,
+        ending=None if old.streaming else "refused" if is_refused else ending if complete else "cut",
+        complete=complete and not is_paused,
+        continues=not (old.streaming or is_refused) and (has_calls or is_paused),
+        usage=usage,
+        quirks=(),
+    )
+
+
+def _was_filtered(finish: str | None) -> bool:
+    return STOPS.get(bare_reason(finish or "")) is Stop.REFUSED  # Chat knows every provider's words for that.
+
+
+def _part_from_block(block: Block) -> Part:
+    if block.calls:
+        return CallPart(block.data, block.role != "dropped", block.calls)
+    reasoning = block.data.get("reasoningContent")
+    if type(reasoning) is dict and any(type(piece) is bytes for piece in reasoning.get("redacted", ())):
+        reasoning.update(redacted=[base64.b64encode(piece).decode() for piece in reasoning["redacted"]], is_binary=True)
+    kind = TextPart if block.role == "text" else ProviderPart
+    return kind(block.data, block.role in ("text", "other"), holding("".join(block.pieces)))

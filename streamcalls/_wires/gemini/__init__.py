@@ -1,0 +1,1 @@
+"""Gemini generateContent, also on Vertex. Bodies spell keys in camel case, the SDK with underscores."""

@@ -1,0 +1,22 @@
+"""The follow-up in Ollama's form."""
+
+from typing import Any
+
+from ..._record import TextPart
+from ..._transcript import Transcript
+
+
+def reply(transcript: Transcript) -> list[Any]:
+    message: dict[str, Any] = {"role": "assistant", "content": transcript.text}
+    results = []
+    for part, answer in transcript:
+        if answer:
+            call: dict[str, Any] = {"function": {"name": answer.name, "arguments": answer.arguments}}
+            result = {"role": "tool", "tool_name": answer.name, "content": answer.content}
+            if not answer.made_id:
+                call["id"] = result["tool_call_id"] = answer.call.id
+            message.setdefault("tool_calls", []).append(call)
+            results.append(result)
+        elif part.text and not isinstance(part, TextPart):
+            message["thinking"] = message.get("thinking", "") + part.text
+    return [message, *results]

@@ -1,0 +1,27 @@
+"""Token counts, which every provider splits in a way of its own."""
+
+from typing import Any
+
+from .._record import Usage
+from .._shapes import Fields, count, fields
+
+
+def total(*counts: Any) -> int | None:
+    known = [number for number in map(count, counts) if number is not None]
+    return sum(known) if known else None
+
+
+def openai_usage(usage: Fields, read: int | None, written: int | None, of_input: Any, of_output: Any) -> Usage:
+    """From OpenAI's form, given its two totals and their objects of details."""
+    inputs, outputs = fields(of_input), fields(of_output)
+    cached = count(inputs.get("cached_tokens", usage.get("prompt_cache_hit_tokens")))  # The second is DeepSeek's.
+    cache_written = count(inputs.get("cache_write_tokens", usage.get("cache_creation_input_tokens")))
+    reasoning = count(outputs.get("reasoning_tokens", usage.get("reasoning_tokens")))
+    billed = count(usage.get("total_tokens"))
+    # xAI and Gemini's endpoint count reasoning apart from the output, and some gateways the cache apart from the input.
+    if billed and read is not None and written is not None and (apart := billed - read - written) > 0:
+        if apart != reasoning and apart == total(cached, cache_written):
+            read += apart
+        else:
+            written += apart
+    return Usage(read, written, cached, cache_written, reasoning)

@@ -1,0 +1,88 @@
+"""What is particular to Anthropic."""
+
+import pytest
+
+from ..support.reading import declare, outcomes, read
+
+A = '{"a": 1}'
+F_A = ("f", {"a": 1})
+
+
+def block_events(index, block, *deltas, **stop):
+    return [
+        {"type": "content_block_start", "index": index, "content_block": block},
+        *({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas),
+        {"type": "content_block_stop", "index": index, **stop},
+    ]
+
+
+def tool_use(id, name="f", **input):
+    return {"type": "tool_use", "id": id, "name": name, "input": input}
+
+
+def json_delta(text):
+    return {"type": "input_json_delta", "partial_json": text}
+
+
+STOP = {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}
+
+
+def test_the_starts_input_counts_only_if_no_text_follows():
+    events = [*block_events(0, tool_use("1", a=1)), *block_events(1, tool_use("2", b=2), json_delta(A)), STOP]
+    assert outcomes(read(events, as_wire="anthropic")) == [F_A, F_A]
+
+
+def test_a_call_that_a_proxy_has_split_does_not_run_with_its_defaults():
+    text = block_events(1, {"type": "text", "text": "\n"})
+    events = [*block_events(0, tool_use("1")), *text, *block_events(2, tool_use("2", ""), json_delta(A)), STOP]
+    assert outcomes(read(events, as_wire="anthropic")) == [("f", "truncated"), ("", "malformed")]
+
+
+def test_arguments_at_a_text_blocks_index_are_not_lost():
+    turn = read([*block_events(0, {"type": "text", "text": "Hi"}, json_delta(A)), STOP], as_wire="anthropic")
+    assert (outcomes(turn), turn.messages()[0]["content"][0]["text"]) == ([("", "malformed")], "Hi")
+
+
+def test_an_empty_signature_erases_none():
+    signatures = ({"type": "signature_delta", "signature": text} for text in ("S", ""))
+    events = [*block_events(0, {"type": "thinking", "thinking": "Hm"}, *signatures), STOP]
+    assert read(events, as_wire="anthropic").messages()[0]["content"][0]["signature"] == "S"
+
+
+def test_server_tools_never_become_calls_and_go_back_whole():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    novel = {"type": "novel_tool_use", "id": "n", "name": "f", "input": {}}
+    cited = [{"type": "citations_delta", "citation": {"url": "u"}}, {"type": "text_delta", "text": "Hi"}]
+    events = [
+        *block_events(0, search, json_delta(A)),
+        *block_events(1, novel),
+        *block_events(2, {"type": "text"}, *cited),
+    ]
+    turn = read([*events, STOP], as_wire="anthropic")
+    assert (turn.calls, turn.provider_calls) == ((), ("web_search",))
+    text = {"type": "text", "text": "Hi", "citations": [{"url": "u"}]}
+    assert turn.messages() == [{"role": "assistant", "content": [search | {"input": {"a": 1}}, novel, text]}]
+
+
+def test_a_fallback_takes_back_the_calls_before_it():
+    fallback = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}}
+    events = [
+        *block_events(0, {"type": "thinking", "thinking": "hm", "signature": "s"}),
+        *block_events(1, tool_use("1", a=1)),
+        *block_events(2, tool_use("2", a=1)),
+        *block_events(3, fallback),
+        *block_events(4, tool_use("3", a=1)),
+        STOP,
+    ]
+    turn = read(events, declare(f={"additionalProperties": True}), "anthropic")
+    assert (outcomes(turn), turn.retracted) == ([F_A, ("f", "withdrawn"), F_A], {"1"})
+    ran = []
+    assistant, user = turn.run({"f": lambda a: ran.append(a)})
+    assert (ran, assistant["content"]) == ([1], [fallback, tool_use("3", a=1)])
+    assert [result["tool_use_id"] for result in user["content"]] == ["3"]
+
+
+@pytest.mark.parametrize(("text", "reason"), [(A, "withdrawn"), ('{"a', "truncated"), ("", "truncated")])
+def test_an_incomplete_block_never_runs(text, reason):
+    events = [*block_events(0, tool_use("1"), json_delta(text), incomplete=True), STOP]
+    assert outcomes(read(events, as_wire="anthropic")) == [("f", reason)]

@@ -1,0 +1,100 @@
+"""What is particular to Chat Completions."""
+
+import pytest
+
+import streamcalls
+from streamcalls import StreamError
+
+from ..support.reading import outcomes, read
+from ..support.wires import Script, chunk, piece, response_of
+
+A = '{"a": 1}'
+F_A = ("f", {"a": 1})
+
+
+def test_a_message_beside_an_empty_delta_counts():
+    response = response_of("openai-chat", Script([F_A]))
+    response["choices"][0]["delta"] = {"role": "assistant", "content": ""}
+    assert outcomes(read([chunk(role="assistant"), response])) == [F_A]
+
+
+def test_a_choices_error_beside_empty_text():
+    with pytest.raises(StreamError, match="Busy"):
+        read([chunk(content="x"), {"choices": [{"index": 0, "delta": {"content": ""}, "error": "Busy"}]}])
+
+
+def test_choices():
+    second = piece(A, "g", "2")
+    second["choices"][0]["index"] = 1
+    first = piece(A, "f", "1")
+    del first["choices"][0]["index"]
+    assert outcomes(read([first, second])) == [F_A]
+    assert outcomes(read([first, second], choice=1)) == [("g", {"a": 1})]
+
+
+def test_calls_that_come_only_in_a_closing_message():
+    (choice,) = response_of("openai-chat", Script([F_A, ("g", {})], "Hi"))["choices"]
+    closing = {"choices": [choice | {"delta": {}}]}
+    turn = read([chunk(content="Hi"), closing, closing])
+    assert (outcomes(turn), turn.text) == ([F_A, ("g", {})], "Hi")
+    assert outcomes(read([piece(A, "f", "other"), closing])) == [F_A]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ({"function_call": {"name": "f", "arguments": A}}, F_A),
+        ({"tool_calls": [{"function": {"name": "f", "arguments": A}}], "refusal": "No"}, ("f", "withdrawn")),
+    ],
+)
+def test_a_closing_message_before_the_stop_reason(message, expected):
+    closing = {"choices": [{"index": 0, "delta": {}, "message": message}]}
+    assert outcomes(read([chunk(content="Hi"), closing, chunk("stop")])) == [expected]
+
+
+def test_a_padded_delta_does_not_hide_a_message():
+    assert read([{"choices": [{"delta": {"function_call": {}}, "message": {"content": "Hi"}}]}]).text == "Hi"
+
+
+def test_legacy_function_call():
+    events = [chunk(function_call={"name": "f", "arguments": "{"}), chunk(function_call={"arguments": A[1:]})]
+    assert outcomes(read(events)) == [F_A]
+
+
+def test_each_form_of_reasoning_counts_once():
+    details = [{"type": "reasoning.text", "text": "b", "index": 0}]
+    thinking = [{"type": "thinking", "thinking": [{"type": "text", "text": "d"}]}, {"type": "text", "text": "Hi"}]
+    events = [chunk(reasoning_content="a", reasoning="a"), chunk(reasoning="b", reasoning_details=details)]
+    turn = read([*events, chunk(reasoning_details=details), chunk(content=thinking), chunk(refusal="No")])
+    assert (turn.reasoning, turn.text, turn.refusal) == ("abbd", "Hi", "No")
+
+
+def test_signed_blocks_with_no_index_stay_apart():
+    blocks = [{"type": "thinking", "thinking": text, "signature": f"S{text}"} for text in ("a", "")]
+    assert read([chunk(thinking_blocks=blocks), chunk("stop")]).messages()[0]["thinking_blocks"] == blocks
+
+
+def test_litellms_reasoning_items_go_back_whole():
+    items = [{"type": "reasoning", "id": id, "encrypted_content": "x", "summary": []} for id in "ab"]
+    turn = read([*(chunk(reasoning_items=[item]) for item in items), chunk("stop")])
+    assert turn.messages()[0]["reasoning_items"] == items
+
+
+def test_late_text_is_malformed_in_a_refused_turn_too():
+    events = [piece(A, "f", "1"), piece(A, "f", "2", 1), piece(', "b": 2}'), chunk("content_filter")]
+    assert outcomes(read(events)) == [F_A, ("f", "withdrawn"), ("f", "malformed")]
+
+
+def test_text_rejoins_a_split_pair_and_stays_encodable():
+    assert read([chunk(content=text) for text in ("a\ud83d", "\ude00", "\ud83d")]).text == "a😀\ufffd"
+
+
+def test_tools_that_groq_ran_count_once():
+    ran = chunk(executed_tools=[{"index": 0, "type": "search"}])
+    turn = read([ran, ran, chunk("stop") | {"x_groq": {"usage": {"prompt_tokens": 3, "completion_tokens": 4}}}])
+    assert (turn.calls, turn.provider_calls, turn.usage) == ((), ("search",), streamcalls.Usage(3, 4))
+
+
+def test_a_message_beside_or_after_deltas_does_not_count_twice():
+    message = {"message": {"content": "Hi"}}
+    assert read([{"choices": [{"delta": {"content": "Hi"}, **message}]}, {"choices": [message]}]).text == "Hi"

@@ -1,0 +1,153 @@
+"""What is particular to Responses."""
+
+import pytest
+
+import streamcalls
+
+from ..support.reading import declare, outcomes, read
+
+A = '{"a": 1}'
+F_A = ("f", {"a": 1})
+
+
+def item_events(*items, done=True):
+    kinds = ("added", "done") if done else ("added",)
+    return [
+        {"type": f"response.output_item.{kind}", "output_index": at, "item": item}
+        for at, item in enumerate(items)
+        for kind in kinds
+    ]
+
+
+def terminal(*output, status="completed", **more):
+    return {"type": f"response.{status}", "response": {"status": status, "output": list(output), **more}}
+
+
+FUNCTION = {"type": "function_call", "id": "fc", "call_id": "c", "name": "f", "arguments": A}
+CUSTOM = {"type": "custom_tool_call", "call_id": "c", "name": "sh", "input": "rm -r /tmp/"}
+
+
+def read_items(*events, tools=None):
+    return read(list(events), tools, "openai-responses")
+
+
+def test_arguments_count_once_wherever_they_come():
+    added = item_events(FUNCTION | {"arguments": ""}, done=False)
+    delta = {"type": "response.function_call_arguments.delta", "item_id": "c", "delta": A}
+    for events in ([terminal(FUNCTION)], [*item_events(FUNCTION), terminal()], [*added, delta, terminal(FUNCTION)]):
+        assert [(call.id, call.arguments) for call in read_items(*events).calls] == [("c", {"a": 1})]
+
+
+def test_a_known_id_outranks_a_wrong_index():
+    second = FUNCTION | {"id": "fc2", "call_id": "c2", "arguments": '{"a": 2}'}
+    (add_1, done_1), (add_2, done_2) = item_events(FUNCTION), item_events(second)
+    assert outcomes(read_items(add_1, add_2, done_1, done_2, terminal(FUNCTION, second))) == [F_A, ("f", {"a": 2})]
+
+
+def test_two_items_with_one_call_id():
+    items = [FUNCTION | {"id": None}, FUNCTION | {"id": None, "arguments": '{"a": 2}'}]
+    assert outcomes(read_items(*item_events(*items), terminal(*items))) == [F_A, ("f", {"a": 2})]
+
+
+def test_items_go_back_with_late_encrypted_content_and_without_a_dumps_additions():
+    reasoning = {"type": "reasoning", "id": "r", "summary": []}
+    events = item_events(reasoning | {"status": None}, FUNCTION | {"async_": None, "caller": None})
+    turn = read_items(*events, terminal(reasoning | {"encrypted_content": "x"}))
+    assert turn.messages({"c": ""})[:2] == [reasoning | {"encrypted_content": "x"}, FUNCTION]
+
+
+def test_ids_that_rotate():
+    final = FUNCTION | {"id": "other", "call_id": "another", "arguments": '{"a":1}'}
+    assert outcomes(read_items(*item_events(FUNCTION), terminal(final))) == [F_A]
+
+
+def test_the_done_item_outranks_the_deltas_but_not_a_release():
+    added = item_events(FUNCTION | {"arguments": '{"b": "x'}, done=False)
+    assert outcomes(read_items(*added, item_events(FUNCTION)[1])) == [F_A]
+    changed = terminal(FUNCTION | {"arguments": '{"a": 2}'})
+    assert outcomes(read_items(*item_events(FUNCTION), changed)) == [F_A, ("f", "malformed")]
+
+
+def test_only_listed_items_await_the_client():
+    items = [
+        {"type": "teleport_call", "call_id": "1", "arguments": A},
+        {"type": "mcp_call", "name": "ask", "arguments": A},
+        {"type": "mcp_list_tools"},
+        {"type": "custom_tool_call", "call_id": "xs_1", "name": "x_search", "input": "q"},
+        {"type": "shell_call", "call_id": "2", "environment": {"type": "container_reference"}},
+        {"type": "tool_search_call", "execution": "server"},
+        {"type": "shell_call", "call_id": "3", "action": {"commands": ["ls"]}},
+        {"type": "mcp_approval_request", "id": "4"},
+    ]
+    turn = read_items(*item_events(*items), terminal(*items), tools=[])
+    assert turn.provider_calls == ("teleport", "ask", "x_search", "shell", "tool_search")
+    found = [(call.id, call.name, call.kind, call.arguments) for call in turn.calls]
+    assert found == [("3", "shell_call", "builtin", items[6]), ("4", "mcp_approval_request", "builtin", items[7])]
+
+
+@pytest.mark.parametrize(
+    "item", [{"type": "custom_tool_call", "name": "f", "input": "x"}, {"type": "apply_patch_call"}]
+)
+def test_a_call_with_no_brace_needs_its_item_done(item):
+    assert read_items(*item_events(item)).calls[0].ok
+    for events in (item_events(item, done=False), item_events(item | {"status": "incomplete"})):
+        assert [call.reason for call in read_items(*events).calls] == ["truncated"]
+
+
+@pytest.mark.parametrize("item", [CUSTOM, {"type": "apply_patch_call", "call_id": "c", "status": "in_progress"}])
+@pytest.mark.parametrize("status", ["incomplete", "cancelled"])
+def test_the_output_of_a_cut_response_finishes_no_call(item, status):
+    for start in ([], item_events(item, done=False)):
+        assert [call.reason for call in read_items(*start, terminal(item, status=status)).calls] == ["truncated"]
+    assert read_items(terminal(item)).calls[0].ok
+    assert read_items(terminal(item | {"status": "completed"}, status=status)).calls[0].ok
+    assert read_items(terminal(item | {"status": None}, FUNCTION, status=status)).calls[0].ok
+
+
+def test_a_custom_call_in_which_the_tokens_ran_out_never_runs():
+    item, ran = CUSTOM | {"status": "completed"}, []
+    ending = terminal(item, status="incomplete", incomplete_details={"reason": "max_output_tokens"})
+    assert outcomes(read_items(ending)) == [("sh", "truncated")]
+    streamcalls.wrap([*item_events(item), ending], [{"type": "custom", "name": "sh"}]).run(
+        {"sh": lambda input: ran.append(input)}
+    )
+    assert ran == []
+
+
+def test_any_sign_of_a_cut_stops_an_empty_call():
+    empty = FUNCTION | {"arguments": "{ }"}
+    cancelled = terminal(empty, status="cancelled") | {"type": "response.completed"}
+    for ending in (cancelled, terminal(empty | {"status": "incomplete"})):
+        assert outcomes(read_items(*item_events(empty), ending)) == [("f", "truncated")]
+
+
+@pytest.mark.parametrize("error", [{}, {"code": "", "message": ""}])
+def test_an_empty_error_is_none(error):
+    assert read_items(terminal(FUNCTION, error=error)).complete
+
+
+def test_arguments_whose_item_is_never_announced():
+    done = {"type": "response.function_call_arguments.done", "output_index": 0, "name": "f", "arguments": A}
+    assert outcomes(read_items(done, terminal())) == outcomes(read_items(done, terminal(FUNCTION))) == [F_A]
+
+
+def test_an_incomplete_response():
+    cut = FUNCTION | {"arguments": "", "status": "incomplete"}
+    turn = read_items(terminal(cut, status="incomplete", incomplete_details={"reason": "max_output_tokens"}))
+    assert (outcomes(turn), turn.finish) == ([("f", "truncated")], "max_output_tokens")
+    turn = read_items(terminal(FUNCTION, status="incomplete", incomplete_details={"reason": "content_filter"}))
+    assert outcomes(turn) == [("f", "withdrawn")]
+
+
+def test_a_refusal():
+    turn = read_items(terminal({"type": "message", "content": [{"type": "refusal", "refusal": "No"}]}, FUNCTION))
+    assert (turn.refusal, turn.text, outcomes(turn)) == ("No", "", [("f", "withdrawn")])
+
+
+def test_namespaces():
+    tools = [{"type": "namespace", "name": "crm", "tools": [{"type": "function", "name": "f"}]}, *declare("g")]
+    called = [("crm", "f"), (None, "f"), ("crm", "g"), ("g", "g")]
+    items = [
+        FUNCTION | {"id": None, "call_id": f"{space}{name}", "namespace": space, "name": name} for space, name in called
+    ]
+    assert [call.ok for call in read_items(terminal(*items), tools=tools).calls] == [True, False, False, True]
