@@ -58,4 +58,4 @@ def test_damaged_markup_reads_the_same_under_any_cut(syntax, data, cut):
         text = text[:at] + data.draw(st.sampled_from(["", *markers_of(syntax)]) | awkward) + text[at + lost :]
     forms = [text], cut(text) or [""], list(text) or [""]
     turn = agreed([read(form, syntax=syntax) for form in forms for read in (iterated, watched)])
-    assert turn.messages({call.id: "" for call in turn.calls})
+    assert bool(turn.messages({call.id: "" for call in turn.calls})) == bool(turn.calls or turn.text.strip())
