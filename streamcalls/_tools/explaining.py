@@ -171,8 +171,7 @@ def _flaw_reached(validator: Validator, arguments: dict[str, Any]) -> Node:
         return validator.may_fit(node, value) and not validator.fits(node, value)
 
     def following(node: Node) -> list[Node]:
-        tests = [node.one[keyword] for keyword in ("not", "if") if keyword in node.one]
-        return [other for other in (*node.branches(), *tests) if is_open(other, value)]
+        return [other for other in node.branches() + node.tests() if is_open(other, value)]
 
     at: tuple[Node, Any] | None = (validator.root, arguments)
     while at:

@@ -13,7 +13,8 @@ _ESCAPE = r"\\(?:[pPux]\{[\w=^ -]*\}|k<\w+>|U[0-9a-fA-F]{8}|0[0-7]{0,2}|[1-3][0-
 _CLASS = r"(?P<opening>\[\^?)(?P<members>(?:\](?=(?:\\.|[^\[\]\\])*+\]))?(?:\\.|[^\]\\])*+)"
 _TOKEN = re.compile(
     rf"(?P<escape>{_ESCAPE})|{_CLASS}|(?P<count>\{{(?:\d+,?|\d*,\d+)\}})|(?P<brace>[{{}}])"
-    r"|\(\?P=(?P<group>\w+)\)|(?P<comment>\(\?#[^)]*+\)?)|\(\?(?P<flags>[aimsux]+)(?P<scope>[:)])",
+    r"|(?P<named>\(\?P<)|\(\?P=(?P<group>\w+)\)"
+    r"|(?P<comment>\(\?#[^)]*+\)?)|\(\?(?P<flags>[aimsux]+)(?P<scope>[:)])",
     re.DOTALL,
 )
 _MEMBER = re.compile(f"{_ESCAPE}|.", re.DOTALL)
@@ -50,6 +51,8 @@ def _token(found: re.Match[str]) -> str:
         return found[0].replace("{,", "{0,")
     if found["brace"]:
         return "\\" + found[0]
+    if found["named"]:
+        return "(?<"
     if found["group"]:
         return rf"\k<{found['group']}>"
     if found["comment"]:

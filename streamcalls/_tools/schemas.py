@@ -23,6 +23,8 @@ _LEANS_ON = {
 }
 _PYDANTIC_PATTERN = "pydanticPattern"
 _KEYWORDS: dict[str, Any] = {_PYDANTIC_PATTERN: PydanticPattern}
+_MAX_CHAIN = 48
+_ENDLESS = "a circle of references, or too long a chain of schemas,"
 _is_metaschema = re.compile(r"https?://json-schema\.org/draft[\w/-]+/schema#?").fullmatch  # The validator has them.
 
 
@@ -74,7 +76,8 @@ class Node:
             node, more = node._place
             steps += reversed(more)
         problem = "leads to no schema" if keyword.endswith(("ref", "Ref")) else "cannot be checked"
-        return f"{place(steps[::-1])}{shorten(msgspec.json.encode(value).decode(), 80)} {problem}"
+        shown = value if value is _ENDLESS else shorten(msgspec.json.encode(value).decode(), 80)
+        return f"{place(steps[::-1])}{shown} {problem}"
 
     def named(self, key: str) -> "list[Node]":
         """The schemas that name a key, or match it with a pattern."""
@@ -95,6 +98,10 @@ class Node:
     def bases(self) -> "list[Node]":
         """The schemas that this one always applies to the same value."""
         return [*([self.one["$ref"]] if "$ref" in self.one else ()), *self.lists.get("allOf", ())]
+
+    def tests(self) -> "list[Node]":
+        """The schemas that it tries on the same value, which need not pass."""
+        return [self.one[keyword] for keyword in ("not", "if") if keyword in self.one]
 
     def choices(self) -> "list[Node]":
         return [*self.lists.get("anyOf", ()), *self.lists.get("oneOf", ())]
@@ -143,6 +150,19 @@ class Graph:
         for node, source in self._found:  # The list grows as nodes are read.
             self._read(node, source)
         self.nodes = [node for node, _ in self._found]
+        self._cut_long_chains()
+
+    def _cut_long_chains(self) -> None:
+        """Make a flaw of each schema that applies itself, or too long a chain of others, to one and the same value.
+
+        The validator recurses along such a chain at every level of a value, and would overflow the process's stack.
+        """
+        following = {node: others for node in self.nodes if (others := node.tests() + node.branches())}
+        for _ in range(_MAX_CHAIN):  # Each round takes away the last link of every chain.
+            following = {node: others for node, others in following.items() if any(map(following.__contains__, others))}
+        for node in following:
+            node.one, node.lists, node.maps = {}, {}, {}
+            node.flaws = {"": _ENDLESS}
 
     def _node(self, source: Any, parent: Node | None, *steps: str | int) -> Node:
         if id(source) not in self._by_id:

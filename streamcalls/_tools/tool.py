@@ -28,9 +28,11 @@ class Tool:
     def _compiled(self) -> tuple[Validator, str]:
         """The validator; or one that passes nothing, with the reason."""
         try:
-            return Validator(self.definition.checked_schema(), self.definition.is_from_function), ""
+            validator = Validator(self.definition.checked_schema(), self.definition.is_from_function)
         except ValueError as error:
             return Validator(False), str(error)
+        _shelf.weigh(validator.size * _Shelf.OVERHEAD)
+        return validator, ""
 
     @cached_property
     def is_valid(self) -> Callable[[Any], bool]:
@@ -72,7 +74,7 @@ class _Shelf:
     """
 
     CAPACITY = 8 * 2**20
-    OVERHEAD = 512  # What a tool weighs apart from its JSON.
+    OVERHEAD = 512  # What a tool weighs apart from its JSON, and each part of its schema once it is compiled.
 
     def __init__(self) -> None:
         self._tools: dict[bytes, list[Tool]] = {}
@@ -86,14 +88,17 @@ class _Shelf:
             tools = [Tool(definition) for definition in read_definitions(msgspec.json.decode(source))]
         except (RecursionError, msgspec.DecodeError) as error:
             raise Unreadable(f"cannot be read: {error}") from None
-        size = len(source) + self.OVERHEAD * max(len(tools), 1)
-        with self._lock:
-            if size <= self.CAPACITY:
-                if self._size + size > self.CAPACITY:
-                    self._tools, self._size = {}, 0
-                self._tools[source] = tools
-                self._size += size
+        self.weigh(len(source) + self.OVERHEAD * max(len(tools), 1))
+        if len(source) < self.CAPACITY:
+            self._tools[source] = tools
         return tools
 
+    def weigh(self, size: int) -> None:
+        with self._lock:
+            self._size += size
+            if self._size > self.CAPACITY:
+                self._tools, self._size = {}, size
 
-tools_of = _Shelf().tools_of
+
+_shelf = _Shelf()
+tools_of = _shelf.tools_of

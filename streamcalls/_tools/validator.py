@@ -19,6 +19,7 @@ class Validator:
     def __init__(self, schema: Any, is_pydantics: bool = False) -> None:
         self._nodes = Graph(schema, is_pydantics).nodes
         self.root = self._nodes[0]
+        self.size = len(self._nodes)
         self.flawed = [node for node in self._nodes if node.flaws]
         self._readings = (True, False) if self.flawed else (True,)
         self._types: dict[str | None, frozenset[str]] = {}

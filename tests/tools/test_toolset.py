@@ -13,7 +13,7 @@ import streamcalls
 from streamcalls import Toolset
 
 from ..support.reading import declare
-from ..support.wires import Script, chat_response
+from .checking import checked
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 DIALECT = {"type": "OBJECT", "properties": {"n": {"type": "INTEGER"}}, "required": ["n"]}
@@ -31,10 +31,6 @@ class Counted(pydantic.BaseModel):
 class McpTool(pydantic.BaseModel):
     name: str
     input_schema: dict = pydantic.Field(alias="inputSchema")
-
-
-def checked(tools, arguments, name="f"):
-    return streamcalls.parse(chat_response(Script([(name, arguments)])), tools).calls[0]
 
 
 FORMS = {
@@ -73,22 +69,6 @@ def test_every_form_is_enforced(tools):
 def test_a_flat_property_may_be_named_like_a_keyword(key):
     tools = declare(f={key: {"type": "string"}})
     assert (checked(tools, {key: "x"}).ok, checked(tools, {key: 1}).ok) == (True, False)
-
-
-@pytest.mark.parametrize(
-    ("schema", "good", "bad"),
-    [
-        ({"type": "array", "items": [{"type": "integer"}]}, [1], ["x"]),
-        ({"type": "number", "minimum": 0, "exclusiveMinimum": True}, 1, 0),
-        ({"type": "string", "description": None, "enum": None}, "x", 1),
-        ({"type": "string, integer"}, 1, []),
-        ({"type": "string", "enum": ["a"], "nullable": True}, None, "b"),
-        ({"const": None}, None, 1),
-    ],
-)
-def test_schemas_as_people_and_sdks_write_them(schema, good, bad):
-    tools = declare(f={"type": "object", "properties": {"v": schema}, "required": None})
-    assert (checked(tools, {"v": good}).ok, checked(tools, {"v": bad}).ok) == (True, False)
 
 
 def test_a_request_with_no_tools_declares_none():
