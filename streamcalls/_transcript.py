@@ -3,13 +3,14 @@
 import copy
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
 from ._events import Call, has_arguments
 from ._json.loading import dump, reload
+from ._media import Media, fitted
 from ._record import CallPart, Part, Record, RefusalPart, TextPart
 
 
@@ -19,7 +20,29 @@ class Answer(Struct):
     call: Call
     made_id: bool
     is_error: bool
-    value: Any  # The result as a JSON value.
+    value: Any  # The result as a JSON value. Beside media, it is the text of `parts`.
+    parts: tuple[str | Media, ...] = ()  # Only where there is media: the whole result, in its order.
+
+    @property
+    def media(self) -> tuple[Media, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Media))
+
+    def taking(self, types: Container[str]) -> "Answer":
+        """This answer for a wire that takes only these types of media. Any other becomes text."""
+        if not self.parts:
+            return self
+        every = (fitted(part, types) if isinstance(part, Media) else part for part in self.parts)
+        parts = tuple(part for part in every if isinstance(part, Media) or part.strip())
+        texts = [part for part in parts if isinstance(part, str)]
+        return structs.replace(self, value="\n".join(texts), parts=parts if len(texts) < len(parts) else ())
+
+    def with_media_apart(self) -> tuple["Answer", list[str | Media]]:
+        """For a result that cannot hold media: an answer that points ahead, and what follows all the answers."""
+        if not self.parts:
+            return self, []
+        pointer = f"{self.content}\n(The result's files follow.)".lstrip()
+        call = self.name if self.made_id else f"{self.name} (call {self.call.id})"
+        return structs.replace(self, value=pointer, parts=()), [f"The files from the tool {call}:", *self.media]
 
     @property
     def content(self) -> str:
@@ -74,6 +97,10 @@ class Transcript:
         """`answers` has one for each of the record's calls."""
         self._record = record
         self._answers = answers
+
+    @property
+    def model(self) -> str:
+        return self._record.model or ""
 
     @property
     def text(self) -> str:

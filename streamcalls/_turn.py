@@ -133,7 +133,7 @@ class Turn:
         answers = []
         for call in record.calls:
             outcome = self._ledger.outcome(call, call.id in record.retracted, results)
-            answers.append(Answer(call, call.id in record.made_ids, outcome.is_error, outcome.value))
+            answers.append(Answer(call, call.id in record.made_ids, outcome.is_error, outcome.value, outcome.parts))
         transcript = Transcript(record, answers)
         return WIRES[self.wire or "openai-chat"].reply(transcript)
 

@@ -1,18 +1,39 @@
 """The follow-up in Bedrock's form."""
 
 import base64
+import zlib
+from collections.abc import Sequence
 from typing import Any
 
+from ..._media import IMAGES, PDF, Media
 from ..._record import Part, TextPart
 from ..._transcript import Answer, Transcript
+
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+# Each type's block and format.
+_FORMS = {
+    **{name: ("image", name.removeprefix("image/")) for name in IMAGES},
+    **{f"video/{format}": ("video", format) for format in ("mp4", "webm", "mpeg")},
+    "video/quicktime": ("video", "mov"),
+    PDF: ("document", "pdf"),
+    "application/msword": ("document", "doc"),
+    "application/vnd.ms-excel": ("document", "xls"),
+    f"{_OFFICE}.wordprocessingml.document": ("document", "docx"),
+    f"{_OFFICE}.spreadsheetml.sheet": ("document", "xlsx"),
+}
 
 
 def reply(transcript: Transcript) -> list[Any]:
     content: list[Any] = []
     results: list[Any] = []
+    files: list[Any] = []
     for part, answer in transcript:
         if answer:
             content.append({"toolUse": {"toolUseId": answer.call.id, "name": answer.name, "input": answer.arguments}})
+            answer = answer.taking(_FORMS)
+            if answer.is_error:  # Anthropic's models take only text in an error.
+                answer, apart = answer.with_media_apart()
+                files += _blocks(apart, answer)
             results.append({"toolResult": _result(answer)})
         elif "reasoningContent" in part.data:
             content += ({"reasoningContent": form} for form in _reasoning(part))
@@ -20,6 +41,7 @@ def reply(transcript: Transcript) -> list[Any]:
             content.append(part.data)
         elif part.text.strip():  # Blank text is refused.
             content.append({"text": part.text})
+    results += files
     if notice := transcript.notice:
         results.append({"text": notice})
     turns = (("assistant", content), ("user", results))
@@ -38,4 +60,17 @@ def _reasoning(part: Part) -> list[Any]:
 def _result(answer: Answer) -> dict[str, Any]:
     content = {"json": answer.value} if type(answer.value) is dict else {"text": answer.nonblank_content}
     status = {"status": "error"} if answer.is_error else {}  # Not every model takes a status.
-    return {"toolUseId": answer.call.id, "content": [content], **status}
+    return {"toolUseId": answer.call.id, "content": _blocks(answer.parts, answer) or [content], **status}
+
+
+def _blocks(parts: Sequence[str | Media], answer: Answer) -> list[Any]:
+    """A document needs a name that no other in the conversation has, in a small alphabet."""
+    blocks: list[Any] = []
+    for position, part in enumerate(parts):
+        if isinstance(part, str):
+            blocks.append({"text": part})
+            continue
+        kind, format = _FORMS[part.media_type]
+        name = {"name": f"file-{zlib.crc32(ascii(answer.call.id).encode()):x}-{position}"} if kind == "document" else {}
+        blocks.append({kind: {"format": format, **name, "source": {"bytes": part.data}}})
+    return blocks

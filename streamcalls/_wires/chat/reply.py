@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from ..._media import IMAGES, PDF, Media
 from ..._record import Part
 from ..._transcript import Answer, Transcript
 from .extras import REASONING_KEYS
+
+_SOUNDS = {"audio/wav": "wav", "audio/mpeg": "mp3"}
 
 
 def reply(transcript: Transcript) -> list[Any]:
@@ -14,10 +17,14 @@ def reply(transcript: Transcript) -> list[Any]:
     if refusal:
         message["refusal"] = refusal
     messages = [message]
+    files: list[str | Media] = []  # A tool's message holds only text.
     for part, answer in transcript:
         if answer is None:
             _restore(part, message)
-        elif part.data.get("type") == "legacy":
+            continue
+        answer, apart = answer.taking((*IMAGES, PDF, *_SOUNDS)).with_media_apart()
+        files += apart
+        if part.data.get("type") == "legacy":
             if len(messages) > 1:  # This form holds one call a message.
                 messages.append({"role": "assistant", "content": None})
             messages[-1]["function_call"] = answer.as_function_call["function"]
@@ -25,6 +32,8 @@ def reply(transcript: Transcript) -> list[Any]:
         else:
             message.setdefault("tool_calls", []).append(_entry(answer, part.data))
             messages.append(_result(answer))
+    if files:
+        messages.append({"role": "user", "content": [_content_part(part) for part in files]})
     if message["content"] is None and len(messages) == 1:
         if message.keys() <= {"role", "content", *REASONING_KEYS}:
             return transcript.notice_as_message
@@ -45,6 +54,16 @@ def _entry(answer: Answer, data: dict[str, Any]) -> dict[str, Any]:
 def _result(answer: Answer) -> dict[str, Any]:
     name = {"name": answer.name} if answer.made_id else {}  # A server that gives no ids pairs by name.
     return {"role": "tool", "tool_call_id": answer.call.id, **name, "content": answer.nonblank_content}
+
+
+def _content_part(part: str | Media) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    if part.media_type == PDF:
+        return {"type": "file", "file": {"filename": "result.pdf", "file_data": part.url}}
+    if part.media_type in _SOUNDS:
+        return {"type": "input_audio", "input_audio": {"data": part.base64, "format": _SOUNDS[part.media_type]}}
+    return {"type": "image_url", "image_url": {"url": part.url}}
 
 
 def _restore(part: Part, message: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..._media import IMAGES, Media
 from ..._transcript import Transcript
 
 
@@ -18,5 +19,17 @@ def reply(transcript: Transcript) -> list[Any]:
     given = {"content": content, "tool_plan": answers and plan, "tool_calls": calls}
     message = {key: value for key, value in given.items() if value}
     messages: list[Any] = [{"role": "assistant", **message}] if message else []
-    messages += ({"role": "tool", "tool_call_id": answer.call.id, "content": answer.content} for answer in answers)
+    files: list[str | Media] = []  # A tool's message holds no images.
+    for answer in answers:
+        answer, apart = answer.taking(IMAGES).with_media_apart()
+        files += apart
+        messages.append({"role": "tool", "tool_call_id": answer.call.id, "content": answer.content})
+    if files:
+        messages.append({"role": "user", "content": [_content(part) for part in files]})
     return messages + transcript.notice_as_message
+
+
+def _content(part: str | Media) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    return {"type": "image_url", "image_url": {"url": part.url}}

@@ -5,6 +5,8 @@ from typing import Any
 from ..._record import TextPart
 from ..._transcript import Transcript
 
+_IMAGES = ("image/png", "image/jpeg", "image/webp")
+
 
 def reply(transcript: Transcript) -> list[Any]:
     message: dict[str, Any] = {"role": "assistant", "content": transcript.text}
@@ -12,7 +14,10 @@ def reply(transcript: Transcript) -> list[Any]:
     for part, answer in transcript:
         if answer:
             call: dict[str, Any] = {"function": {"name": answer.name, "arguments": answer.arguments}}
-            result = {"role": "tool", "tool_name": answer.name, "content": answer.content}
+            answer = answer.taking(_IMAGES)
+            result: dict[str, Any] = {"role": "tool", "tool_name": answer.name, "content": answer.content}
+            if answer.media:
+                result["images"] = [image.base64 for image in answer.media]
             if not answer.made_id:
                 call["id"] = result["tool_call_id"] = answer.call.id
             message.setdefault("tool_calls", []).append(call)

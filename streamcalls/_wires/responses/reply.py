@@ -2,11 +2,14 @@
 
 from typing import Any
 
+from ..._media import IMAGES, PDF, Media
 from ..._record import Part, TextPart
 from ..._shapes import entries, fields, string
 from ..._strings import join_prose
 from ..._transcript import Answer, Transcript
 from ..base import as_sent
+
+_SOUNDS = tuple(f"audio/{format}" for format in ("wav", "mpeg", "mp4", "webm", "ogg"))
 
 
 def reply(transcript: Transcript) -> list[Any]:
@@ -50,8 +53,20 @@ def _answered(item: dict[str, Any], answer: Answer) -> tuple[dict[str, Any], Any
         item["namespace"] = call.namespace
     if not call.ok:
         item.pop("status", None)
-    output = {"type": f"{item['type']}_output", "call_id": call.id, "output": answer.content}
+    answer = answer.taking((*IMAGES, PDF, *_SOUNDS))
+    content = [_input(part) for part in answer.parts] or answer.content
+    output = {"type": f"{item['type']}_output", "call_id": call.id, "output": content}
     return item, output | _only("caller", item)  # A program's call is answered to that program.
+
+
+def _input(part: str | Media) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "input_text", "text": part}
+    if part.media_type == PDF:
+        return {"type": "input_file", "filename": "result.pdf", "file_data": part.url}
+    if part.media_type in _SOUNDS:
+        return {"type": "input_audio", "audio_url": part.url}
+    return {"type": "input_image", "image_url": part.url, "detail": "auto"}
 
 
 def _only(key: str, item: dict[str, Any]) -> dict[str, Any]:

@@ -1,0 +1,136 @@
+"""Images and files in results: what reaches the server through each real SDK."""
+
+import base64
+import json
+import pickle
+
+import pydantic
+import pytest
+from anthropic.types import MessageParam
+from mcp import types as mcp
+from openai.types.chat import ChatCompletionUserMessageParam
+from openai.types.responses.response_input_param import FunctionCallOutput
+
+import streamcalls
+from streamcalls import Media
+
+from ..support.sdks import WIRE_OF, Mock
+from ..support.wires import Script, response_of
+
+DATA = b"\x89PNG\r\n\x1a\n\xff\xfe\xfb"
+TEXT = base64.b64encode(DATA).decode()
+START = TEXT[:8]  # The same in both of base64's alphabets.
+PNG, PDF, WAV = (Media(DATA, name) for name in ("image/png", "application/pdf", "audio/wav"))
+WIRES = list(dict.fromkeys(WIRE_OF.values()))
+IMAGE_URL = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{TEXT}"}}
+SOURCE = {"type": "base64", "media_type": "image/png", "data": TEXT}
+# Where the image is among the messages that follow the model's own, and its form there.
+PLACES = {
+    "openai-chat": ([2, "content", 1], IMAGE_URL),
+    "mistral": ([2, "content", 1], IMAGE_URL),
+    "cohere": ([2, "content", 1], IMAGE_URL),
+    "openai-responses": ([1, "output", 1], {"type": "input_image", "image_url": PNG.url, "detail": "auto"}),
+    "anthropic": ([0, "content", 0, "content", 1], {"type": "image", "source": SOURCE}),
+    "gemini": (
+        [0, "parts", 0, "functionResponse", "parts", 0, "inline_data", "data"],
+        base64.urlsafe_b64encode(DATA).decode(),
+    ),
+    "bedrock-converse": (
+        [0, "content", 0, "toolResult", "content", 1],
+        {"image": {"format": "png", "source": {"bytes": TEXT}}},
+    ),
+    "ollama": ([0, "images"], [TEXT]),
+}
+
+
+def turn_after(wire, *results, **changes):
+    response = response_of(wire, Script([("f", {"n": n}) for n in range(len(results))])) | changes
+    turn = streamcalls.parse(response, [{"name": "f", "parameters": {"required": ["n"]}}])
+    turn.run({"f": lambda n: results[n]})
+    return turn
+
+
+def sent_through(sdk, messages):
+    mock = Mock(response_of(WIRE_OF[sdk], Script(text="Hi")))
+    mock.reply |= {"model": "m", "created": 0, "id": "1"} if sdk == "mistral" else {}
+    mock.ask(sdk, messages, stream=False)
+    (request,) = mock.requests
+    return request.get("messages", request.get("input", request.get("contents")))[2:]
+
+
+@pytest.mark.parametrize("sdk", PLACES)
+def test_an_image_reaches_the_server_in_its_own_form(sdk):
+    sent = found = sent_through(sdk, turn_after(WIRE_OF[sdk], ["The window:", PNG], "done").messages())
+    path, form = PLACES[sdk]
+    for step in path:
+        found = found[step]
+    assert found == form
+    assert [json.dumps(sent).count(text) for text in ("The window:", "done", START)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("sdk", [sdk for sdk in PLACES if sdk != "mistral"])
+def test_every_file_is_sent_or_told_of(sdk):
+    others = [Media(b"a,b\xff", "text/csv; charset=utf-8"), Media(b"PK", "application/zip"), Media(DATA, "IMAGE/JPG")]
+    sent = json.dumps(sent_through(sdk, turn_after(sdk, [PDF, WAV, *others], PDF).messages()))
+    files = {"openai-chat": 4, "openai-responses": 4, "gemini": 4, "anthropic": 3, "bedrock-converse": 3}.get(sdk, 1)
+    assert (sent.count(START), sent.count("cannot be sent to you")) == (files, 5 - files)
+    assert "a,b" in sent and "application/zip" in sent and "JPG" not in sent
+
+
+@pytest.mark.parametrize(
+    ("wire", "kind", "key"),
+    [
+        ("openai-chat", ChatCompletionUserMessageParam, "content"),
+        ("openai-responses", FunctionCallOutput, "output"),
+        ("anthropic", MessageParam, "content"),
+    ],
+)
+def test_the_sdks_that_check_nothing_have_types_that_agree(wire, kind, key):
+    message, adapter = turn_after(wire, ["See:", PNG, PDF, WAV]).messages()[-1], pydantic.TypeAdapter(kind)
+    assert json.loads(json.dumps(adapter.validate_python(message), default=list)) == message
+    assert isinstance(message[key], list)
+
+
+def test_bedrocks_documents_have_different_names():
+    results = turn_after("bedrock-converse", [PDF, PDF], PDF).messages()[1]["content"]
+    assert len({block["document"]["name"] for one in results for block in one["toolResult"]["content"]}) == 3
+
+
+def test_an_older_gemini_gets_its_image_after_the_answers():
+    _, answers, files = turn_after("gemini", PNG, modelVersion="gemini-2.5-flash").messages()
+    assert "parts" not in answers["parts"][0]["functionResponse"]
+    assert files["parts"][1] == {"inlineData": {"mimeType": "image/png", "data": TEXT}}
+
+
+@pytest.mark.parametrize("wire", WIRES)
+def test_a_stored_turn_keeps_its_media(wire):
+    turn = turn_after(wire, PNG, ["See:", PNG])
+    for loaded in (pickle.loads(pickle.dumps(turn)), streamcalls.Turn.from_json(turn.to_json())):
+        assert (loaded.messages(), loaded.results) == (turn.messages(), turn.results)
+
+
+IMAGE = mcp.ImageContent(data=TEXT, mime_type="image/png")
+
+
+@pytest.mark.parametrize(
+    ("result", "same_as"),
+    [
+        ({"content": [mcp.TextContent(text="a"), mcp.TextContent(text="b")], "structured_content": {"c": 1}}, "a\nb"),
+        ({"content": [], "structured_content": {"c": 1}}, {"c": 1}),
+        ({"content": [IMAGE, mcp.TextContent(text="after")]}, [PNG, "after"]),
+        ({"content": [mcp.EmbeddedResource(resource={"uri": "a:b", "text": "a"})]}, "a"),
+        ({"content": [mcp.EmbeddedResource(resource={"uri": "a:b", "blob": TEXT, "mimeType": PDF.media_type})]}, PDF),
+        ({"content": [mcp.ResourceLink(name="a", uri="a:b")]}, {"name": "a", "uri": "a:b", "type": "resource_link"}),
+        ({"content": [mcp.TextContent(text="No.")], "is_error": True}, streamcalls.ToolError("No.")),
+    ],
+)
+def test_an_mcp_result(result, same_as):
+    assert (
+        turn_after("anthropic", mcp.CallToolResult(**result)).messages() == turn_after("anthropic", same_as).messages()
+    )
+
+
+def test_an_errors_image_follows_the_answers_on_anthropic():
+    failed = mcp.CallToolResult(content=[IMAGE], is_error=True)
+    error, done, _, image = turn_after("anthropic", failed, "done").messages()[1]["content"]
+    assert (error["is_error"], type(error["content"]), done["content"], image["source"]) == (True, str, "done", SOURCE)
