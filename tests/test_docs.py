@@ -1,7 +1,11 @@
 """Every example in the docs runs, through the real openai client against a loopback server."""
 
 import asyncio
+import inspect
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import openai
@@ -20,6 +24,7 @@ PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md",
 EXAMPLES = {
     f"{path.stem}-{at}": code
     for path, page in PAGES.items()
+    if path.name != "recipes.md"  # Each has a test of its own, in running/.
     for at, code in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
 }
 FIVE = [("get_current_weather", {"location": city}) for city in ("San Francisco", "Paris", "Beijing")]
@@ -99,6 +104,39 @@ def test_the_worked_examples_are_two_request_conversations(marker, calls, is_str
             value if type(value) is str else dumps(value),
         )
     assert capsys.readouterr().out == "Done.\n"
+
+
+TYPED_NAMES = """
+import openai
+from openai.types.chat import ChatCompletionMessageParam, ChatCompletionToolParam
+
+client, model = openai.OpenAI(), "m"
+messages: list[ChatCompletionMessageParam] = []
+tools: list[ChatCompletionToolParam] = []
+
+def get_current_weather(location: str) -> int: return 18
+def get_capital(country: str) -> str: return "Berlin"
+"""
+
+
+@pytest.mark.parametrize(
+    "checker", [["mypy", "--strict"], ["pyright", "--pythonpath", sys.executable]], ids=lambda c: c[0]
+)
+def test_the_readmes_examples_pass_type_checks(checker, tmp_path):
+    """They are only read, never run. Each is a module of its own, as it would be for a user."""
+    examples = {name: code for name, code in EXAMPLES.items() if name.startswith("README")}
+    for name, code in examples.items():
+        (tmp_path / f"{name.replace('-', '_')}.py").write_text(f"import streamcalls\n{TYPED_NAMES}{code}", "utf-8")
+    # Without the last, pyright's launcher looks for a newer version online.
+    settings = {"MYPYPATH": str(ROOT), "PYTHONPATH": str(ROOT), "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"}
+    command = [sys.executable, "-m", *checker, "."]
+    checked = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=os.environ | settings)
+    assert examples and checked.returncode == 0, checked.stdout
+
+
+def test_help_on_wrap_explains_every_option():
+    options = {*inspect.signature(streamcalls.wrap).parameters, *inspect.signature(streamcalls.Parser).parameters}
+    assert [name for name in options - {"options"} if f"    {name}: " not in streamcalls.wrap.__doc__] == []
 
 
 TOOL = {"name": "f", "parameters": OPEN}

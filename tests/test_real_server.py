@@ -4,7 +4,9 @@ Set STREAMCALLS_TEST_SERVER to its address, without `/v1`; and, if it needs them
 STREAMCALLS_TEST_KEY.
 """
 
+import enum
 import os
+from functools import partial
 
 import anthropic
 import openai
@@ -22,17 +24,22 @@ pytestmark = [
     pytest.mark.parametrize("wire", ["openai-chat", "openai-responses", "anthropic"]),
 ]
 
-SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-TOOL = {"name": "get_weather", "description": "Get the weather in a city"}
-TOOLS = {
-    "openai-chat": [{"type": "function", "function": TOOL | {"parameters": SCHEMA}}],
-    "openai-responses": [{"type": "function", **TOOL, "parameters": SCHEMA}],
-    "anthropic": [TOOL | {"input_schema": SCHEMA}],
-}
+
+class City(enum.Enum):
+    lima = "Lima"
+    cairo = "Cairo"
+    paris = "Paris"
 
 
-def ask(wire, messages, tokens=80):
-    request = {"model": MODEL, "tools": TOOLS[wire], "stream": True, "extra_body": {"temperature": 0}}
+def get_weather(asked: list[City], city: City) -> str:
+    """Get the weather in a city."""
+    asked.append(city)
+    return "Sunny"
+
+
+def ask(wire, messages, asked, tokens=80):
+    tools = streamcalls.Toolset([partial(get_weather, asked)])
+    request = {"model": MODEL, "tools": tools.definitions(wire), "stream": True, "extra_body": {"temperature": 0}}
     if wire == "anthropic":
         client = anthropic.Anthropic(base_url=SERVER, api_key=KEY)
         response = client.messages.create(messages=messages, max_tokens=tokens, tool_choice={"type": "any"}, **request)
@@ -43,7 +50,7 @@ def ask(wire, messages, tokens=80):
             response = client.chat.completions.create(messages=messages, max_tokens=tokens, **request)
         else:
             response = client.responses.create(input=messages, max_output_tokens=tokens, **request)
-    return streamcalls.wrap(response, TOOLS[wire])
+    return streamcalls.wrap(response, tools)
 
 
 def history(wire):
@@ -59,23 +66,23 @@ def history(wire):
 
 
 def is_accepted(wire, messages):
-    with ask(wire, messages, tokens=16) as stream:
+    with ask(wire, messages, [], tokens=16) as stream:
         list(stream)
     return stream.turn.finish is not None
 
 
 def test_a_round_trip(wire):
     messages, asked = history(wire), []
-    messages += ask(wire, messages).run({"get_weather": lambda city: asked.append(city) or "Sunny"})
-    assert asked[0] == "Paris"
+    messages += ask(wire, messages, asked).run()
+    assert asked[0] is City.paris
     assert is_accepted(wire, messages)
 
 
 def test_a_call_that_the_token_limit_cuts_off(wire):
     messages, asked = history(wire), []
     for tokens in range(16, 60):
-        stream = ask(wire, messages, tokens)
-        reply = stream.run({"get_weather": lambda city: asked.append(city)})
+        stream = ask(wire, messages, asked, tokens)
+        reply = stream.run()
         if stream.turn.calls:
             break
     assert ([call.reason for call in stream.turn.calls], asked) == (["truncated"], [])

@@ -45,3 +45,16 @@ async def events(source: AsyncIterator[object]) -> None:
                     assert_type(event.index, int)
                 case _:
                     assert_never(event)
+
+
+async def running(sync: Iterator[bytes], source: AsyncIterator[bytes]) -> None:
+    async def ask(call: ToolCall) -> bool | str:
+        return call.name == "bedrock" or "No."
+
+    tools = streamcalls.Toolset([bedrock, events])
+    tools.definitions("antropic")  # type: ignore[arg-type]
+    streamcalls.wrap(sync, tools).run(approve=lambda call: call.name == "bedrock")
+    streamcalls.wrap(sync, tools).run(approve=ask)  # type: ignore[arg-type]
+    async for event in streamcalls.awrap(source, tools).run_events(approve=ask):
+        if isinstance(event, streamcalls.ToolResult):
+            assert_type(event.is_error, bool)
