@@ -32,6 +32,7 @@ _FACTS = (
 class Turn:
     """Everything read from one response. It does not change: take `turn` again to see more of a stream."""
 
+    __module__ = "streamcalls"  # So that pickles name nothing private.
     __slots__ = ("_ledger", "_prose", "_record", "_tools")
 
     def __init__(self, record: Record, tools: Toolset | None, ledger: Ledger) -> None:

@@ -1,7 +1,6 @@
 """A property for each invariant in docs/guarantees.md, on every wire."""
 
 import copy
-import itertools
 import json
 
 import pytest
@@ -12,7 +11,7 @@ import streamcalls
 
 from .support import strategies
 from .support.reading import agreed, declare, iterated, outcomes, pushed, read, watched
-from .support.strategies import NAMES, cutters, damaged, ends_by_character, ends_by_scanner, quirky_chats, scripts
+from .support.strategies import NAMES, cutters, damaged, quirky_chats, scripts
 from .support.wires import WIRES, Script, body_of, compact, events_of, response_of
 
 every_wire = pytest.mark.parametrize("wire", WIRES)
@@ -111,14 +110,3 @@ def test_chunks_are_never_changed_and_arguments_are_the_calls_own(wire, script):
                 value.clear()
     assert events == before
     assert turn.messages(results) == messages
-
-
-@given(st.lists(st.sampled_from([*'{}"\\a\n', "\\n" * 600, '"",' * 600]), max_size=30).map("".join), cutters)
-def test_the_scanner_agrees_with_a_loop_over_characters(text, cut):
-    assert list(ends_by_scanner([text])) == list(ends_by_scanner(cut(text))) == list(ends_by_character(text))
-
-
-def test_the_scanner_agrees_on_every_short_text_and_cut():
-    for text in map("".join, itertools.product('{}"\\a', repeat=6)):
-        for pieces in (text, [text[:3], text[3:]]):
-            assert list(ends_by_scanner(pieces)) == list(ends_by_character(text))

@@ -2,29 +2,16 @@
 
 import pytest
 
+import streamcalls
+
+from ..support.events import block_events, json_delta, message_delta, tool_use
 from ..support.reading import declare, outcomes, read
 
 A = '{"a": 1}'
 F_A = ("f", {"a": 1})
 
 
-def block_events(index, block, *deltas, **stop):
-    return [
-        {"type": "content_block_start", "index": index, "content_block": block},
-        *({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas),
-        {"type": "content_block_stop", "index": index, **stop},
-    ]
-
-
-def tool_use(id, name="f", **input):
-    return {"type": "tool_use", "id": id, "name": name, "input": input}
-
-
-def json_delta(text):
-    return {"type": "input_json_delta", "partial_json": text}
-
-
-STOP = {"type": "message_delta", "delta": {"stop_reason": "tool_use"}}
+STOP = message_delta()
 
 
 def test_the_starts_input_counts_only_if_no_text_follows():
@@ -86,3 +73,36 @@ def test_a_fallback_takes_back_the_calls_before_it():
 def test_an_incomplete_block_never_runs(text, reason):
     events = [*block_events(0, tool_use("1"), json_delta(text), incomplete=True), STOP]
     assert outcomes(read(events, as_wire="anthropic")) == [("f", reason)]
+
+
+def test_calls_before_a_fallback_leave_nothing_to_answer():
+    events = [*block_events(0, tool_use("1", a=1)), *block_events(1, {"type": "fallback"}), message_delta("end_turn")]
+    turn = read(events, as_wire="anthropic")
+    assert (turn.ending, turn.continues) == ("answer", False)
+
+
+def test_arguments_that_come_after_their_blocks_stop():
+    late = [{"type": "content_block_delta", "index": 0, "delta": json_delta(text)} for text in ('{"a"', ": 1}")]
+    start, stop = block_events(1, tool_use("2", "g", b=2))
+    turn = read([*block_events(0, tool_use("1")), start, late[0], stop, late[1], STOP], as_wire="anthropic")
+    assert outcomes(turn) == [F_A, ("g", {"b": 2})]
+
+
+def test_a_whole_messages_incomplete_content():
+    def cut_in(block):
+        message = {"type": "message", "stop_reason": "max_tokens", "content": [tool_use("1", a=1)]}
+        return streamcalls.parse(message | {"incomplete_content": [block]})
+
+    turn = cut_in({"type": "incomplete_tool_use", "tool_use_id": "2", "name": "g", "partial_json": '{"b'})
+    assert (outcomes(turn), turn.calls[1].id) == ([F_A, ("g", "truncated")], "2")
+    turn = cut_in({"type": "incomplete_text", "text": "And"})
+    assert (outcomes(turn), turn.text, turn.messages({"1": ""})[0]["content"]) == ([F_A], "And", [tool_use("1", a=1)])
+
+
+@pytest.mark.parametrize("reason", ["pause_turn", "compaction"])
+def test_a_paused_turn_continues_and_may_go_on_in_the_same_stream(reason):
+    start = {"type": "message_start", "message": {}}
+    paused = [start, *block_events(0, {"type": "text", "text": "Hi"}), message_delta(reason)]
+    turn = read(paused, as_wire="anthropic")
+    assert (turn.ending, turn.complete, turn.continues) == ("paused", False, True)
+    assert outcomes(read([*paused, start, *block_events(0, tool_use("1", a=1)), STOP], as_wire="anthropic")) == [F_A]

@@ -24,3 +24,9 @@ def test_bedrocks_empty_fields_are_absent():
         [F_A],
         {"reasoningContent": {"reasoningText": {"text": "Hm", "signature": "s"}}},
     )
+
+
+def test_unsigned_reasoning_is_shown_but_does_not_go_back():
+    content = [{"reasoningContent": {"reasoningText": {"text": "Hm"}}}, {"text": "Hi"}]
+    turn = streamcalls.parse({"output": {"message": {"content": content}}, "stopReason": "end_turn"})
+    assert (turn.reasoning, turn.messages()) == ("Hm", [{"role": "assistant", "content": content[1:]}])

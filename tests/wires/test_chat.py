@@ -1,5 +1,7 @@
 """What is particular to Chat Completions."""
 
+import json
+
 import pytest
 
 import streamcalls
@@ -98,3 +100,58 @@ def test_tools_that_groq_ran_count_once():
 def test_a_message_beside_or_after_deltas_does_not_count_twice():
     message = {"message": {"content": "Hi"}}
     assert read([{"choices": [{"delta": {"content": "Hi"}, **message}]}, {"choices": [message]}]).text == "Hi"
+
+
+def under(id, *events):
+    return [event | {"id": id} for event in events]
+
+
+def test_a_restart_takes_both_a_changed_steady_id_and_a_call_at_an_index_in_use():
+    first, again, other = piece(A, "f", "1"), piece(A, "f", "2"), piece(A, "f", "2", 1)
+    for between in ([], [piece(" "), piece(" ")], [chunk(content="a"), chunk(content="b")]):
+        with pytest.raises(StreamError, match="started again"):
+            read([*under("a", chunk(role="assistant"), first), *under("b", *between, again)])
+    assert outcomes(read([*under("a", chunk(role="assistant"), first), *under("b", other)])) == [F_A, F_A]
+    assert outcomes(read([*under("a", chunk(role="assistant")), *under("b", first), *under("c", again)])) == [F_A, F_A]
+    assert outcomes(read([*under("a", chunk(content="a"), chunk(content="b")), *under("b", first, again)])) == [
+        F_A,
+        F_A,
+    ]
+
+
+def test_a_whole_response_that_comes_again_under_new_ids_is_a_restart():
+    response = response_of("openai-chat", Script([F_A]))
+    with pytest.raises(StreamError, match="started again"):
+        read([response, json.loads(json.dumps(response | {"id": "b"}).replace("call_0", "call_1"))])
+
+
+def test_a_call_that_the_server_answers_itself_is_the_providers():
+    def message(index, event):
+        event["choices"][0]["delta"]["index"] = index
+        return event
+
+    hosted = [chunk(content="a"), message(0, piece(A, "search", "h")), message(1, chunk(tool_call_id="h", content="x"))]
+    turn = read([*hosted, message(2, piece(A, "f", "1")), message(2, chunk("tool_calls", content="b"))])
+    assert (outcomes(turn), turn.text, turn.provider_calls, turn.quirks) == ([F_A], "ab", ("search",), ())
+    assert [call["id"] for call in turn.messages({"1": ""})[0]["tool_calls"]] == ["1"]
+    hosted[1]["choices"][0]["finish_reason"] = "tool_calls"
+    assert read(hosted).ending == "cut"
+
+
+def test_speech_is_text_and_goes_back_by_its_id():
+    turn = read([chunk(audio={"id": "a1", "transcript": "He"}), chunk(audio={"transcript": "y"}), chunk("stop")])
+    assert turn.messages() == [{"role": "assistant", "content": "Hey", "audio": {"id": "a1"}}]
+
+
+@pytest.mark.parametrize("answer", [{"title": "x"}, [{"title": "x"}], [1, 2], {"type": "fruit", "text": "x"}])
+def test_a_json_answer_given_as_its_value_is_its_text(answer):
+    assert json.loads(read([chunk("stop", content=answer)]).text) == answer
+
+
+def test_the_reply_has_no_blank_content():
+    assistant, result = read([chunk(content="\n\n"), piece(A, "f", "1"), chunk("tool_calls")]).messages({"1": " "})
+    assert (assistant["content"], result["content"]) == (None, "(no output)")
+    assert read([chunk("length", content=" ", reasoning_content="Hm")]).messages() == []
+    assert read([chunk("stop", refusal="No.")]).messages() == [
+        {"role": "assistant", "content": "No.", "refusal": "No."}
+    ]

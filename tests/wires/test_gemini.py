@@ -79,3 +79,45 @@ def test_provider_parts_and_signed_text_go_back_as_they_came():
     turn = read([*map(candidate, parts), candidate(finish="STOP")], as_wire="gemini")
     assert turn.provider_calls == ("code_execution", "GOOGLE_SEARCH_WEB")
     assert turn.messages() == [{"role": "model", "parts": parts}]
+
+
+CALL = {"functionCall": {"name": "f", "args": {"a": 1}}}
+
+
+@pytest.mark.parametrize("reason", ["ESCALATION", "PUP_LIMITED_DISABLED", "LANGUAGE", 3, 4, 6, 7, 8, 9, 10, 11, 99])
+def test_whatever_may_be_a_filter_withdraws(reason):
+    assert outcomes(read([candidate(CALL, finish=reason)], as_wire="gemini")) == [("f", "withdrawn")]
+
+
+@pytest.mark.parametrize(
+    ("number", "more", "finish"),
+    [(1, {}, "STOP"), (2, {}, "MAX_TOKENS"), (9, {}, "SPII"), (9, {"createTime": "t"}, "MALFORMED_FUNCTION_CALL")],
+)
+def test_numbered_reasons_get_their_names(number, more, finish):
+    assert read([candidate(finish=number) | more], as_wire="gemini").finish == finish
+
+
+def test_a_continuation_may_have_another_response_id():
+    events = [candidate({"text": "a"}, finish="CONTINUATION"), candidate(CALL, finish="STOP")]
+    turn = read([event | {"responseId": id} for event, id in zip(events, "12", strict=True)], as_wire="gemini")
+    assert (outcomes(turn), turn.ending, turn.quirks) == ([F_A], "calls", ())
+
+
+def test_a_name_and_its_arguments_in_two_parts_are_one_call():
+    head, stop = candidate({"functionCall": {"name": "f", "args": {}}}), candidate(finish="STOP")
+    assert outcomes(read([head, candidate({"functionCall": {"args": {"a": 1}}}), stop], as_wire="gemini")) == [F_A]
+    for stranger in ({"id": "other", "args": {"a": 1}}, {"partialArgs": [{"jsonPath": "$.a", "numberValue": 1}]}):
+        turn = read([head, candidate({"functionCall": stranger}), stop], as_wire="gemini")
+        assert outcomes(turn) == [("f", "truncated"), ("", "malformed")]
+
+
+def test_the_reply_keeps_dotted_names_and_adds_no_text_to_a_thought_image():
+    image = {"inlineData": {"mimeType": "image/png", "data": "AAAA"}, "thought": True}
+    turn = read([candidate(image, {"functionCall": {"name": "crm.get:v2"}}, finish="STOP")], [], "gemini")
+    assert turn.messages()[0]["parts"] == [image, {"functionCall": {"name": "crm.get:v2", "args": {}}}]
+
+
+def test_a_result_with_a_ref_key_goes_as_text():
+    turn = read([candidate(CALL, finish="STOP")], as_wire="gemini")
+    (part,) = turn.messages({turn.calls[0].id: [{"$ref": "#/x"}]})[1]["parts"]
+    assert part["functionResponse"]["response"] == {"output": '[{"$ref": "#/x"}]'}

@@ -4,23 +4,11 @@ import pytest
 
 import streamcalls
 
+from ..support.events import function_item, item_events, terminal
 from ..support.reading import declare, outcomes, read
 
 A = '{"a": 1}'
 F_A = ("f", {"a": 1})
-
-
-def item_events(*items, done=True):
-    kinds = ("added", "done") if done else ("added",)
-    return [
-        {"type": f"response.output_item.{kind}", "output_index": at, "item": item}
-        for at, item in enumerate(items)
-        for kind in kinds
-    ]
-
-
-def terminal(*output, status="completed", **more):
-    return {"type": f"response.{status}", "response": {"status": status, "output": list(output), **more}}
 
 
 FUNCTION = {"type": "function_call", "id": "fc", "call_id": "c", "name": "f", "arguments": A}
@@ -66,6 +54,7 @@ def test_the_done_item_outranks_the_deltas_but_not_a_release():
     assert outcomes(read_items(*added, item_events(FUNCTION)[1])) == [F_A]
     changed = terminal(FUNCTION | {"arguments": '{"a": 2}'})
     assert outcomes(read_items(*item_events(FUNCTION), changed)) == [F_A, ("f", "malformed")]
+    assert read_items(*item_events(FUNCTION), changed).retracted == {"c"}
 
 
 def test_only_listed_items_await_the_client():
@@ -151,3 +140,90 @@ def test_namespaces():
         FUNCTION | {"id": None, "call_id": f"{space}{name}", "namespace": space, "name": name} for space, name in called
     ]
     assert [call.ok for call in read_items(terminal(*items), tools=tools).calls] == [True, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("final", "retracted"),
+    [
+        ({"arguments": '{ "a":1.0 }'}, set()),
+        ({"arguments": ""}, set()),
+        ({"arguments": "{}"}, set()),
+        ({"arguments": '{"a": true}'}, {"c"}),
+        ({"arguments": '{"a": 1, "b": 2}'}, {"c"}),
+        ({"arguments": '{"a": 2'}, {"c"}),
+        ({"name": "g"}, {"c"}),
+    ],
+)
+def test_only_a_final_response_with_other_values_takes_a_call_back(final, retracted):
+    assert read_items(*item_events(FUNCTION), terminal(FUNCTION | final)).retracted == retracted
+
+
+def test_a_contradicted_call_that_was_still_held_is_withdrawn():
+    blank, second = function_item(1, "g", ""), function_item(2)
+    turn = read_items(*item_events(blank, second), terminal(blank, second | {"arguments": '{"a": 2}'}))
+    assert outcomes(turn) == [("g", {}), ("f", "withdrawn")]
+
+
+def test_a_final_response_with_new_ids_that_omits_a_call_contradicts_none():
+    first, second = function_item(1), function_item(2, arguments='{"a": 2}')
+    turn = read_items(*item_events(first, second), terminal(second | {"id": "x", "call_id": "y"}))
+    assert (outcomes(turn), turn.retracted) == ([F_A, ("f", {"a": 2})], set())
+
+
+def test_arguments_that_come_only_in_the_final_response():
+    items = [function_item(1), function_item(2, "g")]
+    turn = read_items(*item_events(*(item | {"arguments": ""} for item in items)), terminal(*items))
+    assert outcomes(turn) == [F_A, ("g", {"a": 1})]
+
+
+def test_an_item_announced_twice_or_after_its_text_is_one_call():
+    added, done = item_events(FUNCTION | {"arguments": ""})
+    delta = {"type": "response.function_call_arguments.delta", "item_id": "fc", "output_index": 0, "delta": A}
+    for events in ([added, added, delta], [delta, added]):
+        assert [(call.id, call.arguments) for call in read_items(*events, done, terminal()).calls] == [("c", {"a": 1})]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"), [([A, '{"b": 2}'], [F_A, ("g", {"b": 2})]), ([A], [("f", "truncated"), ("g", "truncated")])]
+)
+def test_unaddressed_arguments_go_in_order_only_if_every_open_call_gets_some(texts, expected):
+    items = [function_item(1, "f", ""), function_item(2, "g", "")]
+    added, done = (
+        [{"type": f"response.output_item.{kind}", "item": item} for item in items] for kind in ("added", "done")
+    )
+    arguments = [{"type": "response.function_call_arguments.done", "arguments": text} for text in texts]
+    assert outcomes(read_items(*added, *arguments, *done, terminal())) == expected
+    assert outcomes(read_items(*added, arguments[0], done[0], *arguments[1:], done[1], terminal())) == expected
+
+
+def test_a_program_pauses_the_turn_until_a_message_follows():
+    program, message = {"type": "program", "id": "p"}, {"type": "message", "content": []}
+    endings = [read_items(terminal(*items)) for items in ([message, program], [program, message], [program, FUNCTION])]
+    assert [(turn.ending, turn.continues) for turn in endings] == [("paused", True), ("answer", False), ("calls", True)]
+
+
+def test_a_steered_response_goes_on_in_the_next():
+    created, steered = (
+        {"type": "response.created"},
+        terminal(status="incomplete", incomplete_details={"reason": "steered"}),
+    )
+    first = [created, *item_events({"type": "reasoning", "id": "r"}), steered]
+    assert read_items(*first).ending == "cut"
+    assert outcomes(read_items(*first, created, *item_events(FUNCTION), terminal(FUNCTION))) == [F_A]
+
+
+def test_a_tool_that_the_response_loads_is_declared_also_in_a_stored_turn():
+    tool = {"type": "function", "name": "f", "parameters": {"properties": {"a": {"type": "integer"}}}}
+    loaded = {"type": "tool_search_output", "id": "t", "tools": [tool]}
+    turn = read_items(*item_events(loaded, FUNCTION, function_item(2, arguments='{"a": "x"}')), terminal(), tools=[])
+    assert outcomes(turn) == [F_A, ("f", "schema")]
+    assert streamcalls.Turn.from_json(turn.to_json(), []).run({"f": lambda a: "ran"})[-2]["output"] == "ran"
+
+
+def test_the_reply_keeps_caller_and_phase_and_drops_created_by():
+    caller = {"type": "program", "caller_id": "p"}
+    item, output = read_items(terminal(FUNCTION | {"caller": caller, "created_by": "u"})).messages({"c": "ok"})
+    assert (item["caller"], output["caller"], "created_by" in item) == (caller, caller, False)
+    delta = {"type": "response.output_text.delta", "output_index": 0, "delta": "So"}
+    cut = read_items(*item_events({"type": "message", "id": "m", "phase": "commentary"}, done=False), delta)
+    assert cut.messages() == [{"role": "assistant", "content": "So", "phase": "commentary"}]

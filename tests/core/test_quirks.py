@@ -1,0 +1,78 @@
+"""Each way in which a server leaves its protocol has a code."""
+
+from pathlib import Path
+
+import pytest
+
+import streamcalls
+from streamcalls._quirks import Quirk
+
+from ..support.events import block_events, function_item, item_events, json_delta, message_delta, terminal, tool_use
+from ..support.reading import declare, pushed
+from ..support.wires import USAGE_CHUNK, chunk, piece
+
+A, B = '{"a": 1}', '{"a": 2}'
+END = chunk("tool_calls")
+CALL = piece(A, "f", "1")
+MARKUP = f'<tool_call>{{"name": "f", "arguments": {A}}}</tool_call>'
+MESSAGE = {"tool_calls": [{"id": "1", "function": {"name": "f", "arguments": A}}]}
+ITEM = function_item()
+ADDED, DONE = item_events(ITEM)
+ARGUMENTS = {"type": "response.function_call_arguments.done", "arguments": A}
+START, DELTA, STOP = block_events(0, tool_use("1"), json_delta(A))
+TOOLS = streamcalls.Toolset(declare(f={"properties": {"a": {"type": "integer"}}}), coerce=True)
+
+# The codes of each stream, the first of which it is here for.
+STREAMS = {
+    "id_missing": [piece(A, "f"), END],
+    "id_reused": [CALL, piece(B, "f", "1", 1), END],
+    "id_changed": [piece("{", "f", "1"), piece(A[1:], id="2"), END],
+    "index_missing": [piece(A, "f", "1", None), END],
+    "index_odd": [piece(A, "f", "1", 1), END],
+    "index_shared": [CALL, piece(B, "f", "2"), END],
+    "index_drifted": [piece("{", "f", "1"), piece(A[1:], index=1), END],
+    "name_missing": [piece(A, id="1"), END],
+    "name_in_pieces": [piece("", "fu", "1"), piece(A, "n"), END],
+    "name_repeated": [piece("{", "f", "1"), piece(A[1:], "f"), END],
+    "name_late": [piece(A, id="1"), piece(name="f"), END],
+    "name_decorated": [piece(A, " f", "1"), END],
+    "arguments_as_object": [piece({"a": 1}, "f", "1"), END],
+    "arguments_encoded_twice": [piece('"{\\"a\\": 1}"', "f", "1"), END],
+    "arguments_resent": [CALL, piece(A), END],
+    "arguments_joined": [CALL, piece(B), END],
+    "arguments_with_tail": [CALL, piece("<|end|>"), END],
+    "arguments_late": [*item_events(ITEM | {"arguments": ""}), terminal(ITEM)],
+    "arguments_coerced": [piece('{"a": "1"}', "f", "1"), END],
+    "call_repeated id_reused": [CALL, piece(A, "f", "1", 1), END],
+    "call_begun_again index_shared": [piece("", "f", "1"), piece(A, "f", "2"), END],
+    "call_split name_missing": [piece("", "f", "1"), piece(A, id="2", index=1), END],
+    "call_never_came": [END],
+    "call_in_message": [chunk(content="Hi"), {"choices": [{"message": MESSAGE, "finish_reason": "stop"}]}],
+    "call_in_text": [chunk("stop", content=MARKUP)],
+    "call_in_reasoning": [chunk("stop", reasoning_content=MARKUP)],
+    "start_missing": [DONE, terminal(ITEM)],
+    "end_missing": [START, DELTA, message_delta()],
+    "event_unaddressed": [ADDED, ARGUMENTS, DONE, terminal(ITEM)],
+    "item_id_changed": [ADDED, ARGUMENTS | {"output_index": 0, "item_id": "x"}, DONE, terminal(ITEM)],
+    "final_contradicts arguments_late": [ADDED, DONE, terminal(ITEM | {"arguments": B})],
+    "final_omits": [ADDED, DONE, terminal()],
+    "content_not_text": [chunk("stop", content=[{"type": "text", "text": "Hi"}])],
+    "reasoning_twice": [chunk("stop", reasoning_content="Hm", content="<think>Hm</think>Hi")],
+    "empty_padding": [chunk("stop", function_call={"name": "", "arguments": ""})],
+    "stop_missing": [CALL, USAGE_CHUNK],
+    "stop_early": [CALL, END, piece(B, "f", "2", 1), END],
+    "stop_hides_cut": [chunk("length"), chunk("stop")],
+    "response_id_changed": [chunk(content="Hi"), chunk("stop") | {"id": "other"}],
+    "response_restarted": [START, {"type": "message_start"}],
+}
+
+
+@pytest.mark.parametrize(("codes", "events"), STREAMS.items(), ids=STREAMS)
+def test_a_deviation_notes_its_quirk(codes, events):
+    assert pushed(events, TOOLS, syntax="hermes")[1].quirks == tuple(sorted(codes.split()))
+
+
+def test_every_quirk_has_a_stream_here_and_its_sentence_in_the_docs():
+    assert {codes.split()[0] for codes in STREAMS} == {quirk.code for quirk in Quirk}
+    page = (Path(__file__).parents[2] / "docs" / "quirks.md").read_text(encoding="utf-8")
+    assert [quirk.code for quirk in Quirk if f"| `{quirk.code}` | {quirk.value} |" not in page] == []
