@@ -25,6 +25,9 @@ class Unreadable(ValueError):
     """An entry that names no tool. Its message follows "tool N"."""
 
 
+_MISPLACED = "it stands under the unknown key"
+
+
 @dataclass(frozen=True)
 class Definition:
     """One tool. Its values are shared between toolsets, so they must not be changed."""
@@ -42,6 +45,11 @@ class Definition:
     @property
     def is_from_function(self) -> bool:
         return FROM_FUNCTION in self.entry
+
+    @property
+    def is_misplaced(self) -> bool:
+        """Whether its schema stands under a key that no server reads."""
+        return self.flaw.startswith(_MISPLACED)
 
     @cached_property
     def schema(self) -> Any:
@@ -112,7 +120,7 @@ def _function(body: Fields, namespace: str | None, is_openapi: bool = False) -> 
     else:
         schema = _first(body, _PARAMETER_KEYS)
         if not schema and (key := _stray_key(body)):
-            flaw = f"it stands under the unknown key {quoted(key)}"
+            flaw = f"{_MISPLACED} {quoted(key)}"
         is_openapi = is_openapi or _has_openapi_type(fields(schema))
         schema = {} if schema is None or schema == [] else schema
         schema = schema if is_openapi else from_flat(schema, body.get("required"))

@@ -46,6 +46,8 @@ class Tool:
     def reconsider(self, arguments: dict[str, Any], size: int, coerce: bool) -> dict[str, Any] | Fault:
         """For arguments that are not valid: a retyped copy that is, or what is wrong."""
         validator, cause = self._compiled
+        if self.definition.is_misplaced and not arguments:  # The model was shown a tool with no parameters.
+            return arguments
         if cause:
             return unchecked(f"the tool has a bad schema: {cause}")
         if coerce and validator.is_valid(arguments := coerced(validator, arguments)):

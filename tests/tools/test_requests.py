@@ -86,6 +86,10 @@ def test_an_odd_tool_fails_closed_and_alone(odd, cause):
         Toolset(tools)
 
 
+def test_a_misplaced_schema_lets_only_a_call_with_no_arguments_pass():
+    assert [checked([{"name": "f", "spec": SCHEMA}], arguments).ok for arguments in ({}, {"n": 1})] == [True, False]
+
+
 def test_a_schema_of_the_result_is_not_taken_for_a_misplaced_one():
     assert checked(Toolset([{"name": "f", "outputSchema": SCHEMA, "response": SCHEMA}]), {}).ok
 
