@@ -14,7 +14,7 @@ from .plan import Job, Plan
 
 
 class AsyncRunner:
-    """Carries out a plan with a task for each call. One starts only while the next event is being asked for."""
+    """Carries out a plan. A call starts only while the next event is being asked for."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -32,10 +32,26 @@ class AsyncRunner:
         """Not the loop's own, whose threads would outlive the run."""
         return ThreadPoolExecutor(self._plan.concurrency, thread_name_prefix="streamcalls")
 
-    async def run(
+    def run(
         self, calls: Sequence[Call] = (), next_batch: Callable[[], Awaitable[Sequence[Any]]] | None = None
     ) -> AsyncGenerator[Any, None]:
         """Answer a whole turn's calls; or pass on the events from `next_batch`, and answer the calls among them."""
+        if next_batch is None and self._plan.concurrency == 1:
+            return self._one_by_one(calls)
+        return self._in_tasks(calls, next_batch)
+
+    async def _one_by_one(self, calls: Sequence[Call]) -> AsyncGenerator[ToolResult, None]:
+        """In the caller's own task, which spares each call several turns of the event loop."""
+        try:
+            for call in self._plan.calls_in(calls):
+                for result in await self._answer(call) if self._plan.may_start() else ():
+                    yield result
+        finally:
+            await self.wind_down()
+
+    async def _in_tasks(
+        self, calls: Sequence[Call], next_batch: Callable[[], Awaitable[Sequence[Any]]] | None
+    ) -> AsyncGenerator[Any, None]:
         self._waiting += self._plan.calls_in(calls)
         if next_batch:
             self._reader = self._spawn(self._read(next_batch))
@@ -124,7 +140,10 @@ class AsyncRunner:
         else:
             thread = self._pool.submit(copy_context().run, self._begin, job)
             self._threads.append((job, thread))
-            awaitable = await asyncio.shield(asyncio.wrap_future(thread))
+            ended, wake = _signal()  # Not `wrap_future`, which would cancel a call that already counts as started.
+            thread.add_done_callback(wake)
+            await ended.wait()
+            awaitable = thread.result()
         if awaitable is not None:
             try:
                 self._plan.finish(job.call, await _result_of(awaitable))
@@ -144,8 +163,8 @@ class AsyncRunner:
         return None
 
     async def _wait_for_other_run(self, call: Call) -> None:
-        loop, ended = asyncio.get_running_loop(), asyncio.Event()
-        if self._plan.ledger.listen(call.id, lambda: loop.is_closed() or loop.call_soon_threadsafe(ended.set)):
+        ended, wake = _signal()
+        if self._plan.ledger.listen(call.id, wake):
             await ended.wait()
 
     async def wind_down(self) -> None:
@@ -176,6 +195,12 @@ class AsyncRunner:
                 unawaited.close()
             self._plan.ledger.end(job.call.id, None)
         self._threads.clear()
+
+
+def _signal() -> tuple[asyncio.Event, Callable[..., object]]:
+    """An event, and what sets it from any thread."""
+    loop, event = asyncio.get_running_loop(), asyncio.Event()
+    return event, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(event.set)
 
 
 async def _result_of(awaitable: Awaitable[Any]) -> Any:
