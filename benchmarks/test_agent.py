@@ -1,6 +1,7 @@
 """A whole agent: two requests and five typed calls, through the async openai client on a mock transport."""
 
 import enum
+import functools
 import json
 import time
 from datetime import date
@@ -39,7 +40,7 @@ class Place(pydantic.BaseModel):
     country: str | None = None
 
 
-async def get_weather(place: Place, day: date, unit: Unit = Unit.celsius) -> dict:
+def get_weather(place: Place, day: date, unit: Unit = Unit.celsius) -> dict:
     """Get the forecast.
 
     Args:
@@ -49,9 +50,21 @@ async def get_weather(place: Place, day: date, unit: Unit = Unit.celsius) -> dic
     return {"city": place.city, "day": day, "degrees": 18, "unit": unit}
 
 
-async def get_capital(country: str) -> dict:
+def get_capital(country: str) -> dict:
     """Get a country's capital."""
     return {"capital": {"Germany": "Berlin", "India": "New Delhi"}[country]}
+
+
+def as_async(function):
+    @functools.wraps(function)
+    async def awaited(**arguments):
+        return function(**arguments)
+
+    return awaited
+
+
+TOOLS = {"async tools": [as_async(get_weather), as_async(get_capital)], "sync tools": [get_weather, get_capital]}
+SOURCES = {"from SDK objects": lambda stream: stream, "from bytes": lambda stream: stream.response.aiter_bytes()}
 
 
 class Server:
@@ -73,8 +86,8 @@ class Server:
         return httpx2.Response(200, headers={"content-type": "text/event-stream"}, content=pieces())
 
 
-def with_streamcalls(client, source_of):
-    tools = streamcalls.Toolset([get_weather, get_capital])
+def with_streamcalls(client, functions, source_of):
+    tools = streamcalls.Toolset(functions)
 
     async def converse():
         messages = [{"role": "user", "content": QUESTION}]
@@ -90,11 +103,9 @@ def with_streamcalls(client, source_of):
     return converse
 
 
-def with_pydantic_ai(client):
-    agent = pydantic_ai.Agent(OpenAIChatModel("m", provider=OpenAIProvider(openai_client=client)))
+def with_pydantic_ai(client, functions):
+    agent = pydantic_ai.Agent(OpenAIChatModel("m", provider=OpenAIProvider(openai_client=client)), tools=functions)
     agent.instrument = False
-    agent.tool_plain(get_weather)
-    agent.tool_plain(get_capital)
 
     async def converse():
         async with agent.run_stream(QUESTION) as result:
@@ -103,19 +114,15 @@ def with_pydantic_ai(client):
     return converse
 
 
-OURS = {
-    "streamcalls, from SDK objects": lambda client: with_streamcalls(client, lambda response: response),
-    "streamcalls, from bytes": lambda client: with_streamcalls(client, lambda sdk: sdk.response.aiter_bytes()),
-}
-
-
 @pytest.mark.benchmark(max_time=2, min_rounds=10, timer=time.process_time)
-@pytest.mark.parametrize(
-    ("row", "column"), [(row, column) for row in OURS for column in ("CPU time", "pydantic-ai takes")]
-)
-def test_a_conversation(measure, row, column):
-    server, is_ours = Server(), column == "CPU time"
-    converse = (OURS[row] if is_ours else with_pydantic_ai)(server.client)
-    versus = None if is_ours else [row, "CPU time"]
+@pytest.mark.parametrize("column", ["streamcalls", "pydantic-ai"])
+@pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.parametrize("tools", TOOLS)
+def test_a_conversation(measure, tools, source, column):
+    server, row = Server(), f"{tools}, {source}"
+    if column == "streamcalls":
+        converse, versus = with_streamcalls(server.client, TOOLS[tools], SOURCES[source]), None
+    else:
+        converse, versus = with_pydantic_ai(server.client, TOOLS[tools]), [row, "streamcalls"]
     measure("An agent", row, column, lambda: LOOP.run_until_complete(converse()), versus=versus, expected=ANSWER)
     assert [json.loads(message["content"]) for message in json.loads(server.last_request)["messages"][2:]] == RESULTS

@@ -45,6 +45,11 @@ class Answer(Struct):
         return structs.replace(self, value=pointer, parts=()), [f"The files from the tool {call}:", *self.media]
 
     @property
+    def own_value(self) -> Any:
+        """A copy to put in a message, which the caller may change."""
+        return copy.deepcopy(self.value)
+
+    @property
     def content(self) -> str:
         return self.value if isinstance(self.value, str) else dump(self.value)
 

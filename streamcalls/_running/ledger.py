@@ -37,9 +37,6 @@ class Ledger:
         self._entries: dict[str, _Entry] = {}
         self._runs: dict[str, _Run] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Ledger.from_data, (self.to_data(),)
-
     @property
     def results(self) -> dict[str, Any]:
         """What each finished tool returned or raised."""

@@ -1,7 +1,8 @@
 """A signature's annotations as a JSON Schema, and JSON values as what they say. Importing this imports pydantic."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from inspect import Parameter
 from typing import Annotated, Any, NotRequired, get_args, get_origin
@@ -91,14 +92,16 @@ def _member(parameter: Parameter, annotation: Any, description: str | None) -> A
         notes.append(default)
     elif default is not Parameter.empty:
         shown = _shown_default(default)
-    member: Any = Annotated[kind, Field(description=description, json_schema_extra=shown), *notes]
+    member: Any = Annotated[kind, Field(description=description, json_schema_extra=shown or None), *notes]
     return member if default is Parameter.empty or isinstance(default, FieldInfo) else NotRequired[member]
 
 
 def _shown_default(default: Any) -> dict[str, Any]:
+    if default is None or isinstance(default, Iterator):  # pydantic would read a file to its end.
+        return {}
     try:
-        return {} if default is None else {"default": to_jsonable_python(default, inf_nan_mode="strings")}
-    except ValueError:  # A sentinel.
+        return {"default": json.loads(json.dumps(to_jsonable_python(default), allow_nan=False))}
+    except ValueError:  # A sentinel, or infinity.
         return {}
 
 

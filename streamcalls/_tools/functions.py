@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections import abc
 from collections.abc import Callable, Container
 from functools import cached_property, partial
@@ -19,6 +20,7 @@ from .signatures import Function, Signature, docstring_of, name_of, signature_of
 if TYPE_CHECKING:
     from .annotations import Arguments
 
+_SECTION = re.compile(r"^(?:Args|Arguments|Parameters|Params|Returns|Yields|Raises):\s*?\n(?: .*\n?|\n)*", re.MULTILINE)
 _JSON_TYPES = (Any, object, str, int, float, bool, None, NoneType)
 _JSON_CONTAINERS = (
     *(Union, UnionType, list, dict, abc.Sequence, abc.MutableSequence),
@@ -41,7 +43,10 @@ class _Reading:
 
         parsed = docstring_parser.parse(self._docstring)
         by_name = {parameter.arg_name: parameter.description or "" for parameter in parsed.params}
-        return (parsed.description or "").strip(), {name: text for name, text in by_name.items() if text}
+        description = parsed.description or ""
+        if parsed.style is docstring_parser.DocstringStyle.GOOGLE:  # The parser drops a warning that follows a section.
+            description = _SECTION.sub("", self._docstring)
+        return description.strip(), {name: text for name, text in by_name.items() if text}
 
     def arguments(self, signature: Signature) -> Arguments:
         if self._arguments is None:
@@ -78,6 +83,8 @@ class Binding:
         name = name_of(self.function)
         if name is None or name == "<lambda>":
             raise ValueError(f"{self.function!r} has no name to give its tool: write it with def, or set its __name__")
+        if self._signature.flaw:
+            raise ValueError(f"the tool {name!r} has no signature to read: {self._signature.flaw}")
         try:
             schema = self._reading.arguments(self._signature).schema
         except ValueError as error:
@@ -129,16 +136,18 @@ def _converter(signature: Signature, parameter: Parameter) -> Callable[[Any], An
     return lambda value: value if type(value) in as_they_are else convert(value)  # As for `str | Path`.
 
 
-def _is_json(annotation: Any) -> bool:
+def _is_json(annotation: Any, within: tuple[Any, ...] = ()) -> bool:
     """Whether a decoded JSON value can already be of this type."""
     origin, members = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return _is_json(members[0])
+        return _is_json(members[0], within)
     if origin is Literal:
         return all(type(member) in _JSON_TYPES for member in members)
     if hasattr(annotation, "__supertype__"):  # A `NewType`.
         return _is_json(annotation.__supertype__)
+    if type(annotation).__name__ == "TypeAliasType":  # Made by `type`, and it can hold itself.
+        return annotation in within or _is_json(annotation.__value__, (*within, annotation))
     if (origin or annotation) in _JSON_CONTAINERS:
-        return all(map(_is_json, members))
+        return all(_is_json(member, within) for member in members)
     is_typed_dict = hasattr(annotation, "__required_keys__")
     return annotation in _JSON_TYPES or is_typed_dict or isinstance(annotation, (TypeVar, str))

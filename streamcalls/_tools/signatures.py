@@ -15,13 +15,15 @@ class Signature(NamedTuple):
     parameters: tuple[Parameter, ...]  # Those that are left for the model, without `*args` and `**kwargs`.
     bound: frozenset[str]  # The keywords that partials bind. Python would let a caller override them.
     takes_any_key: bool
+    flaw: str = ""  # Why the parameters are not known.
 
     def annotation(self, parameter: Parameter) -> Any:
         """Resolved alone, since a hidden parameter's type is often imported only for type checkers."""
         if parameter.annotation is Parameter.empty:
             return Any
         holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-        return get_type_hints(holder, getattr(self.core, "__globals__", {}), include_extras=True)["it"]
+        names = getattr(self.core, "__globals__", {}), _enclosing_names(self.core)
+        return get_type_hints(holder, *names, include_extras=True)["it"]
 
 
 def is_function(entry: Any) -> bool:
@@ -52,13 +54,21 @@ def signature_of(function: Function) -> Signature:
     bound = frozenset(key for layer in layers if isinstance(layer, partial) for key in layer.keywords)
     try:
         every = list(inspect.signature(_without_wrapper_marks(function)).parameters.values())
-    except ValueError:  # Some built-in functions do not say.
-        return Signature(layers[-1], (), bound, True)
+    except ValueError as error:  # Some built-in functions do not say, and a partial may bind what is not there.
+        return Signature(layers[-1], (), bound, True, str(error))
     named = (
         parameter for parameter in every if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
     )
     parameters = tuple(parameter for parameter in named if parameter.name not in bound)
     return Signature(layers[-1], parameters, bound, any(parameter.kind is Parameter.VAR_KEYWORD for parameter in every))
+
+
+def _enclosing_names(function: Any) -> dict[str, Any]:
+    """An annotation in quotes can name a type of the enclosing function, if the body uses it too."""
+    try:
+        return dict(inspect.getclosurevars(function).nonlocals)
+    except (TypeError, ValueError):  # It is no Python function, or a variable has no value yet.
+        return {}
 
 
 def _layers(function: Any) -> Iterator[Any]:

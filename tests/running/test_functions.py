@@ -20,6 +20,7 @@ from typing import Annotated, Literal
 import pydantic
 import pytest
 from pydantic import Field
+from typing_extensions import TypeAliasType
 
 import streamcalls
 from streamcalls import Toolset
@@ -96,6 +97,22 @@ def test_docstring_styles(section):
     )
 
 
+def test_a_warning_after_the_sections_is_kept_and_a_default_that_json_lacks_is_not():
+    def purge(days: float = float("inf")):
+        """Purge.
+
+        Args:
+            days: How far back.
+
+        Warning:
+            It cannot be undone.
+        """
+
+    definition = described(purge)
+    assert definition["description"] == "Purge.\n\nWarning:\n    It cannot be undone."
+    assert definition["parameters"]["properties"] == {"days": {"type": "number", "description": "How far back."}}
+
+
 @every_way
 def test_arguments_arrive_as_the_annotations_say(run):
     given = {"path": "a/b", "owners": [{"name": "Ann"}], "mode": "append", "span": {"start": "2027-01-02"}}
@@ -150,6 +167,22 @@ def test_a_compiled_pattern_keeps_its_flags():
         return name
 
     assert answer(tag, name="Ac") == "Ac" and "name: String should match" in answer(tag, name="Ab")
+
+
+def test_a_default_that_is_an_iterator_is_not_read():
+    def total(numbers=iter([1, 2])):  # noqa: B008
+        return sum(numbers)
+
+    assert answer(total) == "3"
+
+
+def test_an_annotation_in_quotes_can_name_a_local_type():
+    Size = enum.Enum("Size", {"big": "L"})
+
+    def order(size: "Size"):
+        return size is Size.big
+
+    assert answer(order, size="L") == "true"
 
 
 def orders(database: "OnlyForTypeCheckers", user: str, limit: int = 1) -> "Unknown":  # noqa: F821
@@ -221,6 +254,7 @@ def call_back(callback: list[Annotated[type, ""]] | functools.partial): ...
         ([call_back], "'callback' has no JSON schema"),
         ([later], "'later'.*'n' cannot be resolved"),
         ([lambda n: n], "no name"),
+        ([partial(connect, nowhere=1)], "no signature"),
         ([Owner], "class Owner"),
         ([partial(orders, "db", "ann"), partial(orders, "db", "bob")], "two functions"),
     ],
@@ -272,6 +306,8 @@ def test_coerced_arguments_reach_the_function():
         (Path, None, None),
         (Path | str, "a", "a"),
         (int, "7", "7"),
+        (TypeAliasType("Count", int), "7", "7"),
+        (TypeAliasType("Place", Path), "a", Path("a")),
         (float, 7, 7),
         (list[int], ["x"], ["x"]),
         (Literal["a"], "b", "b"),

@@ -91,6 +91,17 @@ def test_the_sdks_that_check_nothing_have_types_that_agree(wire, kind, key):
     assert isinstance(message[key], list)
 
 
+@pytest.mark.parametrize("wire", ["gemini", "bedrock-converse"])
+def test_a_result_that_goes_as_json_is_the_messages_own(wire):
+    turn = turn_after(wire, {"rows": [7777]})
+    (part,) = turn.messages()[1].get("parts") or turn.messages()[1]["content"]
+    value = (
+        part["functionResponse"]["response"]["output"] if wire == "gemini" else part["toolResult"]["content"][0]["json"]
+    )
+    value["rows"].clear()
+    assert "7777" in json.dumps(turn.messages())
+
+
 def test_bedrocks_documents_have_different_names():
     results = turn_after("bedrock-converse", [PDF, PDF], PDF).messages()[1]["content"]
     assert len({block["document"]["name"] for one in results for block in one["toolResult"]["content"]}) == 3

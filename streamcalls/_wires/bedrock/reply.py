@@ -58,7 +58,7 @@ def _reasoning(part: Part) -> list[Any]:
 
 
 def _result(answer: Answer) -> dict[str, Any]:
-    content = {"json": answer.value} if type(answer.value) is dict else {"text": answer.nonblank_content}
+    content = {"json": answer.own_value} if type(answer.value) is dict else {"text": answer.nonblank_content}
     status = {"status": "error"} if answer.is_error else {}  # Not every model takes a status.
     return {"toolUseId": answer.call.id, "content": _blocks(answer.parts, answer) or [content], **status}
 

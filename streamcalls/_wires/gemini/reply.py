@@ -53,7 +53,7 @@ def _is_prose(part: Part) -> bool:
 
 def _response(answer: Answer) -> dict[str, Any]:
     """Gemini takes a `$ref` key for a reference to media, and refuses the request. Such a result goes as text."""
-    return {"error" if answer.is_error else "output": answer.content if _has_ref(answer.value) else answer.value}
+    return {"error" if answer.is_error else "output": answer.content if _has_ref(answer.value) else answer.own_value}
 
 
 def _has_ref(value: Any) -> bool:
