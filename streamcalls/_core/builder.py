@@ -173,10 +173,9 @@ class Builder(PartWriter):
         id: str = "",
         name: str = "",
         kind: Kind = "function",
-        *,
         index: Any = None,
-        namespace: str | None = None,
         origin: Origin = MARKED,
+        namespace: str | None = None,
     ) -> Draft:
         """A draft that is no part of the turn until `begin` is called with it."""
         budget, limit = self._budget, self.limits.call_size
@@ -327,7 +326,7 @@ class Builder(PartWriter):
 
     def _release_as(self, draft: Draft, readings: list[Reading]) -> None:
         size = draft.size()
-        if len(readings) > 1 or len(readings[0][0]) != size:
+        if len(readings[0][0]) != size:
             draft.text_hash = hash(text := draft.text())
             if draft.origin is not TEXT and (quirk := release.quirk_of(text, readings)):
                 self.note(quirk)

@@ -56,7 +56,7 @@ class Judge:
             return draft.fault or _NAMELESS
         if draft.is_withdrawn and value is not CUT_OFF:
             return WITHDRAWN
-        if isinstance(value, Fault):
+        if not isinstance(value, dict):
             return value
         if self._repeats and self._repeats.has(draft, name, raw, drafts):
             self._quirks[Quirk.CALL_REPEATED] = None
@@ -70,12 +70,12 @@ class Judge:
         return checked
 
     def call(self, index: int, draft: Draft, name: str, raw: str, verdict: dict[str, Any] | Fault) -> Call:
-        id = self.id_of(draft)
-        if draft.made_id is id:
+        id = draft.id
+        if draft.calls or self._owners.get(id) is not draft:
+            id, draft.made_id = self.id_of(draft), ""
             self.made_ids.append(id)
-            draft.made_id = ""
         if name != draft.name:
             self._quirks[Quirk.NAME_DECORATED] = None
-        if isinstance(verdict, Fault):
-            return InvalidCall(index, id, name, draft.namespace, raw, *verdict)
-        return ToolCall(index, id, name, draft.namespace, verdict, raw, draft.kind)
+        if isinstance(verdict, dict):
+            return ToolCall(index, id, name, draft.namespace, verdict, raw, draft.kind)
+        return InvalidCall(index, id, name, draft.namespace, raw, *verdict)

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar
 
+import msgspec
+
 from .._buffer import Budget, TextBuffer
 from .._record import Part, ReasoningPart, RefusalPart, StreamedPart, TextPart
 
 _Streamed = TypeVar("_Streamed", bound=StreamedPart)
+_encode = msgspec.json.Encoder().encode
 _PART_SIZE = 64  # What a part costs beside its content, so that endless empty ones meet the limit too.
 
 
@@ -26,7 +29,7 @@ class PartWriter:
 
     def open(self, kind: type[_Streamed], data: dict[str, Any], is_replayed: bool = True) -> _Streamed:
         """Add a part that is no call. `data` is the wire's to fill in further."""
-        self._budget.spend(_PART_SIZE + len(repr(data)))
+        self._budget.spend(_PART_SIZE + (_size_of(data) if data else 0))
         part = kind(data, is_replayed, self.buffer())
         if earlier := self._latest.get(kind):
             earlier.buffer.pack()
@@ -41,7 +44,7 @@ class PartWriter:
 
     def hold(self, value: Any) -> Any:
         """Count a value that a wire adds to a part's data against the turn's limit, and return it."""
-        self._budget.spend(len(repr(value)))
+        self._budget.spend(_size_of(value))
         return value
 
     def buffer(self) -> TextBuffer:
@@ -101,3 +104,10 @@ class PartWriter:
         for kind, part in [*self._latest.items()]:
             sizes[kind] = self._earlier_sizes.get(kind, 0) + part.buffer.size()
         return sizes
+
+
+def _size_of(value: Any) -> int:
+    try:
+        return len(_encode(value))
+    except (TypeError, ValueError):  # Half a surrogate pair, as servers do send.
+        return len(repr(value))

@@ -22,9 +22,12 @@ def while_streaming(draft: Draft, calls_begun: int, limits: Limits) -> list[Read
     if draft.is_too_long:
         return _read(draft, limits)
     if life is OPEN:
-        if draft.origin is UNMARKED and draft.name and not draft.fault and draft.kind == "function":
-            return _when_overtaken(draft, limits)
-        return life
+        if draft.origin is not UNMARKED or not draft.name or draft.fault or draft.kind != "function":
+            return life
+        # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
+        if draft.scanner is None and (value := lone_object(text := draft.text(), limits)):
+            return [(text, value)]
+        return _when_overtaken(draft, limits)
     is_settled = draft.origin is TEXT or calls_begun > draft.ended_at
     if life is AWAITS_END or (life is AWAITS_NEXT and not is_settled):
         return life
@@ -38,9 +41,6 @@ def while_streaming(draft: Draft, calls_begun: int, limits: Limits) -> list[Read
 
 def _when_overtaken(draft: Draft, limits: Limits) -> list[Reading] | Life:
     """On a wire that marks no ends, a later call has begun. Calls can interleave, so this one must have closed."""
-    # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
-    if draft.scanner is None and (value := lone_object(text := draft.text(), limits)):
-        return [(text, value)]
     if not draft.is_closed_and_filled():
         return OPEN
     readings = _read(draft, limits)
@@ -53,6 +53,8 @@ def at_the_end(draft: Draft, in_order: bool, limits: Limits) -> list[Reading]:
     is_unproven = draft.origin is TEXT or (draft.kind != "function" and not in_order)
     if is_unproven and draft.life is OPEN and not draft.fault:
         return [(draft.text(), CUT_OFF)]
+    if draft.kind == "function" and not draft.fault and (value := lone_object(text := draft.text(), limits)):
+        return [(text, value)]
     readings = _read(draft, limits)
     if in_order and draft.origin is UNMARKED and _has_fault(readings) and (snapshot := draft.last_snapshot()):
         alone = read_arguments(snapshot, limits)

@@ -5,6 +5,8 @@ from typing import Any
 from .._record import Usage
 from .._shapes import Fields, count, fields
 
+_FLAT_DETAILS = ("prompt_cache_hit_tokens", "cache_creation_input_tokens", "reasoning_tokens")
+
 
 def total(*counts: Any) -> int | None:
     known = [number for number in map(count, counts) if number is not None]
@@ -13,10 +15,12 @@ def total(*counts: Any) -> int | None:
 
 def openai_usage(usage: Fields, read: int | None, written: int | None, of_input: Any, of_output: Any) -> Usage:
     """From OpenAI's form, given its two totals and their objects of details."""
-    inputs, outputs = fields(of_input), fields(of_output)
-    cached = count(inputs.get("cached_tokens", usage.get("prompt_cache_hit_tokens")))  # The second is DeepSeek's.
-    cache_written = count(inputs.get("cache_write_tokens", usage.get("cache_creation_input_tokens")))
-    reasoning = count(outputs.get("reasoning_tokens", usage.get("reasoning_tokens")))
+    cached = cache_written = reasoning = None
+    if of_input or of_output or not usage.keys().isdisjoint(_FLAT_DETAILS):
+        inputs, outputs = fields(of_input), fields(of_output)
+        cached = _first(inputs.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"))  # The second is DeepSeek's.
+        cache_written = _first(inputs.get("cache_write_tokens"), usage.get("cache_creation_input_tokens"))
+        reasoning = _first(outputs.get("reasoning_tokens"), usage.get("reasoning_tokens"))
     billed = count(usage.get("total_tokens"))
     # xAI and Gemini's endpoint count reasoning apart from the output, and some gateways the cache apart from the input.
     if billed and read is not None and written is not None and (apart := billed - read - written) > 0:
@@ -25,3 +29,7 @@ def openai_usage(usage: Fields, read: int | None, written: int | None, of_input:
         else:
             written += apart
     return Usage(read, written, cached, cache_written, reasoning)
+
+
+def _first(usual: Any, flat: Any) -> int | None:
+    return count(flat if usual is None else usual)

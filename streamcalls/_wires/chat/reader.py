@@ -74,6 +74,8 @@ class ChatReader(Wire):
         if usage:
             closes = self._usage_closes(has_content) if has_choice else self.saw_choice and not choices
             self.read_usage(fields(usage), closes)
+        if builder.model and not (self.has_deltas or self.usage_is_last or self.router.latest):
+            self.expected = CALLS  # What comes after the role is often the head of a call.
         if error and self._is_more_than_padding(error):
             raise server_error(error)
         if self.router.latest is not latest:
@@ -152,6 +154,8 @@ class ChatReader(Wire):
         return has_content
 
     def _read_delta(self, delta: Fields, is_whole: bool) -> bool:
+        if not delta:
+            return False
         if delta.get("index") is not None and "index" in self.unseen:  # It numbers the messages of hosted tools.
             self.unseen -= {"index"}
             self.builder.hold_calls()
@@ -159,8 +163,8 @@ class ChatReader(Wire):
             self._read_hosted_result(string(delta["tool_call_id"]))
             return True
         has_content = False
-        for key in EXTRA_KEYS.intersection(delta):
-            if delta[key] is not None:  # SDK objects have a null for each field that did not come.
+        for key, value in delta.items():
+            if value is not None and key in EXTRA_KEYS:  # SDK objects have a null for each field that did not come.
                 has_content = self._read_extras(delta)
                 break
         if content := delta.get("content"):

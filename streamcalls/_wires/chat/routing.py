@@ -153,7 +153,7 @@ class Router:
             builder.restart()
         if index != len(self.begun) and index is not None and not builder.holds_calls:
             builder.note(Quirk.INDEX_SHARED if index in self.by_index else Quirk.INDEX_ODD)
-        draft = builder.begin(builder.draft(id, name, kind, index=index, origin=UNMARKED))
+        draft = builder.begin(builder.draft(id, name, kind, index, UNMARKED))
         self.begun.append(draft)
         self.latest = self.direct = self.by_index[None] = self.by_index[index] = draft
         self.index, self.id, self.named_again = index, id, None

@@ -55,11 +55,14 @@ class Chat(ChatReader):
     def read_dict(self, chunk: dict[str, Any]) -> None:
         key, text = self.expected, None
         try:
-            if key is not None and chunk.get("id") == self.steady_id and not (chunk.get("usage") or "error" in chunk):
+            if key is not None and not (chunk.get("usage") or "error" in chunk):
                 (choice,) = chunk["choices"]
                 delta = choice["delta"]
-                is_ours = choice["index"] == self.choice and not choice.get("finish_reason")
-                if is_ours and (len(delta) == 1 or self._has_only(key, delta)):
+                if (
+                    choice["index"] == self.choice
+                    and not choice.get("finish_reason")
+                    and (len(delta) == 1 or self._has_only(key, delta))
+                ):
                     if key is not CALLS:
                         text = delta[key] or None
                     else:
@@ -72,7 +75,10 @@ class Chat(ChatReader):
             pass
         if type(text) is not str:
             self.read(chunk)
-        elif key is not CALLS:
+            return
+        if chunk.get("id") != self.steady_id:
+            self.read_id(chunk.get("id"))
+        if key is not CALLS:
             self.add_prose(text)
         elif index == self.router.index and text and (is_bare or not (entry.get("id") or function.get("name"))):
             draft = self.router.direct
@@ -84,29 +90,38 @@ class Chat(ChatReader):
 
     def read_openai(self, chunk: Any) -> None:
         """The SDK raises a chunk's `error` itself, and keeps the fields that it does not know as a model's extras."""
-        key, text, top = self.expected, None, chunk.__dict__  # Its keys are quicker than a model's attributes.
+        key, text = self.expected, None
         try:
-            if key is not None and top["usage"] is None and top["id"] == self.steady_id:
-                (choice,) = top["choices"]
-                own = choice.__dict__
-                delta = own["delta"]
-                said, extra = delta.__dict__, delta.__pydantic_extra__
-                is_other = own["index"] != self.choice or own["finish_reason"] or said["refusal"] or said.get("audio")
-                if is_other or (extra and not self._has_only(key, extra)):
-                    pass
-                elif key is not CALLS:
-                    if not (said["tool_calls"] or said["function_call"]):
-                        text = (said["content"] if key == "content" else not said["content"] and extra[key]) or None
-                elif not said["content"]:
-                    (call,) = said["tool_calls"]
-                    entry = call.__dict__
-                    function = entry["function"].__dict__
-                    text = None if call.__pydantic_extra__ else function["arguments"]
+            top = chunk.__dict__  # Its keys are quicker than a model's attributes.
+            id, (choice,) = top["id"], top["choices"]
+            own = choice.__dict__
+            delta = own["delta"]
+            said, extra = delta.__dict__, delta.__pydantic_extra__
+            if (
+                top["usage"] is not None
+                or own["index"] != self.choice
+                or own["finish_reason"]
+                or said["refusal"]
+                or ("audio" in said and said["audio"])
+                or (extra and not self._has_only(key, extra))
+            ):
+                pass
+            elif key is not CALLS:
+                if not (said["tool_calls"] or said["function_call"]):
+                    text = (said["content"] if key == "content" else not said["content"] and extra[key]) or None
+            elif not said["content"]:
+                (call,) = said["tool_calls"]
+                entry = call.__dict__
+                function = entry["function"].__dict__
+                text = None if call.__pydantic_extra__ else function["arguments"]
         except _NO_MATCH:
             pass
         if type(text) is not str:
             self.read(fields(chunk))
-        elif key is not CALLS:
+            return
+        if id != self.steady_id:
+            self.read_id(id)
+        if key is not CALLS:
             self.add_prose(text)
         elif entry["index"] == self.router.index and text and not (entry["id"] or function["name"]):
             draft = self.router.direct
@@ -120,14 +135,15 @@ class Chat(ChatReader):
         """A delta that has labels: the head of a call, or a fragment from a server that repeats them."""
         router = self.router
         latest = router.latest
+        self.saw_choice = self.has_deltas = True
         if not name and text and index == router.index and id == router.id:
             self.builder.add(router.direct, text)
         else:
             router.route(index, id, name, text, "function")
-        if router.latest is not latest:
+        if latest and router.latest is not latest:
             self.builder.release()
 
-    def _has_only(self, key: str, delta: Fields) -> bool:
+    def _has_only(self, key: str | None, delta: Fields) -> bool:
         """Many servers pad each delta with a role and empty fields."""
         for name, value in delta.items():
             if value is not None and name != key and (name in self.unseen or (value and name in DELTA_KEYS)):
