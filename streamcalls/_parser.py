@@ -118,6 +118,8 @@ class BaseParser(Generic[_Output]):
     @property
     def turn(self) -> Turn:
         """A snapshot of the turn so far."""
+        if self._wire:
+            self._wire.catch_up()
         if self._text and not (self.is_over or self._error):
             try:
                 self._text.catch_up()

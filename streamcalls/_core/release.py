@@ -53,8 +53,10 @@ def at_the_end(draft: Draft, in_order: bool, limits: Limits) -> list[Reading]:
     is_unproven = draft.origin is TEXT or (draft.kind != "function" and not in_order)
     if is_unproven and draft.life is OPEN and not draft.fault:
         return [(draft.text(), CUT_OFF)]
-    if draft.kind == "function" and not draft.fault and (value := lone_object(text := draft.text(), limits)):
-        return [(text, value)]
+    if draft.kind == "function" and not draft.fault:
+        text = draft.text()
+        if (value := lone_object(text, limits) if text else {}) is not None:
+            return [(text, value)] if value else []
     readings = _read(draft, limits)
     if in_order and draft.origin is UNMARKED and _has_fault(readings) and (snapshot := draft.last_snapshot()):
         alone = read_arguments(snapshot, limits)

@@ -45,6 +45,9 @@ class Wire(ABC):
     def reply(transcript: Transcript) -> list[Any]:
         """The assistant's turn, then the answers."""
 
+    def catch_up(self) -> None:  # noqa: B027
+        """Someone is about to look at the turn: tell the builder what was put off."""
+
     def close(self) -> None:  # noqa: B027
         """No more events will come."""
 

@@ -12,7 +12,8 @@ from ..._shapes import Fields, copy_of, entries, fields, label, string
 REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 _LIST_KEYS = ("reasoning_details", "thinking_blocks")
 _OTHER_KEYS = ("reasoning_items", "executed_tools", "audio", "reasoning_opaque", "extra_content")
-EXTRA_KEYS = frozenset([*REASONING_KEYS, *_LIST_KEYS, *_OTHER_KEYS])
+_IN_ORDER = (*REASONING_KEYS, *_LIST_KEYS, *_OTHER_KEYS)
+EXTRA_KEYS = frozenset(_IN_ORDER)
 DELTA_KEYS = EXTRA_KEYS | {"content", "refusal", "tool_calls", "function_call", "tool_call_id"}
 # Where Gemini's endpoint and LiteLLM put a call's thought signature.
 SIGNATURE_KEYS = ("extra_content", "provider_specific_fields")
@@ -30,47 +31,57 @@ class Extras:
         self.reasoning: dict[str, dict[str, Any]] = {}  # The data of each key's parts.
         self._shown_only: dict[str, Any] = {}  # The data of reasoning that goes back in another part.
         self._latest: dict[Any, ProviderPart] = {}
+        self._has_read_content = False
         self._executed: set[Any] = set()
 
     def read(self, delta: Fields) -> list[str]:
         """Returns the keys that had a value."""
+        keys = []
         has_thought = False  # The forms repeat one another, so only the first is shown.
-        for key in REASONING_KEYS:
-            if type(text := delta.get(key)) is str:
-                self._read_reasoning(key, text, is_copy=has_thought)
-                has_thought = has_thought or text != ""
-        keys = [key for key in delta if key in EXTRA_KEYS and delta[key]]
-        for key in (*_LIST_KEYS, *_OTHER_KEYS) if len(keys) > has_thought else ():
-            if key in keys:
-                self._read_other(key, delta[key], has_thought)
+        for key in _IN_ORDER:
+            if key not in delta or (value := delta[key]) is None:
+                continue
+            if value:
+                keys.append(key)
+            if key not in REASONING_KEYS:
+                if value:
+                    self._read_other(key, value, has_thought)
+            elif type(value) is str:
+                self._read_reasoning(key, value, is_copy=has_thought)
+                has_thought = has_thought or value != ""
         return keys
 
     def read_content(self, content: Any) -> None:
         """Mistral's content is a list of text and thinking. Cloudflare gives a JSON answer as its value."""
-        self.builder.note(Quirk.CONTENT_NOT_TEXT)
-        parts = [fields(part) for part in entries(content)]
-        if type(content) in (dict, list) and not any(part.get("type") in _CONTENT_TYPES for part in parts):
-            is_untyped_text = type(content) is list and all(part.keys() == {"text"} for part in parts)
-            if not is_untyped_text:
-                self.say(dump(content))
-                return
-        for part in parts:
+        if not self._has_read_content:
+            self._has_read_content = True
+            self.builder.note(Quirk.CONTENT_NOT_TEXT)
+        parts = entries(content)
+        if type(content) in (dict, list) and not (parts and _is_content_part(fields(parts[0]))):
+            self.say(dump(content))
+            return
+        for part in map(fields, parts):
             if part.get("type") == "thinking":
-                thinking = part.get("thinking")
-                thought = string(thinking) + "".join(string(fields(piece).get("text")) for piece in entries(thinking))
-                self._merge("content", {"thinking": thought, "signature": string(part.get("signature"))})
-                self.builder.think(thought, self._shown_only)
+                self._read_thinking(part)
             else:
                 self.say(string(part.get("text")))
 
+    def _read_thinking(self, part: Fields) -> None:
+        thinking = part.get("thinking")
+        thought = thinking if type(thinking) is str else ""
+        for piece in entries(thinking):
+            thought += string(fields(piece).get("text"))
+        self._add_to_entry("content", {"signature": string(part.get("signature"))}, "thinking", thought)
+        self.builder.think(thought, self._shown_only)
+
     def _read_reasoning(self, key: str, text: str, is_copy: bool) -> None:
         """The first of each key is kept for the reply even if it is empty."""
-        is_first = key not in self.reasoning
-        data = self.reasoning.setdefault(key, {"key": key})
+        if is_first := key not in self.reasoning:
+            self.reasoning[key] = {"key": key}
         if is_copy and (text or is_first):
             self._add_copy(key, text)
         elif text or is_first:
-            self.builder.think(text, data)
+            self.builder.think(text, self.reasoning[key])
 
     def _add_copy(self, key: str, text: str) -> None:
         part = self._part(key)
@@ -78,15 +89,14 @@ class Extras:
             part.buffer.add(text)
 
     def _read_other(self, key: str, value: Any, has_thought: bool) -> None:
-        hold = self.builder.hold
         if key in _LIST_KEYS:
             for entry in entries(value):
-                text = self._merge(key, copy_of(entry))
+                text = self._merge(key, dict(fields(entry)))
                 if text and not has_thought:
                     self.builder.think(text, self._shown_only)
         elif key == "reasoning_items":  # LiteLLM's, from a Responses model. Each comes whole.
             for item in entries(value):
-                self._part(key).data.setdefault("value", []).append(hold(copy_of(item)))
+                self._part(key).data.setdefault("value", []).append(self.builder.hold(copy_of(item)))
         elif key == "executed_tools":
             self._read_executed(value)
         elif key == "audio":  # It goes back by its id alone.
@@ -94,7 +104,7 @@ class Extras:
                 self._part(key).data["value"] = {"id": id}
             self.say(string(fields(value).get("transcript")))
         else:
-            self._part(key).data["value"] = hold(copy_of({key: value})[key])
+            self._part(key).data["value"] = self.builder.hold(copy_of({key: value})[key])
 
     def _read_executed(self, tools: Any) -> None:
         for tool in map(fields, entries(tools)):
@@ -103,9 +113,17 @@ class Extras:
                 self.builder.ran_by_provider(tool["type"])
 
     def _merge(self, key: str, entry: dict[str, Any]) -> str:
-        """Join the streamed parts of a list's entry, and return the new text. One index can hold two types."""
-        streamed = next((field for field in _STREAMED_FIELDS if type(entry.get(field)) is str), None)
-        text: str = entry.pop(streamed) if streamed else ""
+        """Join the streamed parts of a list's entry, and return the new text."""
+        for field in _STREAMED_FIELDS:
+            if type(entry.get(field)) is str:
+                text: str = entry.pop(field)
+                self._add_to_entry(key, entry, field, text)
+                return text
+        self._add_to_entry(key, entry, "", "")
+        return ""
+
+    def _add_to_entry(self, key: str, entry: dict[str, Any], field: str, text: str) -> None:
+        """`entry` has the fields other than the streamed one. One index can hold two types."""
         slot = (key, label(entry["type"]), label(entry.get("index"))) if "type" in entry else (key,)
         part = self._latest.get(slot)
         if part is None or _is_another(entry, text, part.data["entry"]):
@@ -113,17 +131,20 @@ class Extras:
         held = part.data["entry"]
         if entry != held:
             news = {name: value for name, value in entry.items() if name not in held or (value and value != held[name])}
-            held.update(self.builder.hold(news) if news else ())
-        if streamed:
-            part.data["field"] = streamed
-            if text:
-                part.buffer.add(text)
-        return text
+            held.update(self.builder.hold(copy_of(news)) if news else ())
+        if field:
+            part.data["field"] = field
+        if text:
+            part.buffer.add(text)
 
     def _part(self, key: str) -> ProviderPart:
         if key not in self._latest:
             self._latest[key] = self.builder.open(ProviderPart, {"key": key})
         return self._latest[key]
+
+
+def _is_content_part(value: Fields) -> bool:
+    return value.get("type") in _CONTENT_TYPES or value.keys() == {"text"}
 
 
 def _is_another(entry: Fields, text: str, held: Fields) -> bool:

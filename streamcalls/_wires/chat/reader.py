@@ -7,6 +7,7 @@ from ..._core.builder import Builder
 from ..._core.states import Stop
 from ..._events import Kind
 from ..._quirks import Quirk
+from ..._record import Usage
 from ..._shapes import Fields, copy_of, count, entries, fields, says_something, string
 from ..base import Wire
 from ..errors import raise_if_error, server_error
@@ -33,6 +34,7 @@ class ChatReader(Wire):
         self.has_deltas = False  # With any content.
         self.usage_runs = False  # The server counts tokens as it goes.
         self.usage_is_last = False
+        self.running_usage: Fields | None = None  # The latest count. Some servers send one with every chunk.
         self.steady_id: Any = None  # The response's id, once two chunks in a row have had it.
         self.last_id = ""
         # What the next chunk is likely to be, for the shortcuts: more of this one field of the delta.
@@ -81,7 +83,13 @@ class ChatReader(Wire):
         if self.router.latest is not latest:
             builder.release()
 
+    def catch_up(self) -> None:
+        if usage := self.running_usage:
+            self.running_usage = None
+            self.builder.count(_usage_of(usage))
+
     def close(self) -> None:
+        self.catch_up()
         if self.usage_is_last and self.builder.stopped is None:
             self.builder.note(Quirk.STOP_MISSING)
             self.builder.stop(Stop.NORMAL)
@@ -100,12 +108,11 @@ class ChatReader(Wire):
         self.steady_id, self.last_id = id if id == self.last_id else None, id
 
     def read_usage(self, usage: Fields, closes: bool) -> None:
-        read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
-        if not (read or any(map(count, usage.values()))):  # A placeholder must not end a turn.
-            return
-        details = usage.get("prompt_tokens_details"), usage.get("completion_tokens_details")
-        self.builder.count(openai_usage(usage, read, written, *details))
-        self.usage_is_last = closes
+        if not (count(usage.get("prompt_tokens")) or any(map(count, usage.values()))):
+            return  # A placeholder must not end a turn.
+        if self.running_usage and not (usage.get("prompt_tokens") and len(usage) >= len(self.running_usage)):
+            self.catch_up()  # It may have counts that this one lacks.
+        self.running_usage, self.usage_is_last = usage, closes
         if closes:  # The next content has to say that it no longer is the last.
             self.expected = None
         elif self.has_deltas:
@@ -236,6 +243,13 @@ class ChatReader(Wire):
     def _extras(self) -> Extras:
         self.extras = self.extras or Extras(self.builder, self.say)
         return self.extras
+
+
+def _usage_of(usage: Fields) -> Usage:
+    read, written = count(usage.get("prompt_tokens")), count(usage.get("completion_tokens"))
+    return openai_usage(
+        usage, read, written, usage.get("prompt_tokens_details"), usage.get("completion_tokens_details")
+    )
 
 
 def _unwrapped(event: Fields) -> Fields:
