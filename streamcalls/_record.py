@@ -43,6 +43,10 @@ class Part(Struct, eq=False):
 class CallPart(Part, eq=False):
     calls: list[Call]  # What it was released as: one call, unless its text held several.
 
+    def data_for(self, position: int) -> dict[str, Any]:
+        """Of one of its calls. Ids and signatures belong to the first, which is the one that the provider knows of."""
+        return {key: value for key, value in self.data.items() if not position or key == "type"}
+
 
 class StreamedPart(Part, eq=False):
     buffer: TextBuffer

@@ -135,8 +135,7 @@ class Transcript:
                 yield structs.replace(part, data=copy.deepcopy(part.data)), None
                 continue
             for position, call in enumerate(part.calls):
-                # Ids and signatures belong to the call that the provider knows of.
-                data = {key: value for key, value in part.data.items() if not position or key == "type"}
+                data = part.data_for(position)
                 yield CallPart(copy.deepcopy(data) if data else data, True, [call]), self._answers[call.index]
 
 

@@ -9,3 +9,17 @@ from .._events import ToolCall
 Functions: TypeAlias = Iterable[Any] | Mapping[str, Any]
 Approve: TypeAlias = Callable[[ToolCall], bool | str | None]
 AsyncApprove: TypeAlias = Callable[[ToolCall], Awaitable[bool | str | None] | bool | str | None]
+
+_REFUSED = "The call was not approved, so it was not run."
+
+
+def check_approve(approve: object) -> None:
+    if approve is not None and not callable(approve):
+        raise TypeError(f"approve must be a function that takes a call, not {type(approve).__name__}")
+
+
+def refusal_in(verdict: object) -> str:
+    """What the model is told of a call that `approve` did not allow; empty if it did."""
+    if verdict is True:
+        return ""
+    return verdict if isinstance(verdict, str) and verdict.strip() else _REFUSED

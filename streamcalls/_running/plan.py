@@ -14,10 +14,9 @@ from .._tools.functions import Binding
 from .._tools.signatures import is_async, name_of
 from .._tools.toolset import Toolset, qualified
 from .ledger import Ledger
-from .options import AsyncApprove, Functions
+from .options import AsyncApprove, Functions, check_approve, refusal_in
 from .results import Outcome, failure, outcome_of
 
-_REFUSED = "The call was not approved, so it was not run."
 _UNSENDABLE = "The tool succeeded, but its result could not be sent."
 logger = logging.getLogger("streamcalls")
 
@@ -73,8 +72,7 @@ class Plan:
             raise ValueError("running needs tools=, because only declared and validated calls may run")
         if type(concurrency) is not int or concurrency < 1:
             raise ValueError(f"concurrency must be a positive integer, not {concurrency!r}")
-        if approve is not None and not callable(approve):
-            raise TypeError(f"approve must be a function that takes a call, not {type(approve).__name__}")
+        check_approve(approve)
         self.ledger = ledger
         self._given = {} if functions is None else _by_name(functions)
         self.functions = {name: binding.function for name, binding in turn.tools.functions.items()} | self._given
@@ -147,8 +145,7 @@ class Plan:
 
     def heeds(self, call: ToolCall, verdict: object) -> bool:
         """Whether what `approve` said allows the call. If not, the call is answered with the refusal."""
-        if verdict is not True:
-            reason = verdict if isinstance(verdict, str) and verdict.strip() else _REFUSED
+        if reason := refusal_in(verdict):
             self.ledger.decline(call.id, failure(reason))
         return verdict is True
 

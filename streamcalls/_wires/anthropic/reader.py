@@ -25,7 +25,7 @@ _PROVIDER_RUN = ("server_tool_use", "mcp_tool_use")
 _LEFT_OUT_BEFORE_FALLBACK = ("tool_use", "thinking", "redacted_thinking", "connector_text")
 
 
-class _Block(Struct):
+class Block(Struct):
     """A content block that has started."""
 
     part: Part
@@ -47,7 +47,7 @@ class Anthropic(Wire):
 
     def __init__(self, builder: Builder, say: Callable[[str], None], choice: int) -> None:
         super().__init__(builder, say, choice)
-        self.blocks: dict[Any, _Block] = {}  # By index.
+        self.blocks: dict[Any, Block] = {}  # By index.
         self.stopped: list[Draft] = []  # A cut-off call gets a stop event too, so these wait for what comes next.
         self.since_fallback: list[Part] = []
         self.counts: dict[str, Any] = {}
@@ -130,7 +130,7 @@ class Anthropic(Wire):
         else:
             self._fill_in(block.part.data, delta)
 
-    def _add_first_input(self, block: _Block, fragment: Any) -> None:
+    def _add_first_input(self, block: Block, fragment: Any) -> None:
         if block.draft:
             block.has_deltas = True
             if not block.draft.is_empty():
@@ -149,7 +149,7 @@ class Anthropic(Wire):
                 if key != "type" and value is not None and (value or not data.get(key)):
                     data[key] = self.builder.hold(value)
 
-    def _start(self, content_block: Any, index: Any = None) -> _Block:
+    def _start(self, content_block: Any, index: Any = None) -> Block:
         builder = self.builder
         data = as_sent(copy_of(content_block))
         kind = data.get("type")
@@ -160,25 +160,25 @@ class Anthropic(Wire):
             namespace = string(data.get("toolset_name")) or None
             draft = builder.draft(string(data.get("id")), string(data.get("name")), index=index, namespace=namespace)
             given = data.pop("input", None)
-            block = _Block(self.begin(draft, data).part, draft)
+            block = Block(self.begin(draft, data).part, draft)
             draft.add_value(given)
         elif kind == "text":
             data.pop("parsed_output", None)  # Added by the SDK's helpers.
             text = string(data.pop("text", None))
-            block = _Block(builder.open(TextPart, data))
+            block = Block(builder.open(TextPart, data))
             self.say(text)
         elif kind == "thinking":
             thought = string(data.pop("thinking", None))
-            block = _Block(builder.open(ReasoningPart, data, is_replayed=False))
+            block = Block(builder.open(ReasoningPart, data, is_replayed=False))
             builder.think(thought)
         else:
-            block = _Block(builder.open(ProviderPart, data, is_replayed=False))
+            block = Block(builder.open(ProviderPart, data, is_replayed=False))
             if kind in _PROVIDER_RUN:
                 builder.ran_by_provider(string(data.get("name")))
         self.since_fallback.append(block.part)
         return block
 
-    def _stop_block(self, block: _Block, is_incomplete: bool = False) -> None:
+    def _stop_block(self, block: Block, is_incomplete: bool = False) -> None:
         """Anything but text and calls is replayed only once it is whole."""
         part, draft = block.part, block.draft
         if draft:

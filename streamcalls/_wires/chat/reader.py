@@ -45,14 +45,14 @@ class ChatReader(Wire):
 
     @staticmethod
     def recognises(event: Fields) -> bool:
-        return event.get("choices") is not None or "choices" in _unwrapped(event)
+        return event.get("choices") is not None or "choices" in unwrapped(event)
 
     def read(self, event: Fields) -> None:
         self.decode = None
         choices = event.get("choices")
         if choices is None:
             raise_if_error(event)
-            event = _unwrapped(event) or event
+            event = unwrapped(event) or event
             choices = event.get("choices")
         builder, latest = self.builder, self.router.latest
         if event.get("id") != self.steady_id:
@@ -252,6 +252,6 @@ def _usage_of(usage: Fields) -> Usage:
     )
 
 
-def _unwrapped(event: Fields) -> Fields:
+def unwrapped(event: Fields) -> Fields:
     """The chunk inside an event of openai's `.stream()` helper, or of Mistral's SDK."""
     return fields(event.get("chunk") or event.get("data"))

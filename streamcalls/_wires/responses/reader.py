@@ -24,7 +24,7 @@ _ARGUMENT_DELTAS = {
     "response.custom_tool_call_input.delta": "custom_tool_call",
 }
 _ARGUMENTS_DONE = {kind.replace(".delta", ".done"): item for kind, item in _ARGUMENT_DELTAS.items()}
-_PROSE_DELTAS = {
+PROSE_DELTAS = {
     "response.output_text.delta": "output_text",
     "response.refusal.delta": "refusal",
     "response.reasoning_summary_text.delta": "summary_text",
@@ -32,7 +32,7 @@ _PROSE_DELTAS = {
 }
 _PROSE_ITEMS: dict[str, type[StreamedPart]] = {"message": TextPart, "reasoning": ReasoningPart}
 _CUT_SHORT = ("incomplete", "failed", "cancelled")
-_TERMINAL = tuple(f"response.{status}" for status in ("completed", *_CUT_SHORT))
+TERMINAL = tuple(f"response.{status}" for status in ("completed", *_CUT_SHORT))
 _LOADS_TOOLS = ("tool_search_output", "additional_tools")
 
 
@@ -58,8 +58,8 @@ class Responses(Wire):
                 item = self._add_unannounced({"type": _ARGUMENT_DELTAS[kind]}, event)
             if item.draft:
                 self.builder.add(item.draft, event.get("delta"))
-        elif kind in _PROSE_DELTAS:
-            part = _PROSE_DELTAS[kind]
+        elif kind in PROSE_DELTAS:
+            part = PROSE_DELTAS[kind]
             item = self.items.find(event.get("output_index"), event.get("item_id"))
             if item is None or item.draft:
                 is_spoken = part in ("output_text", "refusal")
@@ -87,7 +87,7 @@ class Responses(Wire):
             self._finish(item if item and _is_same(item, data) else self._add_unannounced(data, event), data)
         elif kind == "response.created":
             self._start(fields(event.get("response")))
-        elif kind in _TERMINAL:
+        elif kind in TERMINAL:
             self._read_response(fields(event.get("response")), kind.removeprefix("response."))
         elif event.get("object") == "response":
             self._start(event)
@@ -209,7 +209,7 @@ class Responses(Wire):
     def _add_unstreamed_prose(self, item: Item, data: Fields) -> None:
         whole: dict[str, list[str]] = {}
         for part in (*entries(data.get("summary")), *entries(data.get("content"))):
-            if type(part) is dict and string(part.get("type")) in _PROSE_DELTAS.values():
+            if type(part) is dict and string(part.get("type")) in PROSE_DELTAS.values():
                 part.pop("parsed", None)  # Added by the SDK's `.stream()` helper.
                 whole.setdefault(part["type"], []).append(string(part.get("text")) or string(part.get("refusal")))
         for kind, texts in whole.items():
