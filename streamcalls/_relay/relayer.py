@@ -1,0 +1,194 @@
+"""A relay with no I/O: a parser whose wire is a writer."""
+
+from collections.abc import Callable
+from time import monotonic
+from typing import Any, Unpack
+
+from .._core.builder import Builder
+from .._driver import Driver
+from .._errors import StreamError
+from .._limits import Limits
+from .._parser import Options
+from .._record import WireName
+from .._shapes import copy_of
+from .._tools.toolset import Tools, Toolset
+from .._wires import Wire
+from .._wires.anthropic.writer import AnthropicWriter
+from .._wires.chat.cleaning import ChoiceCleaner
+from .._wires.chat.writer import ChatWriter
+from .._wires.responses.writer import ResponsesWriter
+from .._wires.writing.base import Writer
+from .._wires.writing.encoding import encoded, error_event, error_json, error_object
+from .._wires.writing.listening import ListeningBuilder
+from .._wires.writing.outgoing import Conclusion, Outgoing
+
+KEEP_ALIVE_SECONDS = 1.0
+_WRITERS: dict[WireName, type[Writer]] = {
+    "openai-chat": ChatWriter,
+    "openai-responses": ResponsesWriter,
+    "anthropic": AnthropicWriter,
+}
+_MOST_EARLY_EVENTS = 16
+_BLANKS = b"\xef\xbb\xbf \t\r\n"  # With a byte order mark, which may be cut anywhere.
+_SERVER_SAID = "the server reported an error: "
+
+
+class _Listener(Driver):
+    _is_live = True  # Raw text is read as it comes.
+
+    def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
+        return ListeningBuilder(tools, limits)
+
+    def _say(self) -> Callable[[str], None]:
+        return self._text.feed if self._text else self._builder.say
+
+
+class _OtherChoice(_Listener):
+    """The turn of a choice other than the caller's. The writer gives its reader the chunks."""
+
+    def __init__(self, tools: Toolset | None, **options: Unpack[Options]) -> None:
+        super().__init__(tools, **options)
+        self._wire = self.cleaner = ChoiceCleaner(self._builder, self._say(), self._choice)
+
+
+class Relayer(_Listener):
+    """Give each chunk to `step`. At the end, take `conclude`, refuse what is not approved, and `finish`."""
+
+    def __init__(self, tools: Tools | None, **options: Unpack[Options]) -> None:
+        super().__init__(tools, **options)
+        self._options = options
+        self._tools = self._builder.tools  # Without those that the response may load.
+        self._pieces: list[bytes] = []
+        self._writer: Writer | None = None
+        self._others: list[_OtherChoice] = []
+        self._conclusions: list[Conclusion] = []
+        self._early: list[dict[str, Any]] = []  # Events from before the wire was known.
+        self._first_byte = b""  # Of a body, after its blanks.
+        self._is_settled = False  # The writer is chosen, and nothing is left to do for it.
+        self._last_sent = monotonic()
+        self._is_quiet = False  # Nothing went on for the last chunk.
+        self.is_stopped = False  # Nothing more will be sent.
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether the server may be at work on something that the client cannot see."""
+        writer = self._writer
+        if writer is None or writer.kept is not None:
+            return False
+        if self._builder.calls_begun or (self._text and self._is_quiet):
+            return True
+        return bool(self._others) and any(other.builder.calls_begun for other in self._others)
+
+    def step(self, chunk: Any) -> bytes:
+        """What goes on for this chunk, which may be nothing."""
+        if self._is_settled:
+            self.feed(chunk)
+        else:
+            self._step_unsettled(chunk)
+        self._is_quiet = not self._pieces
+        return self.keep_alive_if_due() if self._is_quiet else self._take_pieces()
+
+    def seconds_to_keep_alive(self) -> float:
+        return self._last_sent + KEEP_ALIVE_SECONDS - monotonic()
+
+    def keep_alive_if_due(self) -> bytes:
+        return b"" if monotonic() - self._last_sent < KEEP_ALIVE_SECONDS else self.keep_alive()
+
+    def keep_alive(self) -> bytes:
+        if self.is_stopped:
+            return self._take_pieces()
+        if self._writer is None:
+            self._pieces += [b":\n\n"] if self._first_byte == b":" else []  # The server's comments are all there is.
+        elif self._writer.kept is None:
+            self._writer.keep_alive()
+        return self._take_pieces()
+
+    def conclude(self) -> list[Outgoing]:
+        """The input has ended. Returns the calls of every choice."""
+        parsers = [] if self.is_stopped else [self, *self._others]
+        for parser in parsers:
+            parser.close()
+        self._conclusions = [Conclusion(parser.builder) for parser in parsers]
+        return [call for conclusion in self._conclusions for call in conclusion.calls]
+
+    def finish(self) -> bytes:
+        """The calls and the closing events, or the whole response."""
+        if self.is_stopped:
+            return b""
+        assert self._writer
+        held = len(self._pieces)
+        try:
+            self._writer.finish(self._conclusions)
+        except BaseException:
+            del self._pieces[held:]  # No call goes before an error.
+            raise
+        self.is_stopped = True
+        return self._take_pieces()
+
+    def stop(self) -> None:
+        """The caller has stopped reading."""
+        self.is_stopped = True
+        self._pieces.clear()
+        self.abandon()
+
+    def failure(self, error: Exception) -> bytes:
+        """End the turn, and return the last piece: the wire's error event, or its error body."""
+        if self.is_stopped:
+            return b""
+        writer, self.is_stopped = self._writer, True
+        is_streaming = writer is not None and writer.kept is None
+        if writer and is_streaming and not (writer.is_searched or self._conclusions):
+            writer.flush()
+        self.fail(error)
+        # The text of another exception was not written for the client, and may hold anything.
+        message = str(error) if isinstance(error, StreamError) else f"the relay failed: {type(error).__name__}"
+        told = error_object(message.removeprefix(_SERVER_SAID), error)
+        wire = "openai-chat" if isinstance(writer, ChatWriter) else self._wire_name
+        if not is_streaming and (writer or self._first_byte == b"{"):
+            return encoded(error_json(wire, told))
+        return self._take_pieces() + error_event(wire, told, writer.sent if writer else 0)
+
+    def _take_pieces(self) -> bytes:
+        piece = b"".join(self._pieces)
+        self._pieces.clear()
+        self._last_sent = monotonic()
+        return piece
+
+    def _step_unsettled(self, chunk: Any) -> None:
+        if not self._first_byte and isinstance(chunk, (bytes, bytearray, memoryview, str)) and not self._is_text(chunk):
+            data = chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else bytes(chunk)
+            self._first_byte = data.lstrip(_BLANKS)[:1]
+        self.feed(chunk)
+        if self._text_head:
+            writer = self._writer or self._attach(ChatWriter, may_be_whole=False)
+            writer.flush()
+        elif self._writer:
+            for event in self._early if self._writer.kept is None else ():
+                self._writer.pass_unknown(event)
+            self._is_settled = True
+
+    def _is_text(self, chunk: Any) -> bool:
+        return isinstance(chunk, str) and self._text is not None and self._wire_name is None
+
+    def _recognise(self, chunk: Any) -> Wire | None:
+        if super()._recognise(chunk) is None:
+            if len(self._early) < _MOST_EARLY_EVENTS:
+                self._early.append(copy_of(chunk))
+            return None
+        if self._wire_name not in _WRITERS:
+            raise StreamError(f"a relay writes only {', '.join(_WRITERS)}, and the input is {self._wire_name}")
+        self._wire = self._attach(_WRITERS[self._wire_name], may_be_whole=self._first_byte in (b"", b"{"))
+        return self._wire
+
+    def _attach(self, writer_type: type[Writer], may_be_whole: bool) -> Writer:
+        writer = self._writer = writer_type(self._builder, self._say(), self._choice)
+        writer.attach(self._pieces, may_be_whole)
+        if isinstance(writer, ChatWriter):
+            writer.new_choice = self._new_choice
+        return writer
+
+    def _new_choice(self, index: int) -> ChoiceCleaner:
+        options = self._options.copy()
+        options["choice"] = index
+        self._others.append(_OtherChoice(self._tools, **options))
+        return self._others[-1].cleaner

@@ -1,0 +1,1 @@
+"""What the writers of a relay share. Only a relay imports them."""

@@ -1,0 +1,83 @@
+"""What a relay sends once the turn has ended: its calls, and why it stopped."""
+
+import json
+from typing import Any
+
+from msgspec import Struct
+
+from ..._core.builder import Builder
+from ..._core.states import CALLS, CUT, NORMAL, PAUSED, REFUSED, Stop
+from ..._events import Call, Kind, ToolCall
+from ..._json.loading import dump
+from ..._quirks import Quirk
+from ..._record import CallPart, Record, RefusalPart
+from ..._strings import join_prose
+
+STAND_IN = "invalid_tool_call"
+
+
+class Outgoing(Struct):
+    """A call as the client will get it."""
+
+    id: str
+    name: str
+    namespace: str | None
+    kind: Kind
+    text: str  # Strict JSON, or a custom call's input.
+    data: dict[str, Any]  # The provider's own fields, such as signatures.
+    place: int  # How many calls had begun before it.
+    valid: ToolCall | None = None
+
+    def refuse(self, message: str) -> None:
+        """Become a call that no client can run by mistake, and that makes the model try again."""
+        self.text = join_prose(dump({"tool": self.name, "error": message}))
+        self.name, self.namespace, self.kind, self.valid = STAND_IN, None, "function", None
+
+
+class Conclusion:
+    """Of one choice whose turn has ended."""
+
+    def __init__(self, builder: Builder) -> None:
+        record = builder.record(None)
+        self.calls = [] if builder.is_refused else _calls_of(record)
+        self.stop = CALLS if self.calls else _stop_without_calls(builder, record)
+        self.finish = record.finish  # The server's own word.
+
+
+def _calls_of(record: Record) -> list[Outgoing]:
+    parts = [part for part in record.parts if isinstance(part, CallPart)]
+    never_came = record.calls[sum(len(part.calls) for part in parts) :]
+    is_coerced = Quirk.ARGUMENTS_COERCED.code in record.quirks
+    outgoing = []
+    for place, part in enumerate([*parts, CallPart({}, True, [*never_came])]):
+        for position, call in enumerate(part.calls if part.is_replayed else ()):
+            if call.id not in record.retracted and (call.ok or call.reason != "withdrawn"):
+                outgoing.append(_outgoing(call, part.data_for(position), place, is_coerced))
+    return outgoing
+
+
+def _outgoing(call: Call, data: dict[str, Any], place: int, is_coerced: bool) -> Outgoing:
+    if call.ok:
+        return Outgoing(call.id, call.name, call.namespace, call.kind, _text_of(call, is_coerced), data, place, call)
+    invalid = Outgoing(call.id, call.name, None, "function", "", data, place)
+    invalid.refuse(call.message)
+    return invalid
+
+
+def _text_of(call: ToolCall, is_coerced: bool) -> str:
+    """The model's own text where it is strict JSON and what was validated, which keeps a prompt cache warm."""
+    if call.kind == "custom":
+        return call.raw
+    try:
+        written = json.loads(call.raw)
+    except ValueError:
+        return dump(call.arguments)
+    return dump(call.arguments) if is_coerced and written != call.arguments else call.raw
+
+
+def _stop_without_calls(builder: Builder, record: Record) -> Stop:
+    if builder.stopped is REFUSED or (builder.is_refused and not record.prose(RefusalPart)):
+        return REFUSED
+    if not builder.in_order:
+        return CUT
+    return PAUSED if builder.stopped is PAUSED else NORMAL

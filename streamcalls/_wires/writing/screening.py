@@ -1,0 +1,38 @@
+"""Fields and events that no reader knows go on, unless they could carry a call."""
+
+import re
+from collections.abc import Container
+from typing import Any
+
+from ..._shapes import Fields
+
+# Any wire's words for a client's call, since gateways attach the event of the provider behind them.
+_is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
+is_call_type = re.compile(
+    r"tool.?call|(?<!server_)(?<!mcp_)tool.?use|function|input_json|(?:shell|computer|apply_patch)_call(?!_output)"
+).search
+_CONTAINERS = (dict, list)
+
+
+def is_call(value: Fields) -> bool:
+    kind = value.get("type")
+    return "arguments" in value or (type(kind) is str and bool(is_call_type(kind)))
+
+
+def screen(holder: dict[str, Any], known: Container[str] = ()) -> None:
+    """Remove whatever looks like a call from the fields that are not `known`, at any depth."""
+    for key in [key for key, value in holder.items() if key not in known and value]:
+        value = holder[key]
+        if (type(value) is dict and is_call(value)) or (type(value) in (str, *_CONTAINERS) and _is_call_key(str(key))):
+            del holder[key]
+        elif type(value) in _CONTAINERS:
+            _screen_within(value)
+
+
+def _screen_within(value: Any) -> None:
+    if type(value) is dict:
+        screen(value)
+    elif type(value) is list:
+        value[:] = [member for member in value if not (type(member) is dict and is_call(member))]
+        for member in value:
+            _screen_within(member)
