@@ -22,6 +22,10 @@ from ._limits import Limits
 from ._media import Media
 from ._parser import LiveParser, Options, Parser, parse, syntax_for
 from ._record import Ending, Usage, WireName
+from ._relay import AsyncRelay as AsyncRelay
+from ._relay import Relay as Relay
+from ._relay import arelay as arelay
+from ._relay import relay as relay
 from ._stream import AsyncStream, Stream, awrap, wrap
 from ._tools.toolset import Tools, Toolset
 from ._turn import Turn
