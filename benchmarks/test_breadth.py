@@ -38,6 +38,21 @@ def test_each_wire_beside_its_own_sdk(measure, wire, name, is_sdk):
     measure("Wires beside their SDKs", wire, column, read, name=name, chunks=len(body), versus=is_sdk and (wire, name))
 
 
+@pytest.mark.parametrize("way", ["its response", "the SDK's stream"])
+@pytest.mark.parametrize("name", [SMALL, CODE])
+@pytest.mark.parametrize("wire", ["openai-chat", "openai-responses", "anthropic"])
+def test_an_http_response_beside_the_sdks_stream(measure, wire, name, way):
+    """From the request to the calls."""
+    mock, fast = Mock(body := forms.body(name, wire)), f"its response, {name}"
+
+    def read():
+        stream = mock.ask(wire)
+        return ours.sync(stream.response if way == "its response" else stream)
+
+    versus = way != "its response" and (wire, fast)
+    measure("An HTTP response", wire, f"{way}, {name}", read, name=name, chunks=len(body), versus=versus)
+
+
 @pytest.mark.parametrize("syntax", SYNTAXES)
 @pytest.mark.parametrize("name", INPUTS)
 def test_syntaxes(measure, name, syntax):

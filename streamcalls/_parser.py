@@ -3,24 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack
 
 from ._core.builder import Builder
 from ._core.states import Stop
 from ._errors import StreamError
 from ._events import Call, Event, InvalidCall, ToolCall
-from ._framing import Framer, framer_for
+from ._framing import Framer, decode_message, framer_for
 from ._framing.lookalike import TextHead
 from ._limits import Limits
 from ._record import WireName
 from ._running.ledger import Ledger
 from ._shapes import fields
+from ._sources import Source, whole_response
 from ._strings import quoted
 from ._tools.toolset import Tools, Toolset, as_toolset
 from ._turn import Turn
-from ._wires import WIRES, Wire
+from ._wires import WIRES, Wire, wire_of
+from ._wires.connection import CONNECTION_WIRES, OneResponse
+from ._wires.envelopes import Opener, opener_for
 from ._wires.errors import raise_if_error
-from ._wires.strangers import refuse_strangers
 
 if TYPE_CHECKING:
     from ._core.live import LiveBuilder
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 _Output = TypeVar("_Output")
 _BODY_TYPES = (bytes, str, bytearray, memoryview)
 _DEFAULT_LIMITS = Limits()
+_KEEP_OPEN_USE = f"keep_open= is for {' and '.join(CONNECTION_WIRES)}"
 
 
 class Options(TypedDict, total=False):
@@ -39,6 +43,7 @@ class Options(TypedDict, total=False):
     limits: Limits | None
     syntax: str | None
     prompt: str | None
+    keep_open: bool
 
 
 class BaseParser(Generic[_Output]):
@@ -53,6 +58,7 @@ class BaseParser(Generic[_Output]):
         limits: Limits | None = None,
         syntax: str | None = None,
         prompt: str | None = None,
+        keep_open: bool = False,
     ) -> None:
         if wire is not None and wire not in WIRES:
             raise ValueError(f"unknown wire {wire!r}: the wires are {', '.join(WIRES)}")
@@ -62,6 +68,8 @@ class BaseParser(Generic[_Output]):
             raise TypeError(f"limits must be a streamcalls.Limits, not {type(limits).__name__}")
         if prompt is not None and syntax is None:
             raise ValueError("prompt= is for raw text: pass syntax= with it")
+        if keep_open and wire not in (None, *CONNECTION_WIRES):
+            raise ValueError(f"{_KEEP_OPEN_USE}, not {wire}")
         self._builder = self._new_builder(None if tools is None else as_toolset(tools), limits or _DEFAULT_LIMITS)
         self._out: list[_Output] = self._builder.out
         self._wire_name = wire
@@ -71,12 +79,13 @@ class BaseParser(Generic[_Output]):
         self._framer: Framer | None = None
         self._text: TextReader | None = None
         self._text_head: TextHead | None = None  # Set once bare text has come.
+        self._connection = OneResponse() if keep_open else None
+        self._open: Opener | None = None  # Set once the events are seen to come in an envelope.
         self._stranger: str | None = None  # The first event that no wire knew.
         self.is_over = False  # The turn has ended. After `[DONE]`, that is before the parser is closed.
         self._is_closed = False
-        self._error: StreamError | None = (
-            None  # The one that was raised, or that a look at `turn` met and the next feed raises.
-        )
+        # The one that was raised, or that a look at `turn` met and the next feed raises.
+        self._error: StreamError | None = None
         self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
         self._take: Callable[[Any], None] = _ignore
         if syntax is not None:
@@ -130,6 +139,18 @@ class BaseParser(Generic[_Output]):
     def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
         return Builder(tools, limits)
 
+    def _feed_source(self, source: Source) -> None:
+        with closing(source):
+            try:
+                for chunk in source:
+                    self.feed(chunk)
+                    if self.is_over:
+                        break
+            except StreamError as error:
+                if error is not self._error:  # It is the source's.
+                    self._fail(error)
+                raise
+
     def _drain(self) -> tuple[_Output, ...]:
         released = tuple(self._out)
         self._out.clear()
@@ -144,7 +165,9 @@ class BaseParser(Generic[_Output]):
             raise self._error
         if self.is_over:
             return
-        if self._text and isinstance(chunk, str) and self._wire_name is None:
+        if self._connection:
+            self._form, self._take = type(chunk), self._read_from_connection
+        elif self._text and isinstance(chunk, str) and self._wire_name is None:
             self._text_head = self._text_head or TextHead()
             self._take = self._text.feed if self._is_live else self._text.feed_lazily
             if self._text_head.is_settled_by(chunk):
@@ -154,6 +177,8 @@ class BaseParser(Generic[_Output]):
                 return
             self._framer = self._framer or self._new_framer(_as_bytes(chunk[:1])[0])
             self._form, self._take = type(chunk), self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
+        elif self._is_enveloped(chunk):
+            self._form, self._take = type(chunk), self._read_enveloped
         elif wire := self._wire or self._recognise(chunk):
             self._form, self._take = type(chunk), wire.reader_for(chunk)
         else:
@@ -170,21 +195,55 @@ class BaseParser(Generic[_Output]):
         self._framer.feed(_as_bytes(piece))
 
     def _read_event(self, event: Any) -> None:
-        if wire := self._wire or self._recognise(event):
-            assert self._framer
+        assert self._framer
+        if self._is_enveloped(event):
+            self._framer.emit = self._read_enveloped
+            self._read_enveloped(event)
+        elif wire := self._wire or self._recognise(event):
             self._framer.emit, self._framer.skim = wire.read_object, wire.skim_json
             wire.read_object(event)
 
-    def _recognise(self, chunk: Any) -> Wire | None:
+    def _is_enveloped(self, chunk: Any) -> bool:
+        if not (self._wire or self._open):
+            self._open = opener_for(fields(chunk))
+        return self._open is not None
+
+    def _read_enveloped(self, chunk: Any) -> None:
+        assert self._open
+        event, limit = self._open(chunk), self._builder.limits.event_size
+        if self.is_over:  # The same piece of a body had the `[DONE]`.
+            return
+        if type(event) is bytes:
+            if self._wire and len(event) <= limit and self._wire.skim_json(event):
+                return
+            if event.startswith(b"[DONE]"):
+                self._end_input()
+                return
+            event = decode_message(event, limit)
+        if wire := self._wire or self._recognise(event):
+            wire.read_object(event)
+
+    def _read_from_connection(self, chunk: Any) -> None:
+        connection = self._connection
+        assert connection
+        if isinstance(chunk, _BODY_TYPES):
+            chunk = decode_message(_as_bytes(chunk), self._builder.limits.event_size)
         event = fields(chunk)
-        if "choices" not in event:
-            refuse_strangers(event)
-        for name, wire_type in WIRES.items():
-            if self._wire_name in (None, name) and wire_type.recognises(event):
-                say = self._text.feed if self._text else self._builder.say
-                self._wire_name, self._wire = name, wire_type(self._builder, say, self._choice)
-                return self._wire
-        raise_if_error(event)
+        is_admitted = connection.admits(event)
+        if not self._wire and (name := wire_of(chunk)) not in (None, *CONNECTION_WIRES):
+            raise StreamError(f"{_KEEP_OPEN_USE}, and the input is {name}")
+        if is_admitted and (wire := self._wire or self._recognise(chunk)):
+            wire.read(event)
+        if connection.has_ended:
+            self._end_input()
+            self._is_closed = True  # Unlike what follows `[DONE]`, the next response must not be lost unnoticed.
+
+    def _recognise(self, chunk: Any) -> Wire | None:
+        if name := wire_of(chunk, self._wire_name):
+            say = self._text.feed if self._text else self._builder.say
+            self._wire_name, self._wire = name, WIRES[name](self._builder, say, self._choice)
+            return self._wire
+        raise_if_error(event := fields(chunk))
         if self._stranger is None:
             keys = quoted(", ".join(map(str, event)))
             self._stranger = f"with the keys {keys}" if event else f"of type {type(chunk).__name__}"
@@ -204,6 +263,8 @@ class BaseParser(Generic[_Output]):
         elif self._stranger:
             expected = f"no {self._wire_name} stream" if self._wire_name else "no known stream"
             raise StreamError(f"the input is {expected}: it starts with an event {self._stranger}")
+        elif self._connection:
+            raise StreamError("the connection ended before a response began")
         elif self._text_head is None:
             raise StreamError("the input is empty: it holds no event")
 
@@ -278,17 +339,14 @@ class LiveParser(BaseParser[Event]):
 
 
 def parse(response: Any, tools: Tools | None = None, **options: Unpack[Options]) -> Turn:
-    """The `Turn` of a non-streamed response (an SDK object or a dict), or of a whole body or raw text."""
-    if not isinstance(response, (*_BODY_TYPES, dict)) and not hasattr(response, "model_dump"):
-        if hasattr(response, "__aiter__"):
-            raise TypeError("parse() takes a whole response: give an async stream to awrap()")
-        if hasattr(response, "__iter__") and not hasattr(response, "keys"):
-            raise TypeError("parse() takes a whole response: give a stream to wrap()")
-    elif isinstance(response, dict) and "stream" in response and "ResponseMetadata" in response:
-        raise TypeError("parse() takes a whole response: give a stream to wrap()")
+    """The `Turn` of a non-streamed response (an SDK object or a dict), an HTTP response, a whole body or raw text."""
+    source = whole_response(response)
     parser = Parser(tools, **options)
     try:
-        parser.feed(response)
+        if source is None:
+            parser.feed(response)
+        else:
+            parser._feed_source(source)
         parser.close()
     except StreamError as error:
         error.calls = error.events = error.turn.calls  # None has been delivered.

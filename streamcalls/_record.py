@@ -11,7 +11,15 @@ from ._strings import join_prose
 
 Ending: TypeAlias = Literal["answer", "calls", "paused", "cut", "refused"]
 WireName: TypeAlias = Literal[
-    "openai-chat", "openai-responses", "anthropic", "gemini", "bedrock-converse", "cohere", "ollama"
+    "openai-chat",
+    "openai-responses",
+    "anthropic",
+    "gemini",
+    "bedrock-converse",
+    "cohere",
+    "ollama",
+    "gemini-interactions",
+    "openai-realtime",
 ]
 
 

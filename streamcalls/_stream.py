@@ -1,4 +1,4 @@
-"""`wrap` and `awrap`: the only code that touches the caller's source."""
+"""`wrap` and `awrap`: a source read through a parser, as calls, as live events or as a run."""
 
 from __future__ import annotations
 
@@ -15,8 +15,6 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import aclosing
-from functools import lru_cache
-from inspect import isawaitable
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
@@ -24,6 +22,7 @@ from ._driver import Driver, LiveDriver
 from ._events import Call, Event, ToolResult
 from ._parser import Options
 from ._running.options import Approve, AsyncApprove, Functions
+from ._sources import AsyncSource, HttpResponse, Source
 from ._tools.toolset import Tools
 from ._turn import Turn, check_stored
 
@@ -39,9 +38,8 @@ _Runner = TypeVar("_Runner")
 class _Wrapper:
     """What `Stream` and `AsyncStream` share."""
 
-    def __init__(self, source: Any, tools: Tools | None, options: Options) -> None:
+    def __init__(self, source: Source | AsyncSource, tools: Tools | None, options: Options) -> None:
         self._source = source
-        self._iterator: Any = None
         self._options = options
         self._parser: Driver = Driver(tools, **options)
         self._used = False
@@ -102,20 +100,15 @@ class _Wrapper:
         if self._is_cut_short():
             raise RuntimeError("the stream was closed before its end: what had run by then is in `results`")
 
-    def _let_go(self) -> list[Any]:
-        """End the turn, and return what has to be closed, once. A running generator is left to its reader."""
-        if self._source is None and self._iterator is None:
-            return []
-        iterator, source = self._iterator, self._source
-        is_busy = getattr(iterator, "gi_running", False) or getattr(iterator, "ag_running", False)
-        self._source, self._iterator = None, iterator if is_busy else None
+    def _end_turn(self) -> None:
         self._used = True
         self._parser.abandon()
-        return ([] if is_busy else [iterator]) + ([] if source is iterator else [source])
 
 
 class Stream(_Wrapper):
     """Calls from a source, each as soon as it is safe to run. It can be read once, and then closes the source."""
+
+    _source: Source
 
     def __iter__(self) -> Iterator[Call]:
         self._claim()
@@ -179,9 +172,8 @@ class Stream(_Wrapper):
         self._close_source()
 
     def _close_source(self) -> None:
-        for held in self._let_go():
-            if hasattr(held, "close"):
-                held.close()
+        self._end_turn()
+        self._source.close()
 
     def __enter__(self) -> Self:
         return self
@@ -191,10 +183,9 @@ class Stream(_Wrapper):
 
     def _batches(self, salvage: bool) -> Iterator[Sequence[Any]]:
         try:
-            if self._source is None:
+            if self._source.is_closed:
                 return
-            self._iterator = iter(self._source)
-            yield from self._parser.feed_all(self._iterator)
+            yield from self._parser.feed_all(iter(self._source))
             last = self._parser.close()
         except Exception as error:
             self._parser.fail(error)
@@ -213,6 +204,7 @@ class Stream(_Wrapper):
 class AsyncStream(_Wrapper):
     """`Stream` for an async source. Leaving `async for` early does not close it: use `async with`."""
 
+    _source: AsyncSource
     _runner: AsyncRunner | None = None  # That of `run_events`, whose loop the caller may leave.
 
     def __aiter__(self) -> AsyncIterator[Call]:
@@ -278,10 +270,8 @@ class AsyncStream(_Wrapper):
         await self._close_source()
 
     async def _close_source(self) -> None:
-        for held in self._let_go():
-            close = getattr(held, "aclose", None) or getattr(held, "close", None)
-            if close and isawaitable(closing := close()):
-                await closing
+        self._end_turn()
+        await self._source.aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -295,14 +285,12 @@ class AsyncStream(_Wrapper):
 
     async def _next_batch(self) -> Sequence[Any]:
         """Empty once the stream is over."""
-        if self._source is None:
+        if self._source.is_closed:
             return ()
         parser = self._parser
         try:
-            if self._iterator is None:
-                self._iterator = aiter(self._source)
             if not parser.is_over:
-                async for chunk in self._iterator:
+                async for chunk in self._source:
                     if batch := parser.feed(chunk):
                         return batch
                     if parser.is_over:  # At `[DONE]`, or closed from another task.
@@ -347,11 +335,12 @@ class _AsyncReader(Generic[_Output]):
         raise failure
 
 
-def wrap(source: Iterable[Any], tools: Tools | None = None, **options: Unpack[Options]) -> Stream:
+def wrap(source: Iterable[Any] | HttpResponse, tools: Tools | None = None, **options: Unpack[Options]) -> Stream:
     """Read a streamed response: iterate over the `Stream` for its calls, or use its `run`, `events` or `run_events`.
 
     Args:
-        source: An SDK's stream, or any iterable of decoded events or of pieces of the body, cut anywhere.
+        source: An SDK's stream, an HTTP response, or any iterable of decoded events or of pieces of the body, cut
+            anywhere. An HTTP response is the quickest, since no SDK builds objects: an SDK's stream has its `response`.
         tools: A `Toolset`, or the list (or whole request) that was sent to the provider. Calls are validated against
             it. Without it they are only checked to be whole JSON objects, and cannot be run.
         wire: Accept only this wire, such as `"openai-chat"` or `"anthropic"`. By default it is recognised.
@@ -360,44 +349,16 @@ def wrap(source: Iterable[Any], tools: Tools | None = None, **options: Unpack[Op
         syntax: Also read calls out of the model's raw text, in this syntax, such as `"hermes"`. `syntax_for(model)`
             finds it from a model's id.
         prompt: With `syntax`, the prompt or its tail, which tells whether the text begins inside reasoning.
+        keep_open: Read one response from a lasting connection (Realtime, or Responses over WebSocket), stop at its
+            last event, and leave the connection open. Each `str` or `bytes` is then one whole event.
     """
-    return Stream(_checked(source, "wrap", "__iter__"), tools, options)
+    return Stream(Source(source, "wrap", options.get("keep_open", False)), tools, options)
 
 
 def awrap(
-    source: AsyncIterable[Any] | Mapping[str, Any], tools: Tools | None = None, **options: Unpack[Options]
+    source: AsyncIterable[Any] | Mapping[str, Any] | HttpResponse,
+    tools: Tools | None = None,
+    **options: Unpack[Options],
 ) -> AsyncStream:
     """`wrap` for an async source."""
-    return AsyncStream(_checked(source, "awrap", "__aiter__"), tools, options)
-
-
-def _is_whole(kind: type) -> bool:
-    return hasattr(kind, "model_dump") or hasattr(kind, "keys") or issubclass(kind, (str, bytes, bytearray))
-
-
-@lru_cache(64)
-def _is_stream(kind: type, protocol: str) -> bool:
-    return hasattr(kind, protocol) and not _is_whole(kind)
-
-
-def _checked(source: Any, function: str, protocol: str) -> Any:
-    if type(source) is dict and "stream" in source:  # What boto3's converse_stream returns.
-        source = source["stream"]
-    kind: type = type(source)
-    if _is_stream(kind, protocol):
-        return source
-    if _is_whole(kind):
-        advice = "give a whole response to parse(), and single chunks to Parser.feed()"
-    elif hasattr(kind, "__aiter__"):
-        advice = "give an async one to awrap()"
-    elif hasattr(kind, "__iter__"):
-        advice = "give a sync one to wrap()"
-    elif hasattr(kind, "__await__"):
-        advice = "await the request, and give its result to awrap()"
-    elif hasattr(kind, "iter_bytes"):
-        advice = "pass the response's iter_bytes(), or its aiter_bytes() to awrap()"
-    elif hasattr(kind, "__enter__") or hasattr(kind, "__aenter__"):
-        advice = "enter it with `with`, and pass the stream that it gives"
-    else:
-        advice = "pass what the request returned with stream=True"
-    raise TypeError(f"{function}() cannot read this {kind.__name__}: {advice}")
+    return AsyncStream(AsyncSource(source, "awrap", options.get("keep_open", False)), tools, options)

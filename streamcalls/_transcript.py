@@ -87,6 +87,13 @@ class Answer(Struct):
         return self.call.raw if arguments else "{}"
 
     @property
+    def reply_item(self) -> dict[str, Any]:
+        """The result of a built-in call, which only the caller can put in the provider's form."""
+        if self.is_error or type(self.value) is not dict:
+            raise TypeError(f"the result for the built-in call {self.call.id!r} must be the provider's reply item")
+        return self.value
+
+    @property
     def as_function_call(self) -> dict[str, Any]:
         return {
             "id": self.call.id,
@@ -98,8 +105,9 @@ class Answer(Struct):
 class Transcript:
     """What a wire writes its follow-up from."""
 
-    def __init__(self, record: Record, answers: list[Answer]) -> None:
-        """`answers` has one for each of the record's calls."""
+    def __init__(self, record: Record, answers: list[Answer], is_stored: bool = False) -> None:
+        """`answers` has one for each of the record's calls. Of a turn that the server stores, only calls are given."""
+        self._is_stored = is_stored
         self._record = record
         self._answers = answers
 
@@ -126,17 +134,27 @@ class Transcript:
         """The notice, if there is one, in the form that most wires share."""
         return [{"role": "user", "content": self.notice}] if self.notice else []
 
+    def server_holds(self, part: Part, call: Call) -> bool:
+        """Whether only this call's answer goes back. A server refuses an item that it already has."""
+        return self._is_stored and is_known_to_server(part, call)
+
     def __iter__(self) -> Iterator[tuple[Part, Answer | None]]:
         """Copies of the parts that go back, in order: a call's once for each call that it became, with its answer."""
         for part in self._record.parts:
             if not part.is_replayed or isinstance(part, RefusalPart):
                 continue
             if not isinstance(part, CallPart):
-                yield structs.replace(part, data=copy.deepcopy(part.data)), None
+                if not self._is_stored:
+                    yield structs.replace(part, data=copy.deepcopy(part.data)), None
                 continue
             for position, call in enumerate(part.calls):
                 data = part.data_for(position)
                 yield CallPart(copy.deepcopy(data) if data else data, True, [call]), self._answers[call.index]
+
+
+def is_known_to_server(part: Part, call: Call) -> bool:
+    """Not if the call was found in the text or needed a new id. Its answer alone would then answer nothing."""
+    return call.id in (part.data.get("call_id"), part.data.get("id"))
 
 
 class Block(NamedTuple):

@@ -126,7 +126,7 @@ class Turn:
 
         `results` maps a valid call's id to its result. A `str` goes unchanged, an exception is an error, and anything
         else goes as JSON. A call that it leaves out is answered from its run. Invalid and retracted calls answer
-        themselves.
+        themselves. `stored=True` gives only the answers, for a server that keeps the conversation.
         """
         self._require_end()
         check_stored(self.wire, stored)
@@ -135,7 +135,7 @@ class Turn:
         for call in record.calls:
             outcome = self._ledger.outcome(call, call.id in record.retracted, results)
             answers.append(Answer(call, call.id in record.made_ids, outcome.is_error, outcome.value, outcome.parts))
-        transcript = Transcript(record, answers)
+        transcript = Transcript(record, answers, stored)
         return WIRES[self.wire or "openai-chat"].reply(transcript)
 
     def run(
@@ -241,5 +241,5 @@ class Turn:
 
 def check_stored(wire: WireName | None, stored: bool) -> None:
     """Refuse `stored=True` where no server keeps the conversation. A run asks this before any tool starts."""
-    if stored and wire != "openai-responses":
+    if stored and not (wire and WIRES[wire].can_be_stored):
         raise ValueError(f"stored=True is for a server that keeps the conversation, and {wire or 'raw text'} does not")

@@ -149,6 +149,7 @@ CLIENTS = {
     "bedrock-converse": ("bedrock", [{"toolSpec": {"name": "f", "inputSchema": {"json": OPEN}}}]),
     "cohere": ("cohere", declare(f=OPEN)),
     "ollama": ("ollama", declare(f=OPEN)),
+    "gemini-interactions": ("gemini", [{"type": "function", **TOOL}]),
 }
 LINES = re.findall(r"\| `([\w-]+)` \| `(client\..*)` \|", PAGES[ROOT / "docs" / "providers.md"])
 

@@ -12,7 +12,7 @@ import streamcalls
 from .support import strategies
 from .support.reading import agreed, declare, iterated, outcomes, pushed, read, watched
 from .support.strategies import NAMES, cutters, damaged, quirky_chats, scripts
-from .support.wires import WIRES, Script, body_of, compact, events_of, response_of
+from .support.wires import WIRES, Script, body_of, compact, events_of, reasoning_shown, response_of
 
 every_wire = pytest.mark.parametrize("wire", WIRES)
 
@@ -23,7 +23,12 @@ def test_any_cut_form_and_interface_give_the_turn_that_was_sent(wire, script, cu
     events = events_of(wire, script)
     turn = read(events, as_wire=wire)
     assert repr(outcomes(turn)) == repr(script.calls)
-    assert (turn.text, turn.reasoning, turn.complete, turn.wire) == (script.text, script.reasoning, True, wire)
+    assert (turn.text, turn.reasoning, turn.complete, turn.wire) == (
+        script.text,
+        reasoning_shown(wire, script),
+        True,
+        wire,
+    )
     assert (turn.usage.input_tokens, turn.usage.output_tokens, turn.quirks) == (11, 7, ())
     assert iterated(cut_bytes(b"".join(body_of(wire, events))))[1] == turn
     assert iterated(events_of(wire, Script(script.calls, script.text, script.reasoning)))[1] == turn

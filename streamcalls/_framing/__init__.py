@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .._errors import StreamError
-from .base import Framer
+from .base import Framer, decode_message
 from .frames import FrameReader
 from .lines import LineReader
 
-__all__ = ["Framer", "framer_for"]
+__all__ = ["Framer", "decode_message", "framer_for"]
 
 
 def framer_for(first_byte: int, emit: Callable[[Any], None], limit: int) -> Framer:

@@ -37,10 +37,6 @@ class Framer(ABC):
     def close(self) -> None:
         """An event that the end of the body cuts short is dropped, as a lost connection would drop it."""
 
-    def check_size(self, size: int) -> None:
-        if size > self.limit:
-            raise StreamError(f"an event is larger than the limit of {self.limit} bytes")
-
 
 def _read_nothing(data: bytes | memoryview) -> bool:
     return False
@@ -62,6 +58,19 @@ def decode(data: bytes) -> Any:
         return NOT_JSON
     except RecursionError:
         raise StreamError("an event is nested too deeply to read") from None
+
+
+def decode_message(data: bytes, limit: int) -> Any:
+    """An event that came by itself, in a WebSocket message or an envelope."""
+    check_size(len(data), limit)
+    if (event := decode(data)) is NOT_JSON:
+        raise corrupt(data)
+    return event
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise StreamError(f"an event is larger than the limit of {limit} bytes")
 
 
 def _integer(digits: str) -> int | float:

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._errors import StreamError
 from .._json.scanner import Scanner
-from .base import NOT_JSON, Framer, corrupt, decode
+from .base import NOT_JSON, Framer, check_size, corrupt, decode
 from .noise import is_heartbeat, is_noise, is_unknown_field, may_carry_content
 from .preamble import Preamble
 
@@ -56,7 +56,10 @@ class EventReader(Framer):
     def read_end(self, rest: bytes) -> None:
         """The body has ended, and `rest` is a last line with no line end. What it leaves unfinished is dropped."""
         if self.preamble and _has_lost_line_ends(rest) and decode(rest.removeprefix(b"data:")) is NOT_JSON:
-            raise StreamError("the lines have lost their ends: pass the response or its iter_bytes(), not iter_lines()")
+            raise StreamError(
+                "the lines have lost their ends: pass the HTTP response or its iter_bytes(), not its iter_lines(). "
+                "For a WebSocket's messages, pass keep_open=True"
+            )
         if rest:
             self.read_line(rest, is_cut=True)
         if not rest or self.preamble or self.name == b"error":
@@ -138,7 +141,7 @@ class EventReader(Framer):
             at = end
 
     def _hold(self, line: bytes) -> None:
-        self.check_size(len(self.held) + len(line))
+        check_size(len(self.held) + len(line), self.limit)
         self.held += line + b"\n"
 
     def _end_event(self) -> None:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from zlib import crc32
 
 from .._errors import StreamError
-from .base import NOT_JSON, Framer, corrupt, decode
+from .base import NOT_JSON, Framer, check_size, corrupt, decode
 
 _read_prelude = struct.Struct(">III").unpack_from
 _PRELUDE_SIZE = 12
@@ -32,7 +32,7 @@ class FrameReader(Framer):
                         "the input has a damaged frame, or is not UTF-8 text: a prelude's checksum is wrong"
                     )
                 if self.needed > self.limit:
-                    self.check_size(self.needed)
+                    check_size(self.needed, self.limit)
             end = at + self.needed
             if end > size:
                 self.partial += piece[at:]

@@ -4,6 +4,7 @@ The two shortcuts here hold no rule: each does what `EventReader.read_line` woul
 them.
 """
 
+from .base import check_size
 from .events import EventReader
 
 _SSE_FORM = b"data:", b"\n\n"
@@ -71,7 +72,7 @@ class LineReader(EventReader):
         end = next((at for at, size in enumerate(sizes) if size > self.limit), len(lines))
         self._read_lines(lines[:end])
         if not self.is_done:
-            self.check_size(sizes[end])
+            check_size(sizes[end], self.limit)
 
 
 def _data_in_place(line: bytes) -> bytes | memoryview:

@@ -31,5 +31,9 @@ class Preamble:
             raise StreamError("the input is not UTF-8: it is binary, or UTF-16")
         if not re.search(r"<(!doctype|\?xml|html|head|body|title|h1)", page, re.IGNORECASE):
             raise StreamError(f"the input is no known stream, and raw model text needs a syntax: {quoted(page)}")
-        title = re.search(r"<(?:title|h1)[^<>]*>([^<]*)", page, re.IGNORECASE)
-        raise StreamError(f"the input is an HTML page, not a stream: {quoted(title[1] if title else page)}")
+        raise StreamError(f"the input is an HTML page, not a stream: {quoted(title_of(page) or page)}")
+
+
+def title_of(page: str) -> str:
+    title = re.search(r"<(?:title|h1)[^<>]*>([^<]*)", page, re.IGNORECASE)
+    return title[1] if title else ""

@@ -1,14 +1,20 @@
-"""The table of wires."""
+"""The table of wires, and which of them a chunk is of."""
+
+from typing import Any
 
 from .._record import WireName
+from .._shapes import fields
 from .anthropic.reader import Anthropic
 from .base import Wire as Wire
 from .bedrock.reader import Bedrock
 from .chat.shortcuts import Chat
 from .cohere.reader import Cohere
 from .gemini.reader import Gemini
+from .interactions.reader import Interactions
 from .ollama.reader import Ollama
+from .realtime.reader import Realtime
 from .responses.reader import Responses
+from .strangers import refuse_strangers
 
 # In the order in which they are asked to recognise an event.
 WIRES: dict[WireName, type[Wire]] = {
@@ -19,4 +25,16 @@ WIRES: dict[WireName, type[Wire]] = {
     "bedrock-converse": Bedrock,
     "cohere": Cohere,
     "ollama": Ollama,
+    "gemini-interactions": Interactions,
+    "openai-realtime": Realtime,
 }
+
+
+def wire_of(chunk: Any, only: WireName | None = None) -> WireName | None:
+    """None if the chunk does not tell, or is not of the wire `only`. An API that we do not read is a `StreamError`."""
+    event = fields(chunk)
+    for name, wire in WIRES.items():
+        if only in (None, name) and wire.recognises(event):
+            return name
+    refuse_strangers(chunk)
+    return None

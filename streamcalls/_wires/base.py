@@ -23,6 +23,7 @@ class Wire(ABC):
 
     stops: ClassVar[Mapping[str, Stop]]  # By stop reason, in lower case. One that is not here counts as a cut.
     gives_ids: ClassVar[bool] = True  # Its protocol has an id on every call.
+    can_be_stored: ClassVar[bool] = False  # Its server can keep the conversation, so that a reply is only the answers.
     has_choices: ClassVar[bool] = False
 
     def __init__(self, builder: Builder, say: Callable[[str], None], choice: int) -> None:

@@ -34,6 +34,8 @@ def sent_through(sdk, tools):
             mock.anthropic.messages.create(**request, max_tokens=9, stream=True)
         case "gemini":
             list(mock.gemini.models.generate_content_stream(model="m", contents=messages, config={"tools": tools}))
+        case "gemini-interactions":
+            mock.gemini.interactions.create(model="m", input="Hi", tools=tools, stream=True)
         case "bedrock-converse":
             mock.bedrock.converse_stream(modelId="m", messages=messages, toolConfig={"tools": tools})
         case "cohere":

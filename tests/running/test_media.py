@@ -40,6 +40,7 @@ PLACES = {
         {"image": {"format": "png", "source": {"bytes": TEXT}}},
     ),
     "ollama": ([0, "images"], [TEXT]),
+    "gemini-interactions": ([1, "result", 1], {"type": "image", "mime_type": "image/png", "data": TEXT}),
 }
 
 
@@ -72,7 +73,7 @@ def test_an_image_reaches_the_server_in_its_own_form(sdk):
 def test_every_file_is_sent_or_told_of(sdk):
     others = [Media(b"a,b\xff", "text/csv; charset=utf-8"), Media(b"PK", "application/zip"), Media(DATA, "IMAGE/JPG")]
     sent = json.dumps(sent_through(sdk, turn_after(sdk, [PDF, WAV, *others], PDF).messages()))
-    files = {"openai-chat": 4, "openai-responses": 4, "gemini": 4, "anthropic": 3, "bedrock-converse": 3}.get(sdk, 1)
+    files = {"anthropic": 3, "bedrock-converse": 3, "cohere": 1, "ollama": 1}.get(sdk, 4)
     assert (sent.count(START), sent.count("cannot be sent to you")) == (files, 5 - files)
     assert "a,b" in sent and "application/zip" in sent and "JPG" not in sent
 

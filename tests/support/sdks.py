@@ -21,8 +21,10 @@ WIRE_OF = {
     "bedrock-converse": "bedrock-converse",
     "cohere": "cohere",
     "ollama": "ollama",
+    "gemini-interactions": "gemini-interactions",
 }
 QUESTION = {
+    "gemini-interactions": {"type": "user_input", "content": [{"type": "text", "text": "Hi"}]},
     "gemini": {"role": "user", "parts": [{"text": "Hi"}]},
     "bedrock-converse": {"role": "user", "content": [{"text": "Hi"}]},
 }
@@ -159,8 +161,18 @@ class Mock:
             case "mistral":
                 method = ("stream" if stream else "complete") + ("_async" if self.is_async else "")
                 return getattr(self.mistral.chat, method)(**request)
+            case "mistral-responses":
+                create = self.mistral.responses.create_async if self.is_async else self.mistral.responses.create
+                return create(model="m", input=messages, stream=stream)
+            case "gemini-interactions":
+                client = self.gemini.aio if self.is_async else self.gemini
+                return client.interactions.create(model="m", input=messages, stream=stream)
         raise ValueError(sdk)
 
     def chunks(self, sdk):
+        if sdk == "openai-realtime":  # What its connection makes of each message.
+            from openai.resources.realtime.realtime import RealtimeConnection
+
+            return [RealtimeConnection.parse_event(None, message) for message in self.reply]
         response = self.ask(sdk)
         return list(response["stream"] if isinstance(response, dict) else response)

@@ -3,6 +3,7 @@
 import json
 import struct
 import zlib
+from base64 import b64encode
 from dataclasses import dataclass, field
 
 
@@ -298,6 +299,88 @@ def ollama_response(script):
     return ollama_line(content=script.text, thinking=script.reasoning, tool_calls=ollama_calls(script)) | OLLAMA_ENDING
 
 
+INTERACTION_USAGE = {"total_input_tokens": 11, "total_output_tokens": 5, "total_thought_tokens": 2, "total_tokens": 18}
+
+
+def interactions_response(script):
+    thought = {"type": "thought", "signature": SIGNATURE, "summary": [{"type": "text", "text": script.reasoning}]}
+    output = {"type": "model_output", "content": [{"type": "text", "text": script.text}]}
+    steps = [thought] * bool(script.reasoning) + [output] * bool(script.text)
+    steps += [
+        {"type": "function_call", "id": id, "name": name, "arguments": value}
+        for _, id, name, value in script.numbered()
+    ]
+    ending = {"status": "requires_action" if script.calls else "completed", "usage": INTERACTION_USAGE}
+    return {"id": "v1_a", "object": "interaction", "model": "gemini-3", "steps": steps, **ending}
+
+
+def step_events(index, step, *deltas):
+    yield {"event_type": "step.start", "index": index, "step": step}
+    yield from ({"event_type": "step.delta", "index": index, "delta": delta} for delta in deltas)
+    yield {"event_type": "step.stop", "index": index}
+
+
+def interactions_events(script):
+    interaction = interactions_response(script)
+    steps = interaction.pop("steps")
+    opening = {key: interaction[key] for key in ("id", "object", "model")} | {"status": "in_progress"}
+    yield {"event_type": "interaction.created", "interaction": opening}
+    for at, step in enumerate(steps):
+        start = {"type": step["type"]}
+        if step["type"] == "thought":
+            texts = [{"type": "text", "text": part} for part in script.cut(script.reasoning)]
+            deltas = [{"type": "thought_summary", "content": text} for text in texts]
+            deltas.append({"type": "thought_signature", "signature": SIGNATURE})
+        elif step["type"] == "model_output":
+            deltas = [{"type": "text", "text": part} for part in script.cut(script.text)]
+        else:
+            start = step | {"arguments": {}}
+            deltas = [{"type": "arguments_delta", "arguments": part} for part in script.cut(dumps(step["arguments"]))]
+        yield from step_events(at, start, *deltas)
+    yield {"event_type": "interaction.completed", "interaction": interaction}
+
+
+def realtime_response(script, id="resp_1"):
+    """The model speaks its text, and Realtime shows no reasoning."""
+    speech = [{"type": "output_audio", "transcript": script.text}]
+    output = [{"type": "message", "id": "item_m", "role": "assistant", "content": speech}] * bool(script.text)
+    output += [
+        {"type": "function_call", "id": f"item_{at}", "call_id": call_id, "name": name, "arguments": dumps(value)}
+        for at, call_id, name, value in script.numbered()
+    ]
+    ending = {"status": "completed", "usage": {"input_tokens": 11, "output_tokens": 7, "total_tokens": 18}}
+    output = [item | {"status": "completed"} for item in output]
+    return {"id": id, "object": "realtime.response", "output": output, **ending}
+
+
+def realtime_events(script, id="resp_1"):
+    def event(kind, **fields):
+        return {"type": f"response.{kind}", "event_id": "event_Bq3n7Yw1xTz0aLk5Rj8Ue", **fields}
+
+    response = realtime_response(script, id)
+    yield event("created", response=response | {"status": "in_progress", "output": [], "usage": None})
+    for at, item in enumerate(response["output"]):
+        where = {"response_id": id, "output_index": at}
+        inside = where | {"item_id": item["id"]}
+        empty = {"content": []} if item["type"] == "message" else {"arguments": ""}
+        yield event("output_item.added", **where, item=item | empty | {"status": "in_progress"})
+        if item["type"] == "message":
+            for part in script.cut(script.text):
+                yield event("output_audio_transcript.delta", **inside, content_index=0, delta=part)
+            yield event("output_audio.delta", **inside, content_index=0, delta="AAAA")
+        else:
+            inside["call_id"] = item["call_id"]
+            for part in script.cut(item["arguments"]):
+                yield event("function_call_arguments.delta", **inside, delta=part)
+            yield event("function_call_arguments.done", **inside, arguments=item["arguments"])
+        yield event("output_item.done", **where, item=item)
+    yield event("done", response=response)
+
+
+def reasoning_shown(wire, script):
+    return "" if wire == "openai-realtime" else script.reasoning
+
+
 SERVERS = {
     "openai-chat": (chat_events, chat_response),
     "openai-responses": (responses_events, responses_response),
@@ -306,6 +389,8 @@ SERVERS = {
     "bedrock-converse": (bedrock_events, bedrock_response),
     "cohere": (cohere_events, cohere_response),
     "ollama": (ollama_events, ollama_response),
+    "gemini-interactions": (interactions_events, interactions_response),
+    "openai-realtime": (realtime_events, realtime_response),
 }
 WIRES = list(SERVERS)
 
@@ -339,9 +424,15 @@ def body_of(wire, events):
         return [
             frame(compact(body), {":event-type": name, **headers}) for event in events for name, body in event.items()
         ]
-    if wire == "ollama":
+    if wire in ("ollama", "openai-realtime"):  # For a WebSocket, this is a log of its messages.
         return [compact(event) + b"\n" for event in events]
     if wire in ("openai-chat", "gemini"):
         done = [b"data: [DONE]\n\n"] if wire == "openai-chat" else []
         return [b"data: %s\n\n" % compact(event) for event in events] + done
-    return [b"event: %s\ndata: %s\n\n" % (str(event.get("type")).encode(), compact(event)) for event in events]
+    key, done = ("event_type", [b"event: done\ndata: [DONE]\n\n"]) if wire == "gemini-interactions" else ("type", [])
+    return [b"event: %s\ndata: %s\n\n" % (str(event.get(key)).encode(), compact(event)) for event in events] + done
+
+
+def invoke_model_body(events):
+    """Bedrock's InvokeModel frames around another wire's events."""
+    return body_of("bedrock-converse", [{"chunk": {"bytes": b64encode(compact(event)).decode()}} for event in events])

@@ -53,6 +53,17 @@ REPLIES = {
         response_of("ollama", SCRIPT)["message"],
         {"role": "tool", "tool_name": "f", "tool_call_id": "call_0", "content": FAILED},
     ],
+    "gemini-interactions": [
+        *response_of("gemini-interactions", SCRIPT)["steps"],
+        {"type": "function_result", "call_id": "call_0", "name": "f", "result": FAILED, "is_error": True},
+    ],
+    "openai-realtime": [
+        {
+            "type": "conversation.item.create",
+            "item": {"type": "function_call_output", "call_id": "call_0", "output": FAILED},
+        },
+        {"type": "response.create"},
+    ],
 }
 
 
@@ -72,7 +83,8 @@ def test_a_cut_call_is_replayed_as_valid_json_and_told_so(wire):
     events = events_of(wire, Script([("f", {"a": "begun|unsent"})], cut=lambda text: text.split("|")))
     last = next(at for at, event in enumerate(events) if "begun" in json.dumps(event))
     sent = json.dumps(iterated(events[: last + 1])[1].messages())
-    assert "cut off" in sent and "begun" not in sent and "{}" in sent
+    assert "cut off" in sent and "begun" not in sent
+    assert "{}" in sent or wire == "openai-realtime"  # That server keeps the call itself.
 
 
 @dataclasses.dataclass

@@ -16,6 +16,7 @@ from ..base import Wire
 from ..errors import raise_if_error, server_error
 from ..usage import openai_usage
 from .items import Item, Items, ids_of, kind_of
+from .kin import api_of
 from .reply import reply
 from .unaddressed import Line
 
@@ -39,6 +40,7 @@ _LOADS_TOOLS = ("tool_search_output", "additional_tools")
 class Responses(Wire):
     stops = {"completed": Stop.NORMAL, "content_filter": Stop.REFUSED, "steered": Stop.CONTINUED}
     reply = staticmethod(reply)
+    can_be_stored = True
     awaits_message = False  # A program has run, and the model has not spoken since.
 
     def __init__(self, builder: Builder, say: Callable[[str], None], choice: int) -> None:
@@ -48,7 +50,7 @@ class Responses(Wire):
 
     @staticmethod
     def recognises(event: Fields) -> bool:
-        return string(event.get("type")).startswith("response.") or event.get("object") == "response"
+        return api_of(event) == "responses"
 
     def read(self, event: Fields) -> None:
         kind = string(event.get("type"))
@@ -92,7 +94,7 @@ class Responses(Wire):
         elif event.get("object") == "response":
             self._start(event)
             self._read_response(event, string(event.get("status")))
-        else:
+        elif kind != "response.steer.failed":  # Its error is about the steering input alone.
             raise_if_error(event)
 
     def _start(self, response: Fields) -> None:

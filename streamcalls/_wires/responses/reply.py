@@ -19,7 +19,8 @@ def reply(transcript: Transcript) -> list[Any]:
         data.pop("created_by", None)  # Only the server may set it.
         if answer:
             item, output = _answered(data, answer)
-            items.append(item)
+            if not transcript.server_holds(part, answer.call):
+                items.append(item)
             outputs.append(output)
         elif not isinstance(part, TextPart) or _holds_its_text(part):
             items.append(data)
@@ -39,9 +40,7 @@ def _holds_its_text(message: Part) -> bool:
 def _answered(item: dict[str, Any], answer: Answer) -> tuple[dict[str, Any], Any]:
     call = answer.call
     if call.ok and call.kind == "builtin":
-        if answer.is_error or type(answer.value) is not dict:
-            raise TypeError(f"the result for the built-in call {call.id!r} must be the provider's reply item")
-        return item, answer.value
+        return item, answer.reply_item
     if item.get("type") == "custom_tool_call":
         item["input"] = call.raw
     else:
