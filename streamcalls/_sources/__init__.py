@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from .http import Body, HttpResponse, body_of
 
-__all__ = ["AsyncSource", "HttpResponse", "Source", "whole_response"]
+__all__ = ["AsyncSource", "HttpResponse", "Source", "is_whole", "whole_response"]
 
 
 class _Source:
@@ -25,7 +25,7 @@ class _Source:
             if keep_open:
                 raise TypeError("keep_open= is for a WebSocket connection: an HTTP response has only one turn")
             source = body
-        if _is_whole(source) or not _offers(source, self.protocol):
+        if _is_one_value(source) or not _offers(source, self.protocol):
             raise TypeError(f"{function}() cannot read this {type(given).__name__}: {_advice(source, function)}")
         self._source = source
         self._iterator: Any = None
@@ -75,11 +75,16 @@ class AsyncSource(_Source):
                 await closing
 
 
+def is_whole(given: Any) -> bool:
+    """Whether this is one whole response, body or text, and not a source of chunks."""
+    return _is_one_value(given) and _boto3_stream(given) is None
+
+
 def whole_response(given: Any) -> Source | None:
     """For `parse`: the source to read to its end, or None if `given` is the one chunk. A stream is a `TypeError`."""
-    inner = _boto3_stream(given)
-    if inner is None and _is_whole(given):
+    if is_whole(given):
         return None
+    inner = _boto3_stream(given)
     body = body_of(given) if hasattr(given, "headers") else None
     if hasattr(inner, "read") or (body and body.is_sync):
         return Source(given, "parse")
@@ -98,16 +103,16 @@ def _boto3_stream(given: Any) -> Any:
         return None
     inner = given.get("stream", given.get("body"))
     is_stream = hasattr(inner, "__iter__") or hasattr(inner, "__aiter__")
-    return inner if is_stream and not _is_whole(inner) else None
+    return inner if is_stream and not _is_one_value(inner) else None
 
 
-def _is_whole(value: Any) -> bool:
+def _is_one_value(value: Any) -> bool:
     kind: type = type(value)
-    return _is_whole_type(kind)
+    return _is_value_type(kind)
 
 
 @lru_cache(64)
-def _is_whole_type(kind: type) -> bool:
+def _is_value_type(kind: type) -> bool:
     return hasattr(kind, "model_dump") or hasattr(kind, "keys") or issubclass(kind, (str, bytes, bytearray, memoryview))
 
 
@@ -120,7 +125,7 @@ def _offers(source: Any, protocol: str) -> bool:
 def _advice(source: Any, function: str) -> str:
     kind = type(source)
     sync_function = function.removeprefix("a")
-    if _is_whole(source):
+    if _is_one_value(source):
         return "give a whole response to parse(), and single chunks to Parser.feed()"
     if _offers(source, "__aiter__"):
         return f"give an async one to a{sync_function}()"

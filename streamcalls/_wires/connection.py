@@ -5,9 +5,10 @@ from typing import Any
 from .._errors import StreamError
 from .._shapes import Fields, fields, string
 from .errors import raise_if_error
+from .responses.reader import TERMINAL
 
 CONNECTION_WIRES = ("openai-realtime", "openai-responses")
-_LAST_EVENTS = ("response.done", "response.completed", "response.incomplete", "response.failed", "response.cancelled")
+_LAST_EVENTS = ("response.done", *TERMINAL)
 
 
 class OneResponse:

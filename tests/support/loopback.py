@@ -40,6 +40,16 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def running(server, **options):
+    thread = threading.Thread(target=server.serve_forever, kwargs=options)
+    thread.start()
+    try:
+        yield server
+    finally:
+        server.shutdown()
+        thread.join()
+
+
 @contextmanager
 def serve(answer, status=200, headers=None):
     """`answer` gives the reply to a request: a list of body pieces, or one JSON value."""
@@ -47,13 +57,7 @@ def serve(answer, status=200, headers=None):
         server.answer, server.requests, server.hung_up = answer, [], threading.Event()
         server.status, server.headers = status, headers or {}
         server.url = f"http://127.0.0.1:{server.server_port}"
-        thread = threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01})
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
+        yield from running(server, poll_interval=0.01)
 
 
 @contextmanager
@@ -70,10 +74,4 @@ def serve_websocket(answer):
     with websockets.sync.server.serve(talk, "127.0.0.1", 0) as server:
         server.received, server.clients = [], 0
         server.url = f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
-        thread = threading.Thread(target=server.serve_forever)
-        thread.start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
-            thread.join()
+        yield from running(server)

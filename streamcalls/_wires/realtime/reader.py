@@ -3,24 +3,21 @@
 from typing import Any
 
 from ..._errors import StreamError
-from ..._shapes import Fields, copy_of, entries, fields, string
+from ..._shapes import Fields, entries, fields, string
 from ..errors import raise_if_error
 from ..responses.kin import api_of
 from ..responses.reader import Responses
 from .reply import reply
 
-_SAME = frozenset(
-    ["response.function_call_arguments.delta", "response.function_call_arguments.done", "response.output_text.delta"]
-)
+_SAME = ("response.function_call_arguments.delta", "response.function_call_arguments.done")
 # The last two are the beta's names, which Azure's voice endpoint still has.
-_SPEECH = frozenset(
-    ["response.output_audio_transcript.delta", "response.audio_transcript.delta", "response.text.delta"]
-)
+_WORDS = ("output_text", "output_audio_transcript", "text", "audio_transcript")
 _ITEM_EVENTS = ("response.output_item.added", "response.output_item.done")
 
 
 class Realtime(Responses):
     reply = staticmethod(reply)
+    prose_deltas = {f"response.{kind}.delta": "output_text" for kind in _WORDS}
     has_begun = False
 
     @staticmethod
@@ -29,10 +26,8 @@ class Realtime(Responses):
 
     def read(self, event: Fields) -> None:
         kind = string(event.get("type"))
-        if kind in _SAME:
-            super().read(event)
-        elif kind in _SPEECH:
-            super().read({**event, "type": "response.output_text.delta"})
+        if kind in _SAME or kind in self.prose_deltas:
+            Responses.read(self, event)  # Quicker than `super()`, and this is each fragment's path.
         elif kind in _ITEM_EVENTS:
             super().read({**event, "item": _with_speech_as_text(event.get("item"))})
         elif kind == "response.created":
@@ -70,11 +65,14 @@ class Realtime(Responses):
         super().read({"type": kind, "response": {**response, **ending}})
 
 
-def _with_speech_as_text(given: Any) -> dict[str, Any]:
-    item = copy_of(given)
-    if item.get("type") == "message":
-        texts = (
-            string(part.get("text") or part.get("transcript")) for part in map(fields, entries(item.get("content")))
-        )
-        item["content"] = [{"type": "output_text", "text": text} for text in texts]
-    return item
+def _with_speech_as_text(item: Any) -> Any:
+    """Only a message's words matter, since it never goes back."""
+    own = fields(item)
+    if own.get("type") != "message":
+        return item
+    texts = (string(part.get("text") or part.get("transcript")) for part in map(fields, entries(own.get("content"))))
+    return {
+        "type": "message",
+        "id": own.get("id"),
+        "content": [{"type": "output_text", "text": text} for text in texts],
+    }

@@ -40,6 +40,7 @@ _LOADS_TOOLS = ("tool_search_output", "additional_tools")
 class Responses(Wire):
     stops = {"completed": Stop.NORMAL, "content_filter": Stop.REFUSED, "steered": Stop.CONTINUED}
     reply = staticmethod(reply)
+    prose_deltas = PROSE_DELTAS
     can_be_stored = True
     awaits_message = False  # A program has run, and the model has not spoken since.
 
@@ -60,8 +61,7 @@ class Responses(Wire):
                 item = self._add_unannounced({"type": _ARGUMENT_DELTAS[kind]}, event)
             if item.draft:
                 self.builder.add(item.draft, event.get("delta"))
-        elif kind in PROSE_DELTAS:
-            part = PROSE_DELTAS[kind]
+        elif part := self.prose_deltas.get(kind):
             item = self.items.find(event.get("output_index"), event.get("item_id"))
             if item is None or item.draft:
                 is_spoken = part in ("output_text", "refusal")
