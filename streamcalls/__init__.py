@@ -25,6 +25,7 @@ from ._record import Ending, Usage, WireName
 from ._relay import AsyncRelay as AsyncRelay
 from ._relay import Relay as Relay
 from ._relay import arelay as arelay
+from ._relay import error_body as error_body
 from ._relay import relay as relay
 from ._stream import AsyncStream, Stream, awrap, wrap
 from ._tools.toolset import Tools, Toolset

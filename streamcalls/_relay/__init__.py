@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterable, Generator, Iterable, Mapping
 from inspect import isawaitable, iscoroutine
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from .._parser import Options
+from .._record import WireName
 from .._running.options import Approve, AsyncApprove, check_approve, refusal_in
 from .._tools.signatures import is_async
 from .._tools.toolset import Tools
 from .._turn import Turn
+from .._wires.writing.encoding import encoded, error_json, error_object
 from .source import AsyncSource, HttpResponse, Source, is_whole
 
 if TYPE_CHECKING:
@@ -70,11 +73,12 @@ def _pieces(source: Source, relayer: Relayer, approve: Approve | None) -> Genera
         for chunk in () if source.is_closed else source:
             if piece := relayer.step(chunk):
                 yield piece
+                relayer.asked_at = monotonic()
             if relayer.is_over:
                 break
         calls = relayer.conclude()
         source.close()
-        for call in calls if approve else ():
+        for call in calls:
             if approve and call.valid and not relayer.is_stopped:
                 if iscoroutine(verdict := approve(call.valid)):
                     verdict.close()
@@ -82,6 +86,7 @@ def _pieces(source: Source, relayer: Relayer, approve: Approve | None) -> Genera
                 _heed(call, verdict)
                 if piece := relayer.keep_alive_if_due():
                     yield piece
+                    relayer.asked_at = monotonic()
         if piece := relayer.finish():
             yield piece
     except Exception as error:
@@ -123,6 +128,7 @@ class AsyncRelay(_Face):
 
     async def __anext__(self) -> bytes:
         relayer, self._is_awaited = self._relayer, True
+        relayer.asked_at = monotonic()
         try:
             while self._task or not relayer.is_stopped:
                 if piece := await (self._work_with_timer() if self._task or relayer.is_holding else self._work()):
@@ -162,11 +168,12 @@ class AsyncRelay(_Face):
                     if piece or relayer.is_over or not self._is_awaited or (not self._task and relayer.is_holding):
                         return piece
             self._calls = relayer.conclude()
-            piece = b""
+            await self._source.aclose()
+            return b""
         except Exception as error:
             piece, self._error = relayer.failure(error), error
-        await self._source.aclose()
-        return piece
+            await self._source.aclose()
+            return piece
 
     async def _ask(self, calls: list[Outgoing]) -> None:
         for call in calls:
@@ -228,3 +235,8 @@ def arelay(
 
 async def _alone(response: Any) -> AsyncIterable[Any]:
     yield response
+
+
+def error_body(wire: WireName, message: str) -> bytes:
+    """The JSON body of an error response as this wire's clients expect it, for a failure that no relay has met."""
+    return encoded(error_json(wire, error_object(message)))

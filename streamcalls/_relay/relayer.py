@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from .._core.builder import Builder
 from .._driver import Driver
 from .._errors import StreamError
+from .._framing.events import EventReader
 from .._limits import Limits
 from .._parser import Options
 from .._record import WireName
@@ -65,7 +66,7 @@ class Relayer(_Listener):
         self._early: list[dict[str, Any]] = []  # Events from before the wire was known.
         self._first_byte = b""  # Of a body, after its blanks.
         self._is_settled = False  # The writer is chosen, and nothing is left to do for it.
-        self._last_sent = monotonic()
+        self.asked_at = monotonic()  # When the caller asked for the next piece. Its own delays are no silence of ours.
         self._is_quiet = False  # Nothing went on for the last chunk.
         self.is_stopped = False  # Nothing more will be sent.
 
@@ -81,18 +82,21 @@ class Relayer(_Listener):
 
     def step(self, chunk: Any) -> bytes:
         """What goes on for this chunk, which may be nothing."""
-        if self._is_settled:
-            self.feed(chunk)
-        else:
-            self._step_unsettled(chunk)
+        try:
+            if self._is_settled:
+                self.feed(chunk)
+            else:
+                self._step_unsettled(chunk)
+        except RecursionError:
+            raise StreamError("an event is nested too deeply to relay") from None
         self._is_quiet = not self._pieces
         return self.keep_alive_if_due() if self._is_quiet else self._take_pieces()
 
     def seconds_to_keep_alive(self) -> float:
-        return self._last_sent + KEEP_ALIVE_SECONDS - monotonic()
+        return self.asked_at + KEEP_ALIVE_SECONDS - monotonic()
 
     def keep_alive_if_due(self) -> bytes:
-        return b"" if monotonic() - self._last_sent < KEEP_ALIVE_SECONDS else self.keep_alive()
+        return b"" if monotonic() - self.asked_at < KEEP_ALIVE_SECONDS else self.keep_alive()
 
     def keep_alive(self) -> bytes:
         if self.is_stopped:
@@ -151,7 +155,6 @@ class Relayer(_Listener):
     def _take_pieces(self) -> bytes:
         piece = b"".join(self._pieces)
         self._pieces.clear()
-        self._last_sent = monotonic()
         return piece
 
     def _step_unsettled(self, chunk: Any) -> None:
@@ -183,9 +186,13 @@ class Relayer(_Listener):
     def _attach(self, writer_type: type[Writer], may_be_whole: bool) -> Writer:
         writer = self._writer = writer_type(self._builder, self._say(), self._choice)
         writer.attach(self._pieces, may_be_whole)
+        writer.event_name = self._event_name
         if isinstance(writer, ChatWriter):
             writer.new_choice = self._new_choice
         return writer
+
+    def _event_name(self) -> str:
+        return self._framer.name.decode("latin-1") if isinstance(self._framer, EventReader) and self._is_settled else ""
 
     def _new_choice(self, index: int) -> ChoiceCleaner:
         options = self._options.copy()

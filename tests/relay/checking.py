@@ -61,3 +61,17 @@ def read_again(pieces, turn, error=None, allows=lambda call: True, **options):
     assert again.quirks == ()
     assert again.ending == ("calls" if got else "answer" if turn.ending == "calls" else turn.ending)
     return again
+
+
+def steps(chunks, tools=None, **options):
+    """What went on for each chunk but the last, and all that followed."""
+    sent = []
+
+    def source():
+        for chunk in chunks:
+            sent.append(b"")
+            yield chunk
+
+    for piece in streamcalls.relay(source(), tools, **options):
+        sent[-1] += piece
+    return sent[:-1], sent[-1]

@@ -12,7 +12,7 @@ import pytest
 
 from ..support.reading import declare, essence, iterated
 from ..support.wires import Script, body_of, cut, events_of, response_of
-from .checking import WIRES, brief, due, read_again, relayed, without_ids
+from .checking import WIRES, brief, due, events_in, read_again, relayed, without_ids
 from .clients import ERRORS, SDKS, chat_sdk, langchain
 
 TOOLS = declare("g", f={"type": "object", "properties": {"a": {"type": "string"}}})
@@ -53,6 +53,10 @@ def as_streamed(body):
     return b"data: " + body if body.startswith(b"{") and len(body.strip().splitlines()) == 1 else body
 
 
+def has_other_choices(pieces):
+    return any(choice["index"] for event in events_in(pieces) for choice in event.get("choices", ()))
+
+
 def test_there_are_cases_of_every_wire():
     assert {case.values[0]["wire"] for case in CASES} == set(WIRES)
 
@@ -72,7 +76,8 @@ def test_clients_get_exactly_the_valid_calls_and_the_text(case, body):
     kinds = {call.id: call.kind for call in turn.calls if call.ok}
     wanted = [call for call in due(turn) if kinds.get(call[0]) != "builtin"]
     readings = [SDKS[wire](pieces)]
-    if wire == "openai-chat" and "custom" not in kinds.values() and b'"transcript"' not in body:  # It reads neither.
+    is_beyond_langchain = "custom" in kinds.values() or b'"transcript"' in body or has_other_choices(pieces)
+    if wire == "openai-chat" and not is_beyond_langchain:  # It skips the first two, and runs choices together.
         readings.append(langchain(pieces))
     for calls, text in readings:
         assert without_ids(brief(calls)) == without_ids(wanted)

@@ -7,7 +7,7 @@ from ..._core.states import CALLS, CUT, NORMAL, REFUSED
 from ..._json.loading import reload
 from ..._record import Part, ProviderPart, ReasoningPart, TextPart
 from ..._shapes import Fields, entries, fields, label, string
-from ..writing.base import Event, Writer, new_id, object_in, overlay
+from ..writing.base import Event, Writer, new_id, object_in
 from ..writing.listening import TEXT
 from ..writing.outgoing import Conclusion, Outgoing
 from ..writing.screening import is_call, screen
@@ -59,7 +59,7 @@ class AnthropicWriter(Writer, Anthropic):
                 return
             event["index"] = self.numbers[block.part]
         screen(event)
-        self.send(event)
+        self.send_unknown(event)
 
     def keep_alive(self) -> None:
         self.send({"type": "ping"})
@@ -81,9 +81,14 @@ class AnthropicWriter(Writer, Anthropic):
     def _start(self, content_block: Any, index: Any = None) -> Block:
         block = super()._start(content_block, index)
         part = block.part
-        if not (block.draft or (self.is_searched and type(part) is TextPart)):
+        is_withheld = self.is_searched if type(part) is TextPart else not part.data or is_call(part.data)
+        if not (block.draft or is_withheld):
             blank = {"text": ""} if type(part) is TextPart else {}
-            blank = {"thinking": "", "signature": part.data.get("signature") or ""} if _is_thinking(part) else blank
+            blank = (
+                {"thinking": "", "signature": part.data.get("signature") or ""}
+                if type(part) is ReasoningPart
+                else blank
+            )
             self.numbers[part] = self._open_block(part.data | blank, self._rest_of("content_block_start"))
         self._send_heard(part)
         return block
@@ -128,9 +133,9 @@ class AnthropicWriter(Writer, Anthropic):
         screen(event, ("usage",))
         held = self.message_delta
         for key in ("delta", "usage"):
-            overlay(held[key], object_in(event, key))
+            self.hold(held[key], object_in(event, key))
             event.pop(key, None)
-        overlay(held, event)
+        self.hold(held, event)
 
     def _rest_of(self, kind: str) -> Event:
         """The unknown fields of the event that is being read, if it is of this kind."""
@@ -218,7 +223,3 @@ class AnthropicWriter(Writer, Anthropic):
         cut = [block for block in self.cut_blocks if not (self.is_searched and "text" in fields(block))]
         message: Event = events[0]["message"] | self.message_delta["delta"] | {"content": content}
         return message | {"incomplete_content": cut} if cut else message
-
-
-def _is_thinking(part: Part) -> bool:
-    return type(part) is ReasoningPart

@@ -12,9 +12,11 @@ from .extras import REASONING_KEYS
 from .reader import ChatReader
 from .shortcuts import Chat
 
-_CALL_KEYS = ("tool_calls", "function_call")
+_NEVER_IN_DELTA = ("tool_calls", "function_call")
+_NEVER_IN_CHOICE = ("delta", "message", "messages", "error")  # An error that counts has been raised.
+_PROSE_KEYS = ("content", "refusal", *REASONING_KEYS)
 # Fields that repeat a chunk's tokens, whether those were prose or a call.
-ECHOES = ("text", "token_id", "token_ids", "tokens", "raw_output", "__verbose")
+ECHOES = frozenset(["text", "token_id", "token_ids", "tokens", "raw_output", "__verbose"])
 _PROVIDERS_OWN = ("executed_tools", "reasoning_details", "thinking_blocks", "reasoning_items")
 
 
@@ -29,43 +31,51 @@ class ChoiceCleaner(Chat):
         self.has_role = False
         self.withheld = False  # The last chunk had a piece of a call, or text that may be one.
         self.closing: Event = {}  # The fields of the choice that had the stop reason.
-        self._deltas: list[Fields] = []
+        self._delta: Event = {}  # Those that counted in the last chunk, as one.
+        self._deltas_read = 0
 
     def read_chunk(self, event: Event) -> None:
         ChatReader.read(self, event)
 
     def _read_delta(self, delta: Fields, is_whole: bool) -> bool:
-        self._deltas.append(delta)
-        return ChatReader._read_delta(self, delta, is_whole)
+        ran = self.builder.provider_calls
+        ran_before = len(ran)
+        has_content = ChatReader._read_delta(self, delta, is_whole)
+        if not delta.get("tool_call_id"):
+            overlay(self._delta, dict(delta))
+        elif len(ran) > ran_before:  # As content, a client would take the result for text. This is Groq's form.
+            tool = {"index": ran_before, "type": ran[-1], "output": delta.get("content")}
+            self._delta["executed_tools"] = [*entries(self._delta.get("executed_tools")), tool]
+        self._deltas_read += 1
+        return has_content
 
     def cleaned(self, choice: Event) -> Event:
         """The choice that was just read, as it may go on. Its stop reason is still there."""
-        deltas, self._deltas = self._deltas, []
-        delta: Event = {}
-        for given in deltas:
-            overlay(delta, self._hosted_result(given) if given.get("tool_call_id") else dict(given))
-        has_message = [choice.pop("message", None), choice.pop("messages", None)] != [None, None]
-        has_call = any([delta.pop(key, None) for key in _CALL_KEYS])  # noqa: C419 (each has to be removed)
+        delta, is_merged = self._delta, self._deltas_read > 1
+        self._delta, self._deltas_read = {}, 0
+        has_message = choice.get("message") or choice.get("messages")
+        has_call = bool(delta.get("tool_calls") or delta.get("function_call"))
+        if choice.get("delta") is None:  # From the plain Completions endpoint. It has become the content.
+            choice.pop("text", None)
+        for key in _NEVER_IN_CHOICE:
+            choice.pop(key, None)
+        for key in _NEVER_IN_DELTA:
+            delta.pop(key, None)
         content = delta.get("content")
-        self._put_prose(delta, choice, is_merged=len(deltas) > 1)
+        if content is not None or self.builder.heard:
+            self._put_prose(delta, choice, is_merged)
         self.withheld = has_call or (self.is_searched and (content or "") != (delta.get("content") or ""))
-        is_silent = not any(map(delta.get, ("content", "refusal", *REASONING_KEYS)))
-        if self.withheld or ((is_silent or has_message) and self.builder.calls_begun) or "delta" not in choice:
-            _drop_echoes(choice, delta, self.withheld or bool(self.builder.calls_begun))
+        if self.withheld or (self.builder.calls_begun and (has_message or not any(map(delta.get, _PROSE_KEYS)))):
+            drop_echoes(choice)
+            drop_echoes(delta)
+            _trim_logprobs(choice, string(delta.get("content")))
         if not self.has_role:
             delta["role"], self.has_role = "assistant", True
         elif delta.get("role") is not None:  # The SDK would join the repeats.
             del delta["role"]
         screen(delta, _PROVIDERS_OWN)
-        choice.pop("delta", None)
         screen(choice, ("logprobs",))
         return {"index": self.choice, "delta": delta} | choice | {"index": self.choice}
-
-    def _hosted_result(self, given: Fields) -> Event:
-        """As its content, a client would take it for the model's text. This is Groq's form."""
-        ran = self.builder.provider_calls
-        tool = {"index": len(ran) - 1, "type": ran[-1], "output": given.get("content")} if ran else None
-        return {"executed_tools": [tool]} if tool else {}
 
     def _put_prose(self, delta: Event, choice: Event, is_merged: bool) -> None:
         """The prose is what the builder heard: text, with no markup in it."""
@@ -99,20 +109,20 @@ def _keep_rest_of_content(content: Any, delta: Event, choice: Event) -> None:
             choice.setdefault("content_parts", []).append(part)
 
 
-def _drop_echoes(choice: Event, delta: Event, may_hold_a_call: bool) -> None:
-    """Logprobs stay for as long as their tokens spell the prose that goes on."""
-    choice.pop("text", None)
-    if not may_hold_a_call:
+def drop_echoes(holder: Event) -> None:
+    for key in ECHOES.intersection(holder):
+        del holder[key]
+
+
+def _trim_logprobs(choice: Event, text: str) -> None:
+    """They stay for as long as their tokens spell the text that goes on."""
+    if not choice.get("logprobs"):
         return
-    for key in ECHOES:
-        choice.pop(key, None)
-        delta.pop(key, None)
-    if logprobs := choice.get("logprobs"):
-        text, at, kept = string(delta.get("content")), 0, []
-        for entry in entries(fields(logprobs).get("content")):
-            token = string(fields(entry).get("token"))
-            if not (token and text.startswith(token, at)):
-                break
-            kept.append(entry)
-            at += len(token)
-        choice["logprobs"] = {"content": kept, "refusal": None} if kept else None
+    at, kept = 0, []
+    for entry in entries(fields(choice["logprobs"]).get("content")):
+        token = string(fields(entry).get("token"))
+        if not (token and text.startswith(token, at)):
+            break
+        kept.append(entry)
+        at += len(token)
+    choice["logprobs"] = {"content": kept, "refusal": None} if kept else None

@@ -7,70 +7,52 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from ..writing.base import Event
+from ..writing.screening import is_call_key
+from .reader import CALLS
 
 CHUNK = "chat.completion.chunk"
-Shape = tuple[tuple[str, Any], ...]
+# For a chunk, its choice and that one's delta: each key, and its value's type or, if that is empty, the value.
+Shape = tuple[tuple[tuple[str, Any], ...], ...]
 Decode = Callable[[bytes | memoryview], Any]
 
 _TEXT = Annotated[str, msgspec.Meta(min_length=1)]
-_BY_TYPE: dict[type, Any] = {str: str, int: int | float, float: int | float, bool: bool, type(None): None}
-_PATH = ("choices", "delta", "tool_calls", "function")  # The only fields that may hold anything but a scalar.
-_NAMED = ("id", "choices", "delta", "role")  # Those that the writer touches, beside `said`.
+_KINDS: dict[Any, Any] = {str: str, int: int | float, float: int | float, bool: bool, None: None, "": Literal[""]}
+_KINDS |= {"[]": tuple[()], "{}": msgspec.defstruct("Empty", [], forbid_unknown_fields=True)}
+_NAMED = ("id", "choices", "delta", "role", "finish_reason")  # The fields that the writer touches, beside `said`.
 
 
-class _NotFlat(Exception):
-    pass
+def shape_of(chunk: Event, choice: Event, delta: Event) -> Shape:
+    return tuple(
+        [
+            tuple([(key, type(value) if value else _kind_of_empty(value)) for key, value in holder.items()])
+            for holder in (chunk, choice, delta)
+        ]
+    )
 
 
-def shape_of(chunk: Event, said: str) -> Shape | None:
-    """Its fields and their types, with the delta's field `said` as text. None if any could hide a call."""
-    try:
-        return _shape(chunk, said, 0)
-    except _NotFlat:
-        return None
-
-
-def _shape(holder: Any, said: str, depth: int) -> Shape:
-    if type(holder) is not dict:
-        raise _NotFlat
-    shape = []
-    for key, value in holder.items():
-        kind = _BY_TYPE.get(type(value), _NotFlat)
-        if value and depth < len(_PATH) and key == _PATH[depth]:
-            is_listed = depth in (0, 2)
-            if is_listed and (type(value) is not list or len(value) > 1):
-                raise _NotFlat
-            kind = _shape(value[0] if is_listed else value, said, depth + 1)
-        elif depth == 2 and key == said:
-            kind = "said"
-        elif value == "" and depth < 3:  # An empty field of the delta, or an empty stop reason, has to stay so.
-            kind = "empty"
-        elif value == []:
-            kind = "none"
-        elif kind is _NotFlat:
-            raise _NotFlat
-        shape.append((key, kind))
-    return tuple(shape)
+def _kind_of_empty(value: Any) -> Any:
+    return value if value is None or value == "" else repr(value) if type(value) in (list, dict) else type(value)
 
 
 @lru_cache(128)
-def decoder_of(shape: Shape) -> Decode:
-    return msgspec.json.Decoder(_struct(shape, 0)).decode
+def decoder_of(shape: Shape, said: str) -> Decode | None:
+    """`said` is the delta's one field with content. None if another field could hide a call."""
+    chunk, choice, delta = shape
+    inner = _struct(delta, {said: msgspec.Raw if said == CALLS else _TEXT}, said)
+    inner = inner and _struct(choice, {"delta": inner, "index": Literal[0]})
+    inner = inner and _struct(chunk, {"choices": tuple[inner], "object": Literal["chat.completion.chunk"]})  # type: ignore[valid-type]
+    return msgspec.json.Decoder(inner).decode if inner else None
 
 
-def _struct(shape: Shape, depth: int) -> Any:
-    members: dict[str, tuple[Any, ...]] = {}
-    names = {}
-    for at, (key, kind) in enumerate(shape):
-        name = "said" if kind == "said" else key if key in _NAMED else f"field_{at}"
-        if type(kind) is tuple:
-            kind = tuple[_struct(kind, depth + 1)] if depth in (0, 2) else _struct(kind, depth + 1)  # type: ignore[misc]
-        elif (depth, key) == (0, "object"):
-            kind = Literal["chat.completion.chunk"]
-        elif (depth, key) == (1, "index"):
-            kind = Literal[0]
-        members[name], names[name] = (
-            (name, {"said": _TEXT, "empty": Literal[""], "none": tuple[()]}.get(kind, kind)),
-            key,
-        )
-    return msgspec.defstruct("Part", [*members.values()], rename=names, forbid_unknown_fields=True, gc=False)
+def _struct(members: tuple[tuple[str, Any], ...], pinned: dict[str, Any], said: str | None = None) -> Any:
+    typed, keys = [], {}
+    for at, (key, kind) in enumerate(members):
+        if key not in pinned and (kind not in _KINDS or (kind is str and is_call_key(key))):
+            return None
+        name = "said" if key == said else key if key in _NAMED else f"field_{at}"
+        typed.append((name, pinned[key] if key in pinned else _KINDS[kind]))
+        keys[name] = key
+    try:
+        return msgspec.defstruct("Part", typed, rename=keys, forbid_unknown_fields=True, gc=False)
+    except ValueError:  # It takes no key that needs an escape.
+        return None

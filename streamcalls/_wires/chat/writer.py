@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from msgspec import UNSET, DecodeError
 
@@ -14,11 +13,11 @@ from ..writing.encoding import unnamed_event
 from ..writing.listening import TEXT
 from ..writing.outgoing import Conclusion, Outgoing
 from ..writing.screening import is_call, screen
-from .cleaning import ECHOES, ChoiceCleaner
-from .extras import REASONING_KEYS, SIGNATURE_KEYS
+from .cleaning import ECHOES, ChoiceCleaner, drop_echoes
+from .extras import DELTA_KEYS, REASONING_KEYS, SIGNATURE_KEYS
 from .reader import CALLS, unwrapped
 from .reasons import hidden_reason
-from .shapes import CHUNK, Decode, decoder_of, shape_of
+from .shapes import CHUNK, Decode, Shape, decoder_of, shape_of
 from .shortcuts import Chat
 
 MOST_CHOICES = 128  # OpenAI's own limit on `n`.
@@ -42,19 +41,19 @@ class ChatWriter(Writer, ChoiceCleaner):
         self.envelope: Event = {}  # What every chunk of ours has.
         self.last_fields: Event = {}  # Of the held chunks that had choices. They go beside the last stop reason.
         self.report: Event = {}  # Of those that had usage and no choices.
-        self.seen: set[str] = set()  # The keys that have gone on with a value.
+        self.seen = {"choices", "delta", "id", "object", *_ENVELOPE}  # The keys whose plain values are no news.
         self.like_last: Decode | None = None  # Takes only chunks that need the same as the last did.
-        self.shapes: set[Any] = set()
+        self.shapes: set[Shape] = set()
 
     @staticmethod
     def is_whole(event: Event) -> bool:
-        choices = [*map(fields, entries(event.get("choices")))]
-        if event.get("object") == CHUNK or any(choice.get("delta") for choice in choices):
+        if event.get("object") == CHUNK:
             return False
-        is_answered = any(
-            choice.get("message") or choice.get("messages") or choice.get("finish_reason") for choice in choices
-        )
-        return is_answered or event.get("object") == "chat.completion"
+        choices = [*map(fields, entries(event.get("choices")))]
+        if any(fields(choice.get("delta")).get(key) for choice in choices for key in DELTA_KEYS):
+            return False  # Perplexity's whole responses have a delta too, but an empty one.
+        is_answered = any(choice.get(key) for choice in choices for key in ("message", "messages", "finish_reason"))
+        return is_answered or (event.get("object") == "chat.completion" and not choices)
 
     def skim_json(self, data: bytes | memoryview) -> bool:
         """The shortcut, which holds no rule: a chunk with just the fields of the last is treated as that was."""
@@ -68,7 +67,8 @@ class ChatWriter(Writer, ChoiceCleaner):
             return Chat.skim_json(self, data)
         if chunk.id != self.steady_id:
             self.read_id(chunk.id)
-        delta = chunk.choices[0].delta
+        (choice,) = chunk.choices
+        delta = choice.delta
         self.add_prose(delta.said)
         if self.is_searched and self.expected == "content" and self.builder.heard != [(TEXT, delta.said)]:
             self.flush()
@@ -77,88 +77,110 @@ class ChatWriter(Writer, ChoiceCleaner):
         chunk.id = self.envelope["id"]
         if getattr(delta, "role", None):
             delta.role = UNSET
+        if getattr(choice, "finish_reason", None) is not None:
+            choice.finish_reason = None
         self.out.append(unnamed_event(chunk))
         return True
 
     def pass_on(self, event: Event) -> None:
         self.like_last = None
+        self.read_chunk(event)
         if event.get("choices") is None:
-            self.read_chunk(event)
-            if "choices" not in unwrapped(event):
+            if "choices" in unwrapped(event):
+                event = dict(unwrapped(event))
+            elif event.get("object") != CHUNK and not event.get("usage"):
                 self.pass_unknown(event)
                 return
-            event = dict(unwrapped(event))
-        else:
-            self.read_chunk(event)
-        shape = self._shape_of(event)
-        sent, choices = self.sent, self._cleaned_choices(event)
-        self._pass_chunk(event, choices)
-        is_routine = (self.sent == sent) if self.expected is CALLS else (self.sent == sent + 1 or self.withheld)
-        if shape and is_routine and (shape in self.shapes or len(self.shapes) < _MOST_SHAPES):
+        said = self.expected
+        shape = said and self._shape_of(event, said)
+        is_sent = self._pass_chunk(event, self._cleaned_choices(event))
+        # A piece of a call went on only if it had news, which the same fields again will not be.
+        is_routine = said is CALLS or is_sent or self.withheld
+        if said and shape and is_routine and (shape in self.shapes or len(self.shapes) < _MOST_SHAPES):
             self.shapes.add(shape)
-            self.like_last = decoder_of(shape)
+            self.like_last = decoder_of(shape, said)
 
     def pass_unknown(self, event: Event) -> None:
         if event and not (string(event.get("type")).startswith(_HELPER_EVENTS) or is_call(event)):
+            event.pop("error", None)  # It is empty, or the reader would have raised. The SDK raises for some.
             screen(event)
-            self.send(event)
+            self.send_unknown(event)
 
-    def _shape_of(self, chunk: Event) -> Any:
+    def _shape_of(self, chunk: Event, said: str) -> Shape | None:
         """Only of a chunk that the reader's own shortcuts would take, and that needs no more mending than ours does."""
-        key, choices = self.expected, chunk["choices"]
-        if key is None or self.choice or self.kept is not None or type(choices) is not list or len(choices) != 1:
+        choices = chunk.get("choices")
+        if self.choice or self.kept is not None or type(choices) is not list or len(choices) != 1:
             return None
-        choice = fields(choices[0])
-        delta = fields(choice.get("delta"))
-        is_plain = choice.get("index") == 0 and not choice.get("finish_reason") and self._has_only(key, delta)
-        if not (is_plain and delta.get(key) and string(chunk.get("id")) and chunk.get("object") == CHUNK):
+        choice = choices[0]
+        if type(choice) is not dict or type(delta := choice.get("delta")) is not dict or not delta.get(said):
             return None
-        return shape_of(chunk, "" if key is CALLS else key) if key is CALLS or type(delta[key]) is str else None
+        is_plain = choice.get("index") == 0 and choice.get("finish_reason") in (None, "") and chunk.get("error") is None
+        is_labelled = string(chunk.get("id")) and chunk.get("object") == CHUNK
+        has_only = (said is CALLS or type(delta[said]) is str) and self._has_only(said, delta)
+        has_news = any(value for key, value in delta.items() if key != said and key != "role")
+        return (
+            shape_of(chunk, choice, delta)
+            if is_plain and is_labelled and has_only and not (said is CALLS and has_news)
+            else None
+        )
 
     def _cleaned_choices(self, chunk: Event) -> list[Event]:
         given: dict[int, list[Event]] = {}
-        for choice in entries(chunk["choices"]):
+        for choice in entries(chunk.get("choices")):
             choice = choice if type(choice) is dict else {}
             if (index := choice.get("index") or 0) not in range(MOST_CHOICES):
                 raise StreamError(f"a choice's index is not one from 0 to {MOST_CHOICES - 1}")
             given.setdefault(int(index), []).append(choice)
-        for index in given.keys() - self.cleaners.keys():
-            self.cleaners[index] = self.new_choice(index)
         for index in given or (self.cleaners if chunk.get("usage") else ()):
             if index != self.choice:
-                self.cleaners[index].read_chunk(chunk | {"choices": given.get(index, [])})
+                self._cleaner(index).read_chunk(chunk | {"choices": given.get(index, [])})
         return [self.cleaners[index].cleaned(given[index][-1]) for index in sorted(given)]
 
-    def _pass_chunk(self, chunk: Event, choices: list[Event]) -> None:
-        """Hold the stop reasons and the closing usage, and send the rest."""
+    def _cleaner(self, index: int) -> ChoiceCleaner:
+        if index not in self.cleaners:
+            self.cleaners[index] = self.new_choice(index)
+        return self.cleaners[index]
+
+    def _pass_chunk(self, chunk: Event, choices: list[Event]) -> bool:
+        """Hold the stop reasons and the closing usage, and send the rest. Returns whether there was any."""
+        chunk.pop("error", None)
         screen(chunk, _KNOWN)
-        has_usage = any(map(count, fields(chunk.get("usage")).values()))
-        withheld = any(self.cleaners[choice["index"]].withheld for choice in choices)
-        for key in ECHOES if withheld or self.builder.calls_begun else ():
-            chunk.pop(key, None)
-        if choices or has_usage:
+        has_usage = bool(chunk.get("usage")) and any(map(count, fields(chunk["usage"]).values()))
+        withheld = is_closing = is_said = False
+        for choice in choices:
+            withheld |= self.cleaners[choice["index"]].withheld
+            is_said |= any(choice["delta"].values())
+            is_closing |= self._hold_stop(choice)
+        if withheld or self.builder.calls_begun:
+            drop_echoes(chunk)
+        if choices or has_usage or chunk.get("id"):
             self._mend(chunk)
-        is_closing = any([self._hold_stop(choice) for choice in choices])  # noqa: C419 (each has to be held)
-        is_said = any(any(choice["delta"].values()) for choice in choices)
         if is_closing or (has_usage and not is_said):
-            overlay(self.last_fields if choices else self.report, chunk)
+            self.hold(self.last_fields if choices else self.report, chunk)
             if not is_said:
-                return
+                return False
             chunk = {key: value for key, value in chunk.items() if key not in _USAGE_KEYS}
         elif has_usage:  # A running count, which outdates any that is held.
             self.last_fields.pop("usage", None)
             self.report.clear()
-        holders = [chunk, *choices]
-        news = [key for holder in holders for key, value in holder.items() if value and self._is_news(key, value)]
-        if is_said or news or not withheld:
-            self.seen.update(news)
-            self._send_chunk(chunk, choices)
+        if not (self._has_news([chunk, *choices]) or is_said) and withheld:
+            return False
+        self._send_chunk(chunk, choices)
+        return True
 
-    def _is_news(self, key: str, value: Any) -> bool:
-        return key not in ("choices", "delta") and (key not in self.seen or type(value) in (dict, list))
+    def _has_news(self, holders: list[Event]) -> bool:
+        """Whether a field is more than the labels that every chunk repeats."""
+        has_news = False
+        for holder in holders:
+            for key, value in holder.items():
+                if value and key not in self.seen:
+                    has_news = True
+                    if type(value) is not dict and type(value) is not list:
+                        self.seen.add(self.builder.hold(key))
+        return has_news
 
     def _mend(self, chunk: Event) -> None:
-        if not self.envelope or (self.last_id and not self.sent):
+        if not self.envelope:
             self.envelope = {"id": self.builder.id or new_id("chatcmpl-"), "object": CHUNK}
             self.envelope |= {"created": int(time.time()), "model": ""}
             self.envelope |= {key: chunk[key] for key in _ENVELOPE if chunk.get(key)}
@@ -170,7 +192,8 @@ class ChatWriter(Writer, ChoiceCleaner):
         if not reason or reason == "null":
             return False
         is_sent_now = any(choice["delta"].values())
-        overlay(self.cleaners[choice["index"]].closing, choice | {"logprobs": None} if is_sent_now else choice)
+        held = {key: value for key, value in choice.items() if not (is_sent_now and key in ("logprobs", *ECHOES))}
+        self.hold(self.cleaners[choice["index"]].closing, held)
         return True
 
     def _send_chunk(self, chunk: Event, choices: list[Event]) -> None:
@@ -181,9 +204,7 @@ class ChatWriter(Writer, ChoiceCleaner):
     def _open_lower_choices(self, index: int) -> None:
         """The SDK takes a choice's index for its place in a list."""
         for lower in range(index):
-            if lower not in self.cleaners:
-                self.cleaners[lower] = self.new_choice(lower)
-            if not self.cleaners[lower].has_role:
+            if not self._cleaner(lower).has_role:
                 self.send(self.envelope | {"choices": [self.cleaners[lower].cleaned({"finish_reason": None})]})
 
     def flush(self) -> None:
@@ -210,7 +231,7 @@ class ChatWriter(Writer, ChoiceCleaner):
             reason = self._send_calls(cleaner, conclusion.calls) or _stop_word(conclusion)
             choice = cleaner.closing | {"index": cleaner.choice, "delta": {}, "finish_reason": reason}
             if hidden_reason(choice) and conclusion.stop not in (CUT, REFUSED):  # It would take the calls back.
-                choice.pop("native_finish_reason", None)
+                choice["native_finish_reason"] = reason
                 object_in(choice, "provider_specific_fields").pop("native_finish_reason", None)
             self.send(self.envelope | (self.last_fields if cleaner is ended[-1][0] else {}) | {"choices": [choice]})
         if self.report:
@@ -236,9 +257,6 @@ class ChatWriter(Writer, ChoiceCleaner):
                 whole = choices.setdefault(choice["index"], {"index": choice["index"], "message": {"content": None}})
                 _add_delta(whole["message"], choice.pop("delta"))
                 overlay(whole, choice)
-        for whole in choices.values():
-            if whole["finish_reason"] not in ("length", "content_filter"):
-                whole.pop("native_finish_reason" if hidden_reason(whole) else "", None)
         return response | {"object": "chat.completion", "choices": [choices[index] for index in sorted(choices)]}
 
 

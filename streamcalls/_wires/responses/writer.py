@@ -90,7 +90,7 @@ class ResponsesWriter(Writer, Responses):
             if "response" in event:
                 event["response"] = self._response_in(event)
             screen(event, ("response",))
-            self.send(event)
+            self.send_unknown(event)
 
     # The response
 
@@ -126,7 +126,7 @@ class ResponsesWriter(Writer, Responses):
         if self.is_searched and item.type == "message":
             self._close_own()
             self.searched = data
-        elif item.type and not _may_be_a_call(data):
+        elif not (_is_unreadable(item.type) or _may_be_a_call(data)):
             id = string(data.get("id")) or string(event.get("item_id"))
             self.passing[item] = self._announce(data | {"id": id} if id else data, self._rest_of(_ITEM_EVENTS[0]))
         return item
@@ -144,7 +144,7 @@ class ResponsesWriter(Writer, Responses):
     def _finish(self, item: Item, data: dict[str, Any], is_cut: bool = False) -> None:
         super()._finish(item, data, is_cut)
         sent = self.passing.get(item)
-        if item.draft or kind_of(data) or not item.type:
+        if item.draft or kind_of(data) or _is_unreadable(item.type):
             return
         if self.is_searched and item.type == "message":
             self._keep_annotations(data)
@@ -172,7 +172,7 @@ class ResponsesWriter(Writer, Responses):
         sent = self.passing.get(item)
         if self.is_searched and item.type == "message" and "annotation" in event:
             sent = self._own_item("message")
-            sent.annotations.append(event["annotation"])
+            sent.annotations.append(self.builder.hold(event["annotation"]))
         is_its_own = kind.startswith(f"response.{item.type}")
         if sent is None or sent.is_done or (not is_its_own and (is_call_type(kind) or is_call(event))):
             return
@@ -189,7 +189,7 @@ class ResponsesWriter(Writer, Responses):
             if (part_type := string(part.get("type"))) in _ITEM_OF:  # Its text follows in deltas.
                 event["part"] = part | _content_part(part_type, "", part.get("annotations") or [])
             event["content_index"] = len(sent.parts)
-            sent.parts.append(part_type)
+            sent.parts.append(self.builder.hold(part_type))
             return bool(part)
         part_type = string(part.get("type")) or kind.removeprefix("response.").partition(".")[0]
         if part_type in _ITEM_OF:
@@ -338,7 +338,14 @@ class ResponsesWriter(Writer, Responses):
     def fold(self, events: list[Event]) -> Event:
         """Here the calls can keep their places."""
         response: Event = events[-1]["response"]
+        if response["status"] == "incomplete" and self.response.get("status") in ("queued", "in_progress"):
+            response = self.response  # It runs in the background, and the client will ask again.
         return response | {"output": [sent.data for sent in sorted(self.output, key=lambda sent: sent.place)]}
+
+
+def _is_unreadable(kind: str) -> bool:
+    """Whether an item has no type, or another wire's word for a call. Nobody has checked what it holds."""
+    return kind in ("", "function", "tool_call", "tool_calls", "tool_use")
 
 
 def _may_be_a_call(data: Event) -> bool:

@@ -25,6 +25,7 @@ class Writer(Wire):
 
     builder: ListeningBuilder
     has_event_names: ClassVar[bool] = True
+    event_name: Callable[[], str] = str  # Of the server-sent event that is being read, if it has one.
 
     def attach(self, out: list[bytes], may_be_whole: bool) -> None:
         """Write to `out`. `may_be_whole` says that the input did not come as server-sent events."""
@@ -77,6 +78,20 @@ class Writer(Wire):
         else:
             self.kept.append(event)
 
+    def send_unknown(self, event: Event) -> None:
+        """Under the name that it came with, where it has no type to say the same."""
+        name = self.event_name()
+        if name and self.kept is None and (not self.has_event_names or "type" not in event):
+            self.sent += 1
+            self.out.append(named_event(event, name))
+        else:
+            self.send(event)
+
+    def hold(self, held: Event, later: Event) -> None:
+        """`overlay`, where new keys count against the turn's limit."""
+        self.builder.hold([key for key in later if key not in held])
+        overlay(held, later)
+
     def reader_for(self, chunk: Any) -> Callable[[Any], None]:
         return self.read
 
@@ -119,4 +134,6 @@ def object_in(holder: Event, key: str) -> Event:
 
 def overlay(held: Event, later: Event) -> None:
     """Add a later event's fields to those held. A null leaves an earlier value standing."""
-    held.update({key: value for key, value in later.items() if value is not None or key not in held})
+    held.update(
+        later if not held else {key: value for key, value in later.items() if value is not None or key not in held}
+    )

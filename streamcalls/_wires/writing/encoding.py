@@ -31,8 +31,8 @@ def unnamed_event(event: Any) -> bytes:
     return b"data: %b\n\n" % encoded(event)
 
 
-def named_event(event: dict[str, Any]) -> bytes:
-    name = string(event.get("type"))
+def named_event(event: dict[str, Any], name: str = "") -> bytes:
+    name = name or string(event.get("type"))
     return b"event: %b\ndata: %b\n\n" % (name.encode(), encoded(event)) if _is_name(name) else unnamed_event(event)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from ..._shapes import Fields
 
 # Any wire's words for a client's call, since gateways attach the event of the provider behind them.
-_is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
+is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
 is_call_type = re.compile(
     r"tool.?call|(?<!server_)(?<!mcp_)tool.?use|function|input_json|(?:shell|computer|apply_patch)_call(?!_output)"
 ).search
-_CONTAINERS = (dict, list)
+_TEXT_KEYS = frozenset(["arguments", "partial_json", "tool_calls", "function_call"])  # Where text is a call's too.
 
 
 def is_call(value: Fields) -> bool:
@@ -21,12 +21,19 @@ def is_call(value: Fields) -> bool:
 
 def screen(holder: dict[str, Any], known: Container[str] = ()) -> None:
     """Remove whatever looks like a call from the fields that are not `known`, at any depth."""
-    for key in [key for key, value in holder.items() if key not in known and value]:
-        value = holder[key]
-        if (type(value) is dict and is_call(value)) or (type(value) in (str, *_CONTAINERS) and _is_call_key(str(key))):
-            del holder[key]
-        elif type(value) in _CONTAINERS:
-            _screen_within(value)
+    calls = []
+    for key, value in holder.items():
+        kind = type(value)
+        if kind is str:
+            if key in _TEXT_KEYS and value and key not in known:
+                calls.append(key)
+        elif (kind is dict or kind is list) and value and key not in known:
+            if is_call_key(str(key)) or (kind is dict and is_call(value)):
+                calls.append(key)
+            else:
+                _screen_within(value)
+    for key in calls:
+        del holder[key]
 
 
 def _screen_within(value: Any) -> None:
