@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from .._parser import Options
 from .._record import WireName
 from .._running.options import Approve, AsyncApprove, check_approve, refusal_in
+from .._sources import AsyncSource, HttpResponse, Source, is_whole
 from .._tools.signatures import is_async
 from .._tools.toolset import Tools
 from .._turn import Turn
 from .._wires.writing.encoding import encoded, error_json, error_object
-from .source import AsyncSource, HttpResponse, Source, is_whole
 
 if TYPE_CHECKING:
     from asyncio import Task

@@ -40,16 +40,15 @@ class _Listener(Driver):
     def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
         return ListeningBuilder(tools, limits)
 
-    def _say(self) -> Callable[[str], None]:
-        return self._text.feed if self._text else self._builder.say
-
 
 class _OtherChoice(_Listener):
     """The turn of a choice other than the caller's. The writer gives its reader the chunks."""
 
     def __init__(self, tools: Toolset | None, **options: Unpack[Options]) -> None:
         super().__init__(tools, **options)
-        self._wire = self.cleaner = ChoiceCleaner(self._builder, self._say(), self._choice)
+        reader = self._recognise({"choices": []})
+        assert reader
+        self._wire = self.cleaner = ChoiceCleaner(self._builder, reader.say, self._choice)
 
 
 class Relayer(_Listener):
@@ -158,33 +157,34 @@ class Relayer(_Listener):
         return piece
 
     def _step_unsettled(self, chunk: Any) -> None:
-        if not self._first_byte and isinstance(chunk, (bytes, bytearray, memoryview, str)) and not self._is_text(chunk):
+        if not self._first_byte and self._is_of_a_body(chunk):
             data = chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else bytes(chunk)
             self._first_byte = data.lstrip(_BLANKS)[:1]
         self.feed(chunk)
-        if self._text_head:
-            writer = self._writer or self._attach(ChatWriter, may_be_whole=False)
+        if self._text and self._text_head:
+            writer = self._writer or self._attach(ChatWriter, self._text.feed, may_be_whole=False)
             writer.flush()
         elif self._writer:
             for event in self._early if self._writer.kept is None else ():
                 self._writer.pass_unknown(event)
             self._is_settled = True
 
-    def _is_text(self, chunk: Any) -> bool:
-        return isinstance(chunk, str) and self._text is not None and self._wire_name is None
+    def _is_of_a_body(self, chunk: Any) -> bool:
+        is_text = isinstance(chunk, str) and self._text is not None and self._wire_name is None
+        return isinstance(chunk, (bytes, bytearray, memoryview, str)) and not (is_text or self._connection)
 
     def _recognise(self, chunk: Any) -> Wire | None:
-        if super()._recognise(chunk) is None:
+        if (reader := super()._recognise(chunk)) is None:
             if len(self._early) < _MOST_EARLY_EVENTS:
                 self._early.append(copy_of(chunk))
             return None
         if self._wire_name not in _WRITERS:
             raise StreamError(f"a relay writes only {', '.join(_WRITERS)}, and the input is {self._wire_name}")
-        self._wire = self._attach(_WRITERS[self._wire_name], may_be_whole=self._first_byte in (b"", b"{"))
+        self._wire = self._attach(_WRITERS[self._wire_name], reader.say, may_be_whole=self._first_byte in (b"", b"{"))
         return self._wire
 
-    def _attach(self, writer_type: type[Writer], may_be_whole: bool) -> Writer:
-        writer = self._writer = writer_type(self._builder, self._say(), self._choice)
+    def _attach(self, writer_type: type[Writer], say: Callable[[str], None], may_be_whole: bool) -> Writer:
+        writer = self._writer = writer_type(self._builder, say, self._choice)
         writer.attach(self._pieces, may_be_whole)
         writer.event_name = self._event_name
         if isinstance(writer, ChatWriter):

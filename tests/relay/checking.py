@@ -5,8 +5,9 @@ import re
 
 import streamcalls
 from streamcalls import StreamError
+from streamcalls._strings import join_prose
 
-from ..support.reading import iterated
+from ..support.reading import iterated, outcomes
 
 WIRES = ["openai-chat", "openai-responses", "anthropic"]
 STAND_IN = "invalid_tool_call"
@@ -31,7 +32,7 @@ def due(turn, allows=lambda call: True):
     """The calls that a client has to end up with, as (id, name, arguments). Only a stand-in's `tool` is given."""
     kept = [call for call in turn.calls if call.id not in turn.retracted and (call.ok or call.reason != "withdrawn")]
     return [
-        (call.id, call.name, call.arguments) if call.ok and allows(call) else (call.id, STAND_IN, call.name)
+        (call.id, call.name, call.arguments) if call.ok and allows(call) else (call.id, STAND_IN, join_prose(call.name))
         for call in kept
         if turn.ending != "refused"
     ]
@@ -75,3 +76,12 @@ def steps(chunks, tools=None, **options):
     for piece in streamcalls.relay(source(), tools, **options):
         sent[-1] += piece
     return sent[:-1], sent[-1]
+
+
+def check_relay(chunks, allows, **options):
+    """For any input: the relay's turn is `wrap`'s, and its output reads as that turn, cleaned."""
+    pieces, turn, error = relayed(chunks, approve=allows, **options)
+    _, wrapped, wrap_error = iterated(chunks, **options)
+    if not error:
+        assert (repr(outcomes(turn)), turn.ending, wrap_error) == (repr(outcomes(wrapped)), wrapped.ending, None)
+    read_again(pieces, turn, error, allows)

@@ -200,9 +200,7 @@ class AnthropicWriter(Writer, Anthropic):
         block = call.data | {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
         block.pop("toolset_name", None)
         screen(block, ("input",))
-        number = self._open_block(
-            block | ({"toolset_name": call.namespace} if call.namespace else {}), {}, call.place + 0.5
-        )
+        number = self._open_block(block | ({"toolset_name": call.namespace} if call.namespace else {}), {}, call.place)
         self._send_delta(number, {"type": "input_json_delta", "partial_json": call.text})
         self._close_block(number, {})
 

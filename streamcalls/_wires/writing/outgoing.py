@@ -25,7 +25,7 @@ class Outgoing(Struct):
     kind: Kind
     text: str  # Strict JSON, or a custom call's input.
     data: dict[str, Any]  # The provider's own fields, such as signatures.
-    place: int  # How many calls had begun before it.
+    place: float  # Between the prose that came before it began, and after: see `Builder.calls_begun`.
     valid: ToolCall | None = None
 
     def refuse(self, message: str) -> None:
@@ -48,15 +48,15 @@ def _calls_of(record: Record) -> list[Outgoing]:
     parts = [part for part in record.parts if isinstance(part, CallPart)]
     never_came = record.calls[sum(len(part.calls) for part in parts) :]
     is_coerced = Quirk.ARGUMENTS_COERCED.code in record.quirks
-    outgoing = []
+    outgoing = {}
     for place, part in enumerate([*parts, CallPart({}, True, [*never_came])]):
         for position, call in enumerate(part.calls if part.is_replayed else ()):
             if call.id not in record.retracted and (call.ok or call.reason != "withdrawn"):
-                outgoing.append(_outgoing(call, part.data_for(position), place, is_coerced))
-    return outgoing
+                outgoing[call.index] = _outgoing(call, part.data_for(position), place + 0.5, is_coerced)
+    return [outgoing[index] for index in sorted(outgoing)]
 
 
-def _outgoing(call: Call, data: dict[str, Any], place: int, is_coerced: bool) -> Outgoing:
+def _outgoing(call: Call, data: dict[str, Any], place: float, is_coerced: bool) -> Outgoing:
     if call.ok:
         return Outgoing(call.id, call.name, call.namespace, call.kind, _text_of(call, is_coerced), data, place, call)
     invalid = Outgoing(call.id, call.name, None, "function", "", data, place)
