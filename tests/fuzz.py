@@ -11,10 +11,13 @@ if __name__ == "__main__":
 
     with atheris.instrument_imports(include=["streamcalls"]):
         import streamcalls._core.live
+        import streamcalls._relay.relayer
         import streamcalls._text
 
 import streamcalls
 
+from .relay.checking import WIRES as RELAYED_WIRES
+from .relay.checking import check_relay
 from .support.reading import agreed, declare, pushed, watched
 from .support.strategies import damaged, ends_by_character, ends_by_scanner, markers_of
 from .support.syntaxes import SYNTAXES, WRITERS
@@ -95,7 +98,20 @@ def text(dice):
     check([[written], dice.cut(written)], **dice.options(), syntax=syntax, prompt=dice.choose(["", "", "<think>"]))
 
 
-TARGETS = {target.__name__: target for target in (framing, wires, routing, arguments, text)}
+def relay(dice):
+    """A second reading finds just the approved calls, the same prose and no quirk."""
+    wire = dice.choose(RELAYED_WIRES)
+    syntax = dice.choose([None, None, "hermes"])
+    script = Script(text="<think>Hm</think>Hi" + WRITERS[syntax](CALLS), cut=SCRIPT.cut) if syntax else SCRIPT
+    events = dice.choose([events_of(wire, script), events_of(wire, script), [response_of(wire, script)]])
+    for _ in range(dice.choose([1, 1, 2, 4])):
+        events = damaged(events, dice.choose)
+    options, name = dice.options() | {"syntax": syntax}, dice.choose(["f", "g"])
+    for form in (events, dice.cut(b"".join(body_of(dice.choose(["openai-chat", "ollama"]), events)))):
+        check_relay(form, lambda call: call.name == name, **options)
+
+
+TARGETS = {target.__name__: target for target in (framing, wires, routing, arguments, text, relay)}
 
 if __name__ == "__main__":
     chosen = TARGETS[sys.argv.pop(1)]
