@@ -24,7 +24,7 @@ PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md",
 EXAMPLES = {
     f"{path.stem}-{at}": code
     for path, page in PAGES.items()
-    if path.name != "recipes.md"  # Each has a test of its own, in running/.
+    if path.name not in ("recipes.md", "relay.md")  # Each has a test of its own, in running/ or relay/.
     for at, code in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
 }
 FIVE = [("get_current_weather", {"location": city}) for city in ("San Francisco", "Paris", "Beijing")]
