@@ -6,7 +6,7 @@ from enum import Enum
 class Quirk(Enum):
     """A member's name, in lower case, is its code in `Turn.quirks`. The docs and the command print its sentence."""
 
-    ID_MISSING = "A call had no id, so one was made."
+    ID_MISSING = "A call began with no id."
     ID_REUSED = "Two calls had the same id, so one was made for the second."
     ID_CHANGED = "A call's id changed while it was streamed."
     INDEX_MISSING = "A call's delta had no index."
@@ -33,7 +33,7 @@ class Quirk(Enum):
     CALL_IN_TEXT = "A call came as markup in the text."
     CALL_IN_REASONING = "A call came as markup at the end of the reasoning."
     START_MISSING = "Content came before the event that starts its block, or without one."
-    END_MISSING = "A call never got the event that ends it."
+    END_MISSING = "A call or a block never got the event that ends it."
     EVENT_UNADDRESSED = "An event did not say which item it belongs to."
     ITEM_ID_CHANGED = "An item's id changed from event to event."
     FINAL_CONTRADICTS = "The final response gave a call other arguments than the stream had."

@@ -1,12 +1,11 @@
 """The assistant's turn as it has to go back, and the answers that follow it."""
 
-import copy
 import json
 import re
 from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
-from msgspec import Struct, structs
+from msgspec import Struct, structs, to_builtins
 
 from ._events import Call, has_arguments
 from ._json.loading import dump, reload
@@ -47,7 +46,7 @@ class Answer(Struct):
     @property
     def own_value(self) -> Any:
         """A copy to put in a message, which the caller may change."""
-        return copy.deepcopy(self.value)
+        return to_builtins(self.value)
 
     @property
     def content(self) -> str:
@@ -145,11 +144,11 @@ class Transcript:
                 continue
             if not isinstance(part, CallPart):
                 if not self._is_stored:
-                    yield structs.replace(part, data=copy.deepcopy(part.data)), None
+                    yield structs.replace(part, data=to_builtins(part.data)), None
                 continue
             for position, call in enumerate(part.calls):
                 data = part.data_for(position)
-                yield CallPart(copy.deepcopy(data) if data else data, True, [call]), self._answers[call.index]
+                yield CallPart(to_builtins(data) if data else data, True, [call]), self._answers[call.index]
 
 
 def is_known_to_server(part: Part, call: Call) -> bool:

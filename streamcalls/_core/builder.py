@@ -9,7 +9,7 @@ from .._buffer import Budget
 from .._errors import StreamError
 from .._events import Call, Kind
 from .._faults import CUT_OFF, Fault
-from .._json.splitting import Reading, has_structure
+from .._json.splitting import Reading, has_structure, is_placeholder
 from .._limits import Limits
 from .._quirks import Quirk
 from .._record import CallPart, Ending, Record, Usage, WireName
@@ -64,6 +64,7 @@ class Builder(PartWriter):
         self.usage: Usage | None = None
         self.is_refused = False
         self.holds_calls = False
+        self._has_started = False
         self._heads: dict[Draft, bool] | None = None  # Worked out at the end of the turn, if a call has no text.
         self.out: list[Any] = []
         self.calls: list[Call] = []
@@ -90,9 +91,11 @@ class Builder(PartWriter):
     # The response
 
     def start(self, id: str = "", model: str = "") -> None:
-        """The wire's opening event. After content it is a restart, unless the provider had announced one."""
-        if self.parts and self.stopped not in (PAUSED, CONTINUED):
+        """The wire's opening event. A second one after content is a restart, unless the provider had announced it."""
+        is_announced = self.stopped is CONTINUED or (self.stopped is PAUSED and not self._drafts)
+        if self.parts and self._has_started and not is_announced:
             self.restart()
+        self._has_started = True
         self.reopen()
         self.identify_response(id, model)
 
@@ -116,13 +119,17 @@ class Builder(PartWriter):
         if usage.input_tokens is not None or usage.output_tokens is not None:
             self.usage = usage
 
+    def tool_name(self, name: str) -> str:
+        """The declared name that a call's name stands for, or else that name."""
+        return self._judge.declared(name)
+
     def ran_by_provider(self, name: str) -> None:
         self.provider_calls.append(self.hold(name))
 
     def load_tools(self, definitions: list[Any]) -> None:
         """The response itself has declared more tools."""
         self._loaded_tools += definitions
-        if self._judge.tools is not None:
+        if definitions and self._judge.tools is not None:
             self._judge.tools = self._judge.tools.extended(definitions)
 
     def stop(self, stop: Stop, reason: str | None = None) -> None:
@@ -198,9 +205,7 @@ class Builder(PartWriter):
         if self._drafts and draft.origin is not self._drafts[0].origin:  # One of the two is from the text.
             self._judge.watch_for_repeats()
         if self.stopped and draft.origin is not TEXT:
-            if self.stopped is not CONTINUED:
-                self.note(Quirk.STOP_EARLY)
-            self.reopen()
+            self._begin_after_stop(draft)
         draft.is_withdrawn = self.is_refused
         if draft.id:
             self._judge.claim_id(draft)
@@ -209,6 +214,14 @@ class Builder(PartWriter):
         self._drafts.append(draft)
         self._held.append(draft)
         return draft
+
+    def _begin_after_stop(self, draft: Draft) -> None:
+        """After the wire's last event, a second call to the same tool is the response coming again."""
+        if self.phase is CONCLUDED and any(earlier.name == draft.name for earlier in self._drafts):
+            self.restart()
+        if self.stopped is not CONTINUED:
+            self.note(Quirk.STOP_EARLY)
+        self.reopen()
 
     def identify(
         self, draft: Draft, id: str = "", *, index: Any = None, namespace: str = "", kind: Kind | None = None
@@ -219,7 +232,7 @@ class Builder(PartWriter):
         if not draft.calls:
             draft.namespace = namespace or draft.namespace
         if id and id != draft.id:
-            draft.id = id
+            draft.id = self.hold(id)
             self._judge.claim_id(draft)
 
     def add(self, draft: Draft, fragment: Any) -> None:
@@ -239,23 +252,38 @@ class Builder(PartWriter):
             self.note(Quirk.ARGUMENTS_AS_OBJECT)
         return as_text(arguments)
 
-    def restate(self, draft: Draft, text: str, name: str = "") -> None:
-        """A call's arguments, whole. Before its end the latest count. After it, others take the call back."""
+    def restate(self, draft: Draft, text: str, name: str = "", is_final: bool = False) -> None:
+        """A call's arguments, whole. Before its end the latest count. After it, other values take the call back."""
         if draft.is_too_long or (draft.text_hash is not None and draft.text_hash == hash(text)):
             return
-        if draft.life is not OPEN and not draft.is_withdrawn and differs(draft, text, name, self.limits):
-            self.note(Quirk.FINAL_CONTRADICTS)
-            self.withdraw(draft)
-        if not text or (text == "{}" and not draft.is_blank()):
+        if (is_final or draft.life is not OPEN) and not draft.is_withdrawn:
+            is_renamed = (
+                name and draft.name and name != draft.name and self.tool_name(name) != self.tool_name(draft.name)
+            )
+            if is_renamed or differs(draft, text, self.limits):
+                self.note(Quirk.FINAL_CONTRADICTS)
+                self.withdraw(draft)
+        if not text or (draft.kind == "function" and not draft.is_blank() and is_placeholder(text)):
             return
         if text == (draft.calls[0].raw if draft.calls else draft.text()):
             draft.share(text)
             return
+        if not (draft.calls or draft.is_withdrawn):
+            if is_final or draft.life is not OPEN:
+                self.note(Quirk.ARGUMENTS_LATE)
+            elif not draft.is_empty():
+                self.note(Quirk.ARGUMENTS_RESENT)
         if not draft.is_empty():
             draft.clear()
-        if draft.life is not OPEN and not draft.calls:
-            self.note(Quirk.ARGUMENTS_LATE)
         draft.add(text)
+
+    def fall_back_on(self, draft: Draft, text: str) -> None:
+        """At a call's end: the arguments that came with its start, which count if no text has said otherwise."""
+        if text and not (draft.calls or draft.fault) and is_placeholder(draft.text()):
+            if not draft.is_empty():
+                self.note(Quirk.ARGUMENTS_RESENT)
+                draft.clear()
+            draft.add(text)
 
     def end(self, draft: Draft) -> None:
         """The server is done with this call, which does not prove that the call is whole."""
@@ -319,7 +347,7 @@ class Builder(PartWriter):
         if draft.origin is TEXT or not release.has_no_text(draft):
             return False
         if self._heads is None:
-            self._heads = release.mere_heads(self._held, [*map(self._judge.name_of, self._held)])
+            self._heads = release.mere_heads(self._drafts, [*map(self._judge.name_of, self._drafts)])
         if draft in self._heads:
             self.note(Quirk.CALL_SPLIT if self._heads[draft] else Quirk.CALL_BEGUN_AGAIN)
         return draft in self._heads

@@ -43,8 +43,10 @@ class Judge:
         return draft.made_id
 
     def name_of(self, draft: Draft) -> str:
-        tools = self.tools
-        return draft.name if tools is None or draft.name in tools.names else declared_name(draft.name, tools.names)
+        return draft.name if self.tools is None or draft.name in self.tools.names else self.declared(draft.name)
+
+    def declared(self, name: str) -> str:
+        return name if self.tools is None else declared_name(name, self.tools.names)
 
     def verdict(
         self, draft: Draft, name: str, raw: str, value: dict[str, Any] | Fault, drafts: Sequence[Draft]

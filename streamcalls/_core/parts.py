@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from .._buffer import Budget, TextBuffer
+from .._errors import StreamError
 from .._record import Part, ReasoningPart, RefusalPart, StreamedPart, TextPart
 
 _Streamed = TypeVar("_Streamed", bound=StreamedPart)
@@ -111,3 +112,5 @@ def _size_of(value: Any) -> int:
         return len(_encode(value))
     except (TypeError, ValueError):  # Half a surrogate pair, as servers do send.
         return len(repr(value))
+    except RecursionError:
+        raise StreamError("an event is nested too deeply to read") from None

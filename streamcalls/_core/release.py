@@ -76,22 +76,25 @@ def means_empty(draft: Draft, in_order: bool, calls_begun: int, is_last: bool) -
     return in_order or (has_ended and calls_begun > draft.ended_at)
 
 
-def mere_heads(held: Sequence[Draft], names: Sequence[str]) -> dict[Draft, bool]:
-    """The calls whose arguments may have come as a later call; and for each, whether that is a nameless one.
+def mere_heads(drafts: Sequence[Draft], names: Sequence[str]) -> dict[Draft, bool]:
+    """The calls whose arguments may have come as another call; and for each, whether that is a nameless one.
 
-    A proxy may send a call's head and then the whole call, or make two calls of one.
+    A proxy may send a call's head and then the whole call, make two calls of one, or send the text before its head.
     """
     heads: dict[Draft, bool] = {}
     later: set[tuple[str, str, object]] = set()
-    next_is_nameless = False
-    for draft, name in zip(reversed(held), reversed(names), strict=True):
-        if next_is_nameless or (name, "index", draft.index) in later or (name, "id", draft.id) in later:
-            heads[draft] = next_is_nameless
+    strays = [not (name or draft.is_blank()) for draft, name in zip(drafts, names, strict=True)]
+    stray_indexes = {draft.index for draft, is_stray in zip(drafts, strays, strict=True) if is_stray} - {None}
+    next_is_stray = False
+    for draft, name, is_stray in zip(reversed(drafts), reversed(names), reversed(strays), strict=True):
+        is_split = next_is_stray or draft.index in stray_indexes
+        if is_split or (name, "index", draft.index) in later or (name, "id", draft.id) in later:
+            heads[draft] = is_split
         if draft.index is not None:
             later.add((name, "index", draft.index))
         if draft.id and not draft.is_blank():
             later.add((name, "id", draft.id))
-        next_is_nameless = not (name or draft.is_blank())
+        next_is_stray = is_stray
     return heads
 
 

@@ -8,11 +8,15 @@ from .._faults import Fault
 from .._json.splitting import Reading, has_structure, read_arguments
 from .._limits import Limits
 from .draft import Draft
+from .release import has_no_text
 from .states import TEXT
 
 
 class Repeats:
-    """A call repeats a valid one if they are alike and share an id, or if just one of them was found in the text."""
+    """A call repeats a valid one if they are alike and share an id, or if just one of them was found in the text.
+
+    A call with no text repeats any call that had its id and name, and some text.
+    """
 
     def __init__(self) -> None:
         self._seen: set[tuple[object, ...]] = set()
@@ -22,9 +26,14 @@ class Repeats:
         while (earlier := drafts[self._drafts_seen]) is not draft:
             self._drafts_seen += 1
             for call in earlier.calls:
+                if call.raw and earlier.id:
+                    self._seen.add((earlier.id, call.name))
                 if call.ok:
                     likeness = call.namespace, call.name, fingerprint(call.raw, call.kind)
                     self._seen.update([(earlier.id or None, likeness), (earlier.origin is TEXT, likeness)])
+        is_bare_head = draft.origin is not TEXT and (raw == "" or (raw == "{}" and has_no_text(draft)))
+        if is_bare_head and (draft.id, name) in self._seen:
+            return True
         likeness = draft.namespace, name, fingerprint(raw, draft.kind)
         return (draft.id, likeness) in self._seen or (draft.origin is not TEXT, likeness) in self._seen
 
@@ -48,10 +57,8 @@ def says_nothing_new(draft: Draft, text: str, limits: Limits) -> bool:
     return not has_structure(text) or _fingerprints(read_arguments(text, limits)) <= _stated(draft, limits)
 
 
-def differs(draft: Draft, text: str, name: str, limits: Limits) -> bool:
+def differs(draft: Draft, text: str, limits: Limits) -> bool:
     """Whether a final form contradicts a call that has ended. Empty arguments contradict nothing."""
-    if name and draft.name and name != draft.name:
-        return True
     held = draft.calls[0].raw if draft.calls else draft.text()
     if not text or text == held:
         return False

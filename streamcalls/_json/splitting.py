@@ -16,6 +16,9 @@ _SNAPSHOTS = Fault("malformed", "The arguments came as several differing version
 
 # Text with none of these cannot hold an argument, so after the object it is a stray token.
 has_structure = re.compile(r'[",:{\[]').search
+is_placeholder = re.compile(
+    r"\s*+(?:null|\{\s*+\})?\s*+"
+).fullmatch  # It says that there are no arguments, or none yet.
 _next_mark = re.compile(r"\S").search
 
 

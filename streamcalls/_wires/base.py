@@ -83,7 +83,7 @@ class Wire(ABC):
 
     def doubt_last_call(self, draft: Draft | None) -> None:
         """In a turn that was cut off, a last call whose object the model did not close itself is cut too."""
-        if draft and self.builder.stopped not in (None, *IN_ORDER, Stop.CONTINUED, Stop.REFUSED):
+        if draft and self.builder.stopped not in (None, *IN_ORDER, Stop.REFUSED):
             draft.fail(CUT_OFF)
 
 

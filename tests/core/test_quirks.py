@@ -63,7 +63,7 @@ STREAMS = {
     "stop_early": [CALL, END, piece(B, "f", "2", 1), END],
     "stop_hides_cut": [chunk("length"), chunk("stop")],
     "response_id_changed": [chunk(content="Hi"), chunk("stop") | {"id": "other"}],
-    "response_restarted": [START, {"type": "message_start"}],
+    "response_restarted": [{"type": "message_start"}, START, {"type": "message_start"}],
 }
 
 

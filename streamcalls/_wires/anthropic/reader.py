@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from ..._core.arguments import as_text
 from ..._core.builder import Builder
 from ..._core.draft import Draft
 from ..._core.states import Stop
@@ -30,7 +31,9 @@ class Block(Struct):
 
     part: Part
     draft: Draft | None = None
+    given: str = ""  # A call's `input` in its start.
     has_deltas: bool = False
+    is_stopped: bool = False
 
 
 class Anthropic(Wire):
@@ -49,7 +52,7 @@ class Anthropic(Wire):
         super().__init__(builder, say, choice)
         self.blocks: dict[Any, Block] = {}  # By index.
         self.stopped: list[Draft] = []  # A cut-off call gets a stop event too, so these wait for what comes next.
-        self.since_fallback: list[Part] = []
+        self.since_fallback: list[Block] = []
         self.counts: dict[str, Any] = {}
 
     @staticmethod
@@ -82,7 +85,12 @@ class Anthropic(Wire):
         self.builder.release()
 
     def close(self) -> None:
-        last = self.since_fallback[-1] if self.since_fallback else None
+        # A block that another follows is whole, even if its stop event was lost.
+        for block in self.since_fallback[: None if self.builder.in_order else -1]:
+            if not (block.is_stopped or block.draft or block.part.is_replayed):
+                self.builder.note(Quirk.END_MISSING)
+                Anthropic._stop_block(self, block)
+        last = self.since_fallback[-1].part if self.since_fallback else None
         if isinstance(last, ReasoningPart) and not (self.builder.in_order or last.data.get("signature")):
             self.builder.leave_out(last)  # It was cut before its signature.
 
@@ -112,7 +120,7 @@ class Anthropic(Wire):
     def _read_delta(self, index: Any, delta: Fields) -> None:
         kind = delta.get("type")
         block = self.blocks.get(index)
-        if block is None or (kind == "input_json_delta" and type(block.part) is TextPart):
+        if block is None or (kind == "input_json_delta" and not block.draft and type(block.part) is not ProviderPart):
             if string(kind) not in _STARTED_BY:
                 return
             self.builder.note(Quirk.START_MISSING)
@@ -159,8 +167,8 @@ class Anthropic(Wire):
         if kind == "tool_use":
             namespace = string(data.get("toolset_name")) or None
             draft = builder.draft(string(data.get("id")), string(data.get("name")), index=index, namespace=namespace)
-            given = data.pop("input", None)
-            block = Block(self.begin(draft, data).part, draft)
+            given = as_text(data.pop("input", None))
+            block = Block(self.begin(draft, data).part, draft, given)
             draft.add_value(given)
         elif kind == "text":
             data.pop("parsed_output", None)  # Added by the SDK's helpers.
@@ -175,13 +183,15 @@ class Anthropic(Wire):
             block = Block(builder.open(ProviderPart, data, is_replayed=False))
             if kind in _PROVIDER_RUN:
                 builder.ran_by_provider(string(data.get("name")))
-        self.since_fallback.append(block.part)
+        self.since_fallback.append(block)
         return block
 
     def _stop_block(self, block: Block, is_incomplete: bool = False) -> None:
         """Anything but text and calls is replayed only once it is whole."""
         part, draft = block.part, block.draft
+        block.is_stopped = True
         if draft:
+            self.builder.fall_back_on(draft, block.given if block.has_deltas else "")
             self.stopped.append(draft)
             if is_incomplete:
                 self.builder.withdraw(draft)
@@ -206,7 +216,7 @@ class Anthropic(Wire):
         self.builder.withdraw_all()
         self.stopped += (block.draft for block in self.blocks.values() if block.draft)
         self.blocks.clear()
-        declined, self.since_fallback = self.since_fallback, []
+        declined, self.since_fallback = [block.part for block in self.since_fallback], []
         answered = {string(part.data.get("tool_use_id")) for part in declined}
         for part in declined:
             kind = part.data.get("type")

@@ -35,6 +35,7 @@ class Bedrock(Wire):
         super().__init__(builder, say, choice)
         self.drafts: dict[Any, Draft] = {}  # By index, as are the other blocks.
         self.others: dict[Any, StreamedPart] = {}
+        self.given: dict[Any, str] = {}  # A call's `input` in its start, as a whole response has it.
         self.server_calls: list[StreamedPart] = []
 
     @staticmethod
@@ -97,10 +98,11 @@ class Bedrock(Wire):
         self.drafts.pop(index, None)
         self.others.pop(index, None)
         if use := copy_of(start.get("toolUse")):
-            use.pop("input", None)
+            given = use.pop("input", None)
             id, name = string(use.get("toolUseId")), string(use.get("name"))
             if use.get("type") in (None, "", "tool_use"):
                 self.drafts[index] = self.begin(builder.draft(id, name, index=index))
+                self.given[index] = builder.hold(as_text(given)) if given else ""
             else:
                 builder.ran_by_provider(name)
                 self.others[index] = builder.open(ProviderPart, {"toolUse": use})
@@ -111,12 +113,12 @@ class Bedrock(Wire):
 
     def _read_delta(self, index: Any, delta: Fields) -> None:
         if use := delta.get("toolUse"):
-            if index not in self.drafts and index not in self.others:
+            if index not in self.drafts and not (index in self.others and "toolUse" in self.others[index].data):
                 self.builder.note(Quirk.START_MISSING)
                 self._start(index, {"toolUse": {"name": ""}})
             if draft := self.drafts.get(index):
                 self.builder.add(draft, fields(use).get("input"))
-            elif "toolUse" in self.others[index].data:
+            else:
                 self.others[index].buffer.add(as_text(fields(use).get("input")))
         elif text := string(delta.get("text")):
             if type(self.others.get(index)) is not TextPart:  # Text and reasoning have no start event.
@@ -144,6 +146,7 @@ class Bedrock(Wire):
 
     def _stop_block(self, index: Any) -> None:
         if index in self.drafts:
+            self.builder.fall_back_on(self.drafts[index], self.given.pop(index, ""))
             self.builder.end(self.drafts[index])
 
     def _read_usage(self, holder: Fields) -> None:

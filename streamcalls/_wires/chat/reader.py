@@ -135,9 +135,8 @@ class ChatReader(Wire):
             has_content = self._read_whole(message)
         else:
             has_content = self._read_delta(delta, is_whole=False)
-            # Some servers stream the text, and put the calls in a closing message.
-            if message and (reason or not has_content) and not (self.router.latest or self.builder.is_refused):
-                has_content = self._read_closing_message(fields(message)) or has_content
+            if message and (reason or not has_content) and not self.builder.is_refused:
+                has_content = self._read_closing_message(fields(message), bool(reason) or given is None) or has_content
             self.has_deltas = self.has_deltas or has_content
         if reason and reason != "null":
             if hidden := hidden_reason(choice):
@@ -154,11 +153,19 @@ class ChatReader(Wire):
             self.steady_id = self.last_id
         return any(has_content)
 
-    def _read_closing_message(self, message: Fields) -> bool:
-        has_content = self._read_calls(message, is_whole=True)
-        if self.router.latest:
-            self.builder.note(Quirk.CALL_IN_MESSAGE)
-        return has_content
+    def _read_closing_message(self, message: Fields, is_final: bool) -> bool:
+        """Some servers stream only the text, or only the calls' heads, and put the calls in a closing message."""
+        if self.router.latest is None:
+            has_content = self._read_calls(message, is_whole=True)
+            if self.router.latest:
+                self.builder.note(Quirk.CALL_IN_MESSAGE)
+            return has_content
+        if is_final:
+            listed = [fields(entry) for entry in entries(message.get("tool_calls"))]
+            for position, entry in self.router.restate(listed):
+                self.builder.note(Quirk.CALL_IN_MESSAGE)
+                self._read_call(position, entry)
+        return False
 
     def _read_delta(self, delta: Fields, is_whole: bool) -> bool:
         if not delta:

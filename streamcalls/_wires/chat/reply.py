@@ -17,8 +17,12 @@ def reply(transcript: Transcript) -> list[Any]:
     if refusal:
         message["refusal"] = refusal
     messages = [message]
+    reasoning: dict[str, list[str]] = {}
     files: list[str | Media] = []  # A tool's message holds only text.
     for part, answer in transcript:
+        if answer is None and part.data.get("key") in REASONING_KEYS:
+            reasoning.setdefault(part.data["key"], []).append(part.text)
+            continue
         if answer is None:
             _restore(part, message)
             continue
@@ -34,6 +38,7 @@ def reply(transcript: Transcript) -> list[Any]:
             messages.append(_result(answer))
     if files:
         messages.append({"role": "user", "content": [_content_part(part) for part in files]})
+    message.update((key, "".join(pieces)) for key, pieces in reasoning.items())
     if message["content"] is None and len(messages) == 1:
         if message.keys() <= {"role", "content", *REASONING_KEYS}:
             return transcript.notice_as_message
@@ -72,7 +77,7 @@ def _restore(part: Part, message: dict[str, Any]) -> None:
     if key is None:
         return
     if entry is None:
-        message[key] = part.data["value"] if "value" in part.data else message.get(key, "") + part.text
+        message[key] = part.data.get("value", "")
     elif key == "content":
         signed = {"signature": entry["signature"]} if entry["signature"] else {}
         thinking = {"type": "thinking", "thinking": [{"type": "text", "text": part.text}], **signed}

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..._core.arguments import as_text
 from ..._core.builder import Builder
 from ..._core.draft import Draft
 from ..._core.states import UNMARKED
@@ -9,7 +10,7 @@ from ..._events import Kind
 from ..._faults import Fault
 from ..._limits import NAME_SIZE
 from ..._quirks import Quirk
-from ..._shapes import label, string
+from ..._shapes import Fields, fields, label, string
 
 NO_CALL = object()
 _LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SIZE} characters.")
@@ -23,9 +24,8 @@ class Router:
         self.begun: list[Draft] = []
         self.latest: Draft | None = None
         self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
-        self._earlier_indexes: frozenset[Any] = (
-            frozenset()
-        )  # Those that were in use when the response's id last changed.
+        self._earlier: set[Draft] = set()  # The calls that had begun when the response's id last changed.
+        self._earlier_indexes: set[Any] = set()
         # Routing more text at `index`, with no name and no id but `id`, would do nothing but add it to `direct`.
         self.direct: Draft
         self.index: Any = NO_CALL
@@ -49,16 +49,38 @@ class Router:
         if self.direct.kind == "custom" or is_legacy:
             self.index = NO_CALL
         if text:
-            if draft.kind == "custom" and self.builder.stopped:  # It has no brace to show that it is whole.
+            if self.builder.stopped:
                 self.builder.note(Quirk.STOP_EARLY)
-                self.builder.reopen()
+                if draft.kind == "custom":  # It has no brace to show that it is whole.
+                    self.builder.reopen()
             self.builder.add(draft, text)
         return draft
 
+    def restate(self, listed: list[Fields]) -> list[tuple[int, Fields]]:
+        """Take a closing list of the calls, paired by id, else by place and name. Returns the entries that are new."""
+        unpaired = dict.fromkeys(self.begun)
+        new: list[tuple[int, Fields]] = []
+        for position, entry in enumerate(listed):
+            function = fields(entry.get("function"))
+            name, draft = string(function.get("name")), self.by_id.get(string(entry.get("id")))
+            if (draft is None or draft not in unpaired) and position < len(self.begun):
+                draft = self.begun[position] if self.begun[position].name == name else None
+            if draft is None or draft not in unpaired:
+                new.append((len(self.begun) + len(new), entry))
+                continue
+            del unpaired[draft]
+            if draft.kind == "function":
+                self.builder.restate(draft, as_text(function.get("arguments")), name, is_final=True)
+                draft.rename(draft.name or name)
+        # Under other ids than the streamed calls have, an entry cannot be told from a copy of one of those.
+        listed_ids = {string(entry.get("id")) for entry in listed}
+        return new if all(draft.id and draft.id in listed_ids for draft in self.begun) else []
+
     def suspect_restart(self) -> None:
         """The response's id has changed. Servers do that for no reason, so only a call that begins again is proof."""
-        if len(self._earlier_indexes) < len(self.begun):
-            self._earlier_indexes = frozenset(_place(draft.index, draft.name) for draft in self.begun)
+        for draft in self.begun[len(self._earlier) :]:
+            self._earlier.add(draft)
+            self._earlier_indexes.add(_place(draft.index, draft.name))
 
     def forget(self, id: str) -> Draft | None:
         """Take out the call with this id, so that its labels are free again."""
@@ -83,11 +105,14 @@ class Router:
             return self.by_index[index]
         if self.latest and not (id or name or self.latest.is_closed()):
             self.builder.note(Quirk.INDEX_DRIFTED)
+            self.builder.hold({"index": index})  # The router keeps each one.
             return self.latest
         return None
 
     def _go_on(self, draft: Draft, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft:
         """The labels point to a call, yet a name may still start the next one."""
+        if name and draft in self._earlier and _begins_anew(draft, text):
+            self.builder.restart()
         if name and self._name_starts(draft, id, name, text):
             if self.named_again is draft and not self._begins_a_name(name) and self._begins_a_name(draft.name + name):
                 name = draft.name + name
@@ -125,7 +150,7 @@ class Router:
             return True
         if draft.is_blank():
             # The same name together with argument text is a repeat. A new call would run the tool with its defaults.
-            if has_id or (name == held and text):
+            if (name == held and text) or (has_id and (name.startswith(held) or not self._is_declared(name))):
                 return False
             return self._is_declared(held) and not self._begins_a_name(held + name)
         if draft.kind == "function" and draft.is_closed():
@@ -166,6 +191,11 @@ class Router:
 
     def _begins_a_name(self, text: str) -> bool:
         return self.builder.tools is not None and self.builder.tools.begins_a_name(text)
+
+
+def _begins_anew(draft: Draft, text: str) -> bool:
+    """Whether a named delta for a call that is whole already is a new head, and no copy of the call."""
+    return draft.is_closed_and_filled() and text != (draft.calls[0].raw if draft.calls else draft.text())
 
 
 def _place(index: Any, name: str) -> Any:

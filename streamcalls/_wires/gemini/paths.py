@@ -10,6 +10,7 @@ from ..._faults import CUT_OFF, Fault, too_long
 from ..._json.loading import dump, load, quote
 
 NO_VALUE: Any = object()
+_ENTRY_SIZE = 16  # What a value that is set aside costs beside its text.
 _BAD_PATH = Fault("malformed", "The streamed arguments do not add up to one JSON object.")
 _STEP = r"""\.([^.\[]++)|\[([0-9]{1,9})\]|\[('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\]"""
 _is_path = re.compile(rf"\$(?:{_STEP})+").fullmatch
@@ -75,7 +76,9 @@ class PathWriter:
             pieces.append(value)
             if continues:
                 self.unfinished[address] = pieces
-            self.room -= len(dump(value))
+            size = len(dump(value)) + (len(address) if len(pieces) == 1 else 0)
+            draft.budget.spend(size + _ENTRY_SIZE)
+            self.room -= size
             draft.fail(too_long(draft.limit) if self.room < 0 else None)
         else:
             self.open_string = address if continues else None

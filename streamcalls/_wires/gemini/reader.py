@@ -65,7 +65,7 @@ class Gemini(Wire):
 
     def _read_identity(self, id: str, model: str) -> None:
         """There is no opening event, so another id is the sign of another response."""
-        if id and self.builder.id not in (None, id):
+        if id and id != self.builder.id:
             self.builder.start(id, model)
         else:
             self.builder.identify_response(id, model)
@@ -156,6 +156,8 @@ class Gemini(Wire):
                 address if type(address) is str else "", _value(entry) if value is None else value, continues is True
             )
         if arguments:
+            if type(arguments) is str:
+                self.builder.note(Quirk.ARGUMENTS_ENCODED_TWICE)
             writer.draft.add_value(arguments)
         if not (call.get("willContinue") or call.get("will_continue")):
             writer.end()

@@ -180,15 +180,19 @@ class Interactions(Wire):
         return step
 
     def _restate_calls(self, listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Pair the listed calls with the streamed ones, by id and else in order. Returns those that are new."""
-        streamed = [step for step in self.steps if isinstance(step, CallStep)]
-        ids = {string(data.get("id")) for data in listed}
+        """Pair the listed calls with the streamed ones, by id and else by name. Returns those that are new."""
+        ids = {string(data.get("id")) for data in listed} - {""}
         by_id: dict[str, deque[CallStep]] = {}
-        for step in streamed:
-            by_id.setdefault(step.draft.id if step.draft.id in ids else "", deque()).append(step)
+        by_name: dict[str, deque[CallStep]] = {}
+        for step in self.steps:
+            if isinstance(step, CallStep) and step.draft.id in ids:
+                by_id.setdefault(step.draft.id, deque()).append(step)
+            elif isinstance(step, CallStep):
+                by_name.setdefault(self.builder.tool_name(step.draft.name), deque()).append(step)
         new = []
         for data in listed:
-            if waiting := by_id.get(string(data.get("id"))) or by_id.get(""):
+            name = self.builder.tool_name(string(data.get("name")))
+            if waiting := by_id.get(string(data.get("id"))) or by_name.get(name) or by_name.get(""):
                 step = waiting.popleft()
                 self.builder.restate(step.draft, as_text(data.get("arguments")), string(data.get("name")))
             else:

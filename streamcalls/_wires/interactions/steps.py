@@ -25,8 +25,7 @@ class CallStep:
         self.given = builder.hold(as_text(arguments))
 
     def finish(self) -> None:
-        if self.given and self.draft.is_blank():
-            self.draft.add(self.given)
+        self.builder.fall_back_on(self.draft, self.given)
         self.given = ""
         self.builder.end(self.draft)
 

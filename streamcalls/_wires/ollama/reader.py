@@ -22,7 +22,7 @@ class Ollama(Wire):
 
     @staticmethod
     def recognises(event: Fields) -> bool:
-        return "done" in event and bool(fields(event.get("message")))
+        return ("done" in event or "created_at" in event) and bool(fields(event.get("message")))
 
     def read(self, event: Fields) -> None:
         builder = self.builder

@@ -59,7 +59,8 @@ class Items:
     def name(self, item: Item, ids: tuple[str, ...]) -> None:
         item.ids = ids
         for id in ids:
-            self.by_id.setdefault(id, item)
+            if id not in self.by_id:
+                self.by_id[self.builder.hold(id)] = item
 
     def find(self, index: Any, id: Any) -> Item | None:
         """Some servers change an item's id on every event, and others send no index or a wrong one."""
@@ -68,12 +69,14 @@ class Items:
             return item
         if known := self.by_id.get(label(id)):
             return known
-        if item and id and item.ids and not item.is_done:
+        if type(index) is not int and self.all:
+            self.builder.note(Quirk.EVENT_UNADDRESSED)
+            item = self.all[-1]
+        if item and id and item.ids:
+            if item.is_done and item.draft:  # Another call's text must not fill one that is over.
+                return None
             self.builder.note(Quirk.ITEM_ID_CHANGED)
-        if type(index) is int or not self.all:
-            return item
-        self.builder.note(Quirk.EVENT_UNADDRESSED)
-        return self.all[-1]
+        return item
 
     def match(self, output: list[dict[str, Any]]) -> list[Item | None]:
         """The streamed item that each entry of a final output repeats: by id, else by its call, else by its place."""
@@ -88,11 +91,30 @@ class Items:
                 claimed.add(item)
                 unclaimed.pop(item, None)
         if unclaimed and None in matches:
-            _pair(output, matches, unclaimed, _likeness_of_data, _likeness_of_item)
-            _pair(output, matches, unclaimed, lambda data: string(data.get("type")), lambda item: item.type)
+            self._match_renamed(output, matches, unclaimed)
         if any(item.draft for item in unclaimed):
             self.builder.note(Quirk.FINAL_OMITS)
         return matches
+
+    def _match_renamed(self, output: list[Any], matches: list[Item | None], unclaimed: dict[Item, None]) -> None:
+        """Calls to different tools are never one, but a call that never got a name may be any."""
+        name_of = self.builder.tool_name
+
+        def kind_of_data(data: Fields) -> tuple[str, str]:
+            is_named = kind_of(data) in ("function", "custom")
+            return string(data.get("type")), name_of(string(data.get("name"))) if is_named else ""
+
+        def kind_of_item(item: Item) -> tuple[str, str]:
+            return item.type, name_of(item.draft.name) if item.draft and item.draft.kind != "builtin" else ""
+
+        _pair(output, matches, unclaimed, _likeness_of_data, _likeness_of_item)
+        _pair(output, matches, unclaimed, kind_of_data, kind_of_item)
+        _pair(output, matches, unclaimed, lambda data: (string(data.get("type")), ""), kind_of_item)
+        for data, item in zip(output, matches, strict=True):
+            if item and (new_ids := tuple(id for id in ids_of(data, {}) if id not in self.by_id)):
+                if item.ids:
+                    self.builder.note(Quirk.ITEM_ID_CHANGED)
+                self.name(item, item.ids + new_ids)  # The final response may come again.
 
     def sum_up(self) -> None:
         self._summed_up = len(self.all)

@@ -42,6 +42,7 @@ class Responses(Wire):
     reply = staticmethod(reply)
     prose_deltas = PROSE_DELTAS
     can_be_stored = True
+    has_events = False  # It is streamed, and not whole.
     awaits_message = False  # A program has run, and the model has not spoken since.
 
     def __init__(self, builder: Builder, say: Callable[[str], None], choice: int) -> None:
@@ -88,11 +89,13 @@ class Responses(Wire):
             item = self.items.find(event.get("output_index"), id)
             self._finish(item if item and _is_same(item, data) else self._add_unannounced(data, event), data)
         elif kind == "response.created":
+            self.has_events = True
             self._start(fields(event.get("response")))
         elif kind in TERMINAL:
             self._read_response(fields(event.get("response")), kind.removeprefix("response."))
         elif event.get("object") == "response":
-            self._start(event)
+            if self.builder.id is None or event.get("id") != self.builder.id:  # Else it closes the stream.
+                self._start(event)
             self._read_response(event, string(event.get("status")))
         elif kind != "response.steer.failed":  # Its error is about the steering input alone.
             raise_if_error(event)
@@ -186,6 +189,9 @@ class Responses(Wire):
             self.line.in_doubt.pop(item, None)
         elif was_done and draft.kind != "builtin" and not draft.is_blank():
             self.builder.note(Quirk.FINAL_OMITS)
+        elif was_done and draft.kind == "builtin" and _contradicts(data, item.part.data):
+            self.builder.note(Quirk.FINAL_CONTRADICTS)
+            self.builder.withdraw(draft)
         if not was_done and draft.kind != "builtin":
             self._update_call(draft, data)
             self.builder.replay(item.part, _without_arguments(data))
@@ -258,6 +264,8 @@ class Responses(Wire):
 
     def _read_output(self, output: list[dict[str, Any]], status: str) -> None:
         for data, match in zip(output, self.items.match(output), strict=True):
+            if match is None and self.has_events and kind_of(data):
+                self.builder.note(Quirk.START_MISSING)
             item = match or self._add(data, {})
             # A response that was cut also lists the call that it was in the middle of.
             is_open = data.get("status") == "in_progress" or (data is output[-1] and data.get("status") != "completed")
@@ -276,6 +284,12 @@ class Responses(Wire):
 def _is_same(item: Item, data: Fields) -> bool:
     """Whether a done event is this item's, and not that of a new one which was never announced."""
     return item.type == data.get("type") and not (item.is_done and item.part.data.get("call_id") != data.get("call_id"))
+
+
+def _contradicts(final: Fields, earlier: Fields) -> bool:
+    """Whether a built-in call's final form gives another value for something that the call asks."""
+    asked = (key for key in final if key not in ("id", "call_id", "status", "created_by"))
+    return any(final[key] and earlier.get(key) and final[key] != earlier[key] for key in asked)
 
 
 def _without_arguments(data: dict[str, Any]) -> dict[str, Any]:

@@ -14,9 +14,16 @@ _SOUNDS = tuple(f"audio/{format}" for format in ("wav", "mpeg", "mp4", "webm", "
 
 def reply(transcript: Transcript) -> list[Any]:
     items, outputs = [], []
+    ids: set[str] = set()
     for part, answer in transcript:
         data = as_sent(part.data)
         data.pop("created_by", None)  # Only the server may set it.
+        if (id := string(data.get("id"))) in ids:  # It came twice, and an id may stand only once.
+            if not answer:
+                continue
+            del data["id"]
+        elif id:
+            ids.add(id)
         if answer:
             item, output = _answered(data, answer)
             if not transcript.server_holds(part, answer.call):
