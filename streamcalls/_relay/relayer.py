@@ -75,7 +75,7 @@ class Relayer(_Listener):
         writer = self._writer
         if writer is None or writer.kept is not None:
             return False
-        if self._builder.calls_begun or (self._text and self._is_quiet):
+        if self._builder.calls_begun or writer.holds_more or (self._text and self._is_quiet):
             return True
         return bool(self._others) and any(other.builder.calls_begun for other in self._others)
 
@@ -131,8 +131,8 @@ class Relayer(_Listener):
     def stop(self) -> None:
         """The caller has stopped reading."""
         self.is_stopped = True
-        self._pieces.clear()
         self.abandon()
+        self._pieces.clear()
 
     def failure(self, error: Exception) -> bytes:
         """End the turn, and return the last piece: the wire's error event, or its error body."""

@@ -93,3 +93,9 @@ def test_in_a_whole_message_calls_keep_their_places():
     thinking = {"type": "thinking", "thinking": "Hm.", "signature": "sig"}
     message = MESSAGE | {"content": [thinking, CALL, thinking, CALL | {"id": "2"}], "stop_reason": "tool_use"}
     assert json.loads(b"".join(streamcalls.relay(message))) == message
+
+
+def test_a_signature_that_comes_after_its_blocks_end_goes_on():
+    late = {"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": "sig"}}
+    _, again = refused([START, *block(0, {"type": "thinking", "thinking": "Hm."}), late, *ending("end_turn")])
+    assert again.messages()[0]["content"] == [{"type": "thinking", "thinking": "Hm.", "signature": "sig"}]

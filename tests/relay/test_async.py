@@ -188,3 +188,21 @@ def test_a_failure_is_an_error_event_and_then_the_exception(wire, fails_at):
         asyncio.run(main())
     with pytest.raises(ERRORS, match="ConnectionResetError"):
         SDKS[wire](pieces)
+
+
+@pytest.mark.parametrize("held", ["a built-in call", "text that may be a call"])
+def test_what_is_not_yet_a_call_is_kept_alive_too(held, quick_timer):
+    patch = {"type": "response.output_item.added", "output_index": 0, "item": {"type": "apply_patch_call"}}
+    events = [{"type": "response.created", "response": {"id": "1"}}, patch]
+    chunks, syntax = (events, None) if held == "a built-in call" else (["Hi", "<tool_"], "hermes")
+
+    async def source():
+        for chunk in chunks:
+            yield chunk
+        await asyncio.Event().wait()
+
+    async def main():
+        async with streamcalls.arelay(source(), syntax=syntax) as relay, asyncio.timeout(10):
+            return await until_kept_alive(relay)
+
+    assert len(asyncio.run(main())) == 4

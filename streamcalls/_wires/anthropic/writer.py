@@ -24,6 +24,7 @@ class AnthropicWriter(Writer, Anthropic):
         super().attach(out, may_be_whole)
         self.event = _NO_EVENT  # The one that is being read.
         self.numbers: dict[Part, int] = {}  # The client's index for each of the server's blocks that is open.
+        self.closed: dict[Part, int] = {}  # And for the others, whose signature may come late.
         self.own: tuple[str, int] | None = None  # The type and index of an open block for prose that has no other.
         self.places: list[float] = []  # Of each block that was sent, among the calls.
         self.message_delta: Event = {"type": "message_delta", "delta": {}, "usage": {}}
@@ -104,13 +105,16 @@ class AnthropicWriter(Writer, Anthropic):
             pass
         elif type(block.part) is ProviderPart or not is_call(dict(delta)):
             is_citation = self.is_searched and type(block.part) is TextPart
-            number = self._own_block("text") if is_citation else self.numbers.get(block.part)
+            number = (
+                self._own_block("text") if is_citation else self.numbers.get(block.part, self.closed.get(block.part))
+            )
             if number is not None:
                 self._send_delta(number, dict(delta))
 
     def _stop_block(self, block: Block, is_incomplete: bool = False) -> None:
         super()._stop_block(block, is_incomplete)
         if (number := self.numbers.pop(block.part, None)) is not None:
+            self.closed[block.part] = number
             self._close_block(
                 number, self._rest_of("content_block_stop") | ({"incomplete": True} if is_incomplete else {})
             )

@@ -47,13 +47,12 @@ class ChatWriter(Writer, ChoiceCleaner):
 
     @staticmethod
     def is_whole(event: Event) -> bool:
-        if event.get("object") == CHUNK:
-            return False
         choices = [*map(fields, entries(event.get("choices")))]
-        if any(fields(choice.get("delta")).get(key) for choice in choices for key in DELTA_KEYS):
-            return False  # Perplexity's whole responses have a delta too, but an empty one.
-        is_answered = any(choice.get(key) for choice in choices for key in ("message", "messages", "finish_reason"))
-        return is_answered or (event.get("object") == "chat.completion" and not choices)
+        if not any(choice.get("message") or choice.get("messages") for choice in choices):
+            is_plain = event.get("object") == "text_completion" and any(one.get("finish_reason") for one in choices)
+            return is_plain or (event.get("object") == "chat.completion" and not any("delta" in one for one in choices))
+        # Perplexity's whole responses have a delta too, but an empty one.
+        return not any(fields(choice.get("delta")).get(key) for choice in choices for key in DELTA_KEYS)
 
     def skim_json(self, data: bytes | memoryview) -> bool:
         """The shortcut, which holds no rule: a chunk with just the fields of the last is treated as that was."""

@@ -104,7 +104,9 @@ class ResponsesWriter(Writer, Responses):
         if self.is_searched and item.type == "message":
             self.output.close_own()
             self.searched = data
-        elif not (_is_unreadable(item.type) or _may_be_a_call(data)):
+        elif _may_be_a_call(data):
+            self.holds_more = True
+        elif not _is_unreadable(item.type):
             id = string(data.get("id")) or string(event.get("item_id"))
             self.passing[item] = self.output.announce(data | {"id": id} if id else data, self._rest_of(ADDED))
         return item

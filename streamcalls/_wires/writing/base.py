@@ -33,6 +33,7 @@ class Writer(Wire):
         self._frame: Callable[[Any], bytes] = named_event if self.has_event_names else unnamed_event
         self.is_searched = self.say != self.builder.say  # For calls, under `syntax=`.
         self.sent = 0
+        self.holds_more = False  # Than the calls that have begun: something that may yet prove to be one.
         self.kept: list[Event] | None = None  # The events that a whole response came to, in place of `out`.
         self._may_be_whole = may_be_whole
 
