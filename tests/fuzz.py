@@ -106,6 +106,7 @@ def relay(dice):
     events = dice.choose([events_of(wire, script), events_of(wire, script), [response_of(wire, script)]])
     for _ in range(dice.choose([1, 1, 2, 4])):
         events = damaged(events, dice.choose)
+    events = [event for event in events for _ in range(dice.choose([1] * 7 + [3]))]  # For the shortcut.
     options, name = dice.options() | {"syntax": syntax}, dice.choose(["f", "g"])
     for form in (events, dice.cut(b"".join(body_of(dice.choose(["openai-chat", "ollama"]), events)))):
         check_relay(form, lambda call: call.name == name, **options)

@@ -1,13 +1,25 @@
 import json
+import random
 
 import pytest
 from hypothesis import given
 
 import streamcalls
 
-from ..support.reading import outcomes
-from ..support.strategies import quirky_chats
-from ..support.wires import CHAT_USAGE, USAGE_CHUNK, Script, body_of, chat_response, chunk, compact, cut, piece
+from ..support.reading import essence, outcomes
+from ..support.strategies import damaged, quirky_chats
+from ..support.wires import (
+    CHAT_USAGE,
+    USAGE_CHUNK,
+    Script,
+    body_of,
+    chat_response,
+    chunk,
+    compact,
+    cut,
+    events_of,
+    piece,
+)
 from .checking import STAND_IN, events_in, read_again, relayed
 from .clients import chat_sdk, langchain
 
@@ -54,7 +66,9 @@ def test_sound_prose_goes_on_as_it_came():
 
 
 def test_role_object_id_and_stop_reason_are_mended():
-    events = [{"id": f"id{at}", "choices": [{"delta": {"content": "a"}}]} for at in range(3)] + [USAGE_CHUNK]
+    events = [{"id": f"id{at}", "choices": [{"index": 0, "delta": {"content": "a"}}]} for at in range(3)] + [
+        USAGE_CHUNK
+    ]
     sent = sent_for(events)
     assert {(event["id"], event["object"]) for event in sent} == {("id0", "chat.completion.chunk")}
     assert [delta.get("role") for delta in deltas(sent)] == ["assistant", None, None, None]
@@ -184,10 +198,10 @@ def test_logprobs_go_on_for_text_and_not_for_calls():
 
 
 def test_logprobs_of_markup_do_not_go_on():
-    text = 'Hi <tool_call>{"name": "f", "arguments": {"a": "QQQQQQQQ"}}</tool_call>'
+    text = 'Hi <tool_call>{"name": "f", "arguments": {"a": "~~~~~~~~"}}</tool_call>'
     events = [with_choice(chunk(content=part), logprobs=logprobs(part), text=part) for part in cut(text, 2)]
     sent = sent_for([*events, chunk("stop")], syntax="hermes", approve=refuse)
-    assert sent[0]["choices"][0]["logprobs"] == logprobs("Hi") and "QQ" not in json.dumps(sent)
+    assert sent[0]["choices"][0]["logprobs"] == logprobs("Hi") and "~" not in json.dumps(sent)
 
 
 def test_a_new_field_beside_a_piece_of_a_call_goes_on():
@@ -213,3 +227,23 @@ def test_a_whole_response_with_an_empty_delta_stays_whole():
 def test_what_looked_whole_and_goes_on_is_a_stream():
     events = [{"id": "1", "choices": [{"message": {"content": text}}]} for text in "ab"]
     assert chat_sdk(list(streamcalls.relay(events))) == ([], "ab")
+
+
+def test_a_running_count_goes_on_with_prose_and_its_last_follows_the_calls():
+    said = [*(chunk(content=text) for text in "abc"), piece("", "f", "1"), *map(piece, cut('{"path": "x"}', 2))]
+    events = [event | {"usage": {"prompt_tokens": 5, "completion_tokens": at}} for at, event in enumerate(said)]
+    sent = sent_for([*events, chunk("stop")])
+    assert [event.get("usage") and event["usage"]["completion_tokens"] for event in sent] == [0, 1, 2, None, 10]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_the_shortcut_changes_nothing_in_a_damaged_stream(seed):
+    choose = random.Random(seed).choice
+    events = damaged(events_of("openai-chat", Script([("f", {"a": "xxxxxxx"})], "Hello there", "Hmmmmmmmm")), choose)
+    events = [event for event in events for _ in range(choose([1, 1, 3]))]  # The shortcut is for chunks like the last.
+    (quick, turn, error), (plain, same_turn, same_error) = relayed(body_of("openai-chat", events)), relayed(events)
+    assert (gist(events_in(quick)), essence(turn), str(error)) == (
+        gist(events_in(plain)),
+        essence(same_turn),
+        str(same_error),
+    )

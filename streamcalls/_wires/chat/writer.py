@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from msgspec import UNSET, DecodeError
 
@@ -62,8 +63,13 @@ class ChatWriter(Writer, ChoiceCleaner):
             chunk = self.like_last(data)
         except (DecodeError, ValueError):
             return Writer.skim_json(self, data)
+        usage = getattr(chunk, "usage", None)  # Some servers count as they go.
         if self.expected is CALLS:
+            if type(usage) is dict and _has_counts(usage):
+                self.last_fields["usage"] = usage
             return Chat.skim_json(self, data)
+        if type(usage) is dict:
+            self.read_usage(usage, closes=False)
         if chunk.id != self.steady_id:
             self.read_id(chunk.id)
         (choice,) = chunk.choices
@@ -90,8 +96,9 @@ class ChatWriter(Writer, ChoiceCleaner):
             elif event.get("object") != CHUNK and not event.get("usage"):
                 self.pass_unknown(event)
                 return
-        said = self.expected
-        shape = said and self._shape_of(event, said)
+        said = None if self.choice or self.kept is not None else self.expected
+        is_count_in_doubt = event.get("usage") and (self.is_searched or not _has_counts(event["usage"]))
+        shape = None if said is None or is_count_in_doubt else shape_of(event, said)
         is_sent = self._pass_chunk(event, self._cleaned_choices(event))
         # A piece of a call went on only if it had news, which the same fields again will not be.
         is_routine = said is CALLS or is_sent or self.withheld
@@ -104,24 +111,6 @@ class ChatWriter(Writer, ChoiceCleaner):
             event.pop("error", None)  # It is empty, or the reader would have raised. The SDK raises for some.
             screen(event)
             self.send_unknown(event)
-
-    def _shape_of(self, chunk: Event, said: str) -> Shape | None:
-        """Only of a chunk that the reader's own shortcuts would take, and that needs no more mending than ours does."""
-        choices = chunk.get("choices")
-        if self.choice or self.kept is not None or type(choices) is not list or len(choices) != 1:
-            return None
-        choice = choices[0]
-        if type(choice) is not dict or type(delta := choice.get("delta")) is not dict or not delta.get(said):
-            return None
-        is_plain = choice.get("index") == 0 and choice.get("finish_reason") in (None, "") and chunk.get("error") is None
-        is_labelled = string(chunk.get("id")) and chunk.get("object") == CHUNK
-        has_only = (said is CALLS or type(delta[said]) is str) and self._has_only(said, delta)
-        has_news = any(value for key, value in delta.items() if key != said and key != "role")
-        return (
-            shape_of(chunk, choice, delta)
-            if is_plain and is_labelled and has_only and not (said is CALLS and has_news)
-            else None
-        )
 
     def _cleaned_choices(self, chunk: Event) -> list[Event]:
         given: dict[int, list[Event]] = {}
@@ -144,7 +133,7 @@ class ChatWriter(Writer, ChoiceCleaner):
         """Hold the stop reasons and the closing usage, and send the rest. Returns whether there was any."""
         chunk.pop("error", None)
         screen(chunk, _KNOWN)
-        has_usage = bool(chunk.get("usage")) and any(map(count, fields(chunk["usage"]).values()))
+        has_usage = _has_counts(chunk.get("usage"))
         withheld = is_closing = is_said = False
         for choice in choices:
             withheld |= self.cleaners[choice["index"]].withheld
@@ -257,6 +246,11 @@ class ChatWriter(Writer, ChoiceCleaner):
                 _add_delta(whole["message"], choice.pop("delta"))
                 overlay(whole, choice)
         return response | {"object": "chat.completion", "choices": [choices[index] for index in sorted(choices)]}
+
+
+def _has_counts(usage: Any) -> bool:
+    """Not if it is a placeholder."""
+    return bool(usage) and any(map(count, fields(usage).values()))
 
 
 def _stop_word(conclusion: Conclusion) -> str:
