@@ -8,13 +8,12 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from .._parser import Options
-from .._record import WireName
 from .._running.options import Approve, AsyncApprove, check_approve, refusal_in
 from .._sources import AsyncSource, HttpResponse, Source, is_whole
 from .._tools.signatures import is_async
 from .._tools.toolset import Tools
 from .._turn import Turn
-from .._wires.writing.encoding import encoded, error_json, error_object
+from .._wires.writing.encoding import error_body as error_body
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -235,8 +234,3 @@ def arelay(
 
 async def _alone(response: Any) -> AsyncIterable[Any]:
     yield response
-
-
-def error_body(wire: WireName, message: str) -> bytes:
-    """The JSON body of an error response as this wire's clients expect it, for a failure that no relay has met."""
-    return encoded(error_json(wire, error_object(message)))

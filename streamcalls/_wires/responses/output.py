@@ -80,6 +80,9 @@ class Output:
 
     def add_prose(self, sent: Sent, part: str, text: str, event: Event | None) -> None:
         """In the server's own event, if that is given."""
+        if part not in sent.spoken:
+            sent.spoken[part] = self.builder.buffer()
+        sent.spoken[part].add(text)
         if event is None:
             event = {"type": DELTA_OF[part]}
         else:

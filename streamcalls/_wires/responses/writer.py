@@ -118,7 +118,6 @@ class ResponsesWriter(Writer, Responses):
             self._send_heard(text)
             return
         for _, heard in self.builder.take_heard():
-            sent.spoken[part] = item.streamed[part]
             self.output.add_prose(sent, part, heard, self.event if self.event.get("type") == DELTA_OF[part] else None)
 
     def _finish(self, item: Item, data: dict[str, Any], is_cut: bool = False) -> None:
@@ -196,9 +195,6 @@ class ResponsesWriter(Writer, Responses):
         for prose, text in self.builder.take_heard():
             part = _PART_OF[prose]
             sent = self.output.own_item(self.searched if ITEM_OF[part] == "message" else {"type": "reasoning"})
-            if part not in sent.spoken:
-                sent.spoken[part] = self.builder.buffer()
-            sent.spoken[part].add(text)
             is_as_given = text == given and self.event.get("type") == DELTA_OF[part]
             self.output.add_prose(sent, part, text, self.event if is_as_given else None)
 

@@ -2,11 +2,13 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from ..._errors import StreamError
+from ..._limits import NAME_SIZE
 from ..._record import WireName
 from ..._shapes import string
 
@@ -32,8 +34,13 @@ def unnamed_event(event: Any) -> bytes:
 
 
 def named_event(event: dict[str, Any], name: str = "") -> bytes:
-    name = name or string(event.get("type"))
-    return b"event: %b\ndata: %b\n\n" % (name.encode(), encoded(event)) if _is_name(name) else unnamed_event(event)
+    return b"%bdata: %b\n\n" % (_name_line((name or string(event.get("type")))[:NAME_SIZE]), encoded(event))
+
+
+@lru_cache(128)
+def _name_line(name: str) -> bytes:
+    """None for a name that could end its line, and so forge an event."""
+    return b"event: %b\n" % name.encode() if _is_name(name) else b""
 
 
 def error_object(message: str, error: BaseException | None = None) -> dict[str, Any]:
