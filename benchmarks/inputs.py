@@ -9,8 +9,8 @@ import streamcalls
 from tests.support.syntaxes import tools_for
 from tests.support.wires import Script, dumps
 
-SIZES = {"50 B": 50, "1 KB": 1000, "10 KB": 10_000, "20 KB": 20_000, "100 KB": 100_000, "1 MB": 1_000_000}
-SMALL = "five small calls"
+SIZES = {"50 B": 50, "1 KB": 1000, "7 KB": 7000, "10 KB": 10_000, "20 KB": 20_000, "100 KB": 100_000, "1 MB": 1_000_000}
+ONE, SMALL = "one small call", "five small calls"
 _WEATHER = {
     "type": "object",
     "properties": {"location": {"type": "string"}, "unit": {"type": "string", "enum": ["celsius", "fahrenheit"]}},
@@ -66,7 +66,9 @@ INPUTS = [SMALL, *(f"{shape}, 10 KB" for shape in SHAPES)]
 
 @cache
 def script(name):
-    """`SMALL`, or a shape and a size, as in `"records, 10 KB"`."""
+    """`ONE`, `SMALL`, or a shape and a size, as in `"records, 10 KB"`."""
+    if name == ONE:
+        return Script(script(SMALL).calls[:1])
     if name != SMALL:
         shape, size = name.split(", ")
         return SHAPES[shape](SIZES[size])

@@ -132,7 +132,7 @@ LINES = {
         (size, library)
         for size in SIZES
         for library in LINES
-        if size != "20 KB" and SIZES[size] <= SIZES[LINES[library][2]]
+        if size not in ("7 KB", "20 KB") and SIZES[size] <= SIZES[LINES[library][2]]
     ],
 )
 def test_cost_against_size(measure, size, library):

@@ -296,6 +296,7 @@ class AsyncStream(_Wrapper):
                     if parser.is_over:  # At `[DONE]`, or closed from another task.
                         break
             last = parser.close()
+            await self._source.drain()
         except BaseException as error:
             parser.fail(error)
             await self._close_source()

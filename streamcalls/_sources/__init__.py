@@ -5,6 +5,7 @@ failed raises a `StreamError` with no `turn` yet: `Driver.fail` gives it one.
 """
 
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from inspect import isawaitable
 from typing import Any, ClassVar
@@ -12,6 +13,7 @@ from typing import Any, ClassVar
 from .http import Body, HttpResponse, body_of
 
 __all__ = ["AsyncSource", "HttpResponse", "Source", "is_whole", "whole_response"]
+_DRAIN_SECONDS = 0.1
 
 
 class _Source:
@@ -67,6 +69,15 @@ class AsyncSource(_Source):
             self._iterator = aiter(self._source)
         iterator: AsyncIterator[Any] = self._iterator
         return iterator
+
+    async def drain(self) -> None:
+        """After `[DONE]`, wait a moment for the end of an HTTP body: only then can its connection be used again."""
+        if isinstance(self._source, Body) and self._iterator is not None:
+            import asyncio  # Its import would be a third of this package's.
+
+            with suppress(Exception):  # The turn is whole, so nothing here may fail it.
+                async with asyncio.timeout(_DRAIN_SECONDS):
+                    await anext(self._iterator, None)
 
     async def aclose(self) -> None:
         for held in self._let_go():

@@ -174,3 +174,9 @@ def test_a_deeply_nested_block_goes_back():
 def test_labels_and_paths_count_against_the_turns_limit(first, make):
     error = pushed([first, *map(make, range(300))], limits=Limits(turn_size=5000))[2]
     assert "limit of 5000 characters" in str(error)
+
+
+def test_a_head_from_an_attempt_whose_retry_only_speaks_does_not_run():
+    first = [chunk(role="assistant"), piece("", "f", "1")]
+    assert ran([*first, *(event | {"id": "b"} for event in (chunk(content="No."), chunk("stop")))]) == []
+    assert ran([*first, chunk("tool_calls") | {"id": "b"}]) == [("f", {})]

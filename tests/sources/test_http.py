@@ -10,6 +10,8 @@ from contextlib import AsyncExitStack
 from functools import partial
 
 import aiohttp
+import aiohttp.test_utils
+import aiohttp.web
 import httpx
 import httpx2
 import openai
@@ -274,3 +276,28 @@ def test_an_sdks_stream_is_never_bypassed():
     stream.__class__ = Traced
     assert outcomes(iterated(stream)[1]) == SCRIPT.calls
     assert len(seen) == len(PIECES) - 1
+
+
+@pytest.mark.parametrize(("lingers", "connections"), [(0.005, 1), (5, 2)])
+def test_an_async_connection_is_used_again_if_its_body_ends_soon_after_done(lingers, connections):
+    peers = set()
+
+    async def answer(request):
+        peers.add(request.transport.get_extra_info("peername"))
+        response = aiohttp.web.StreamResponse()
+        await response.prepare(request)
+        await response.write(b"".join(PIECES))
+        await asyncio.sleep(lingers)
+        return response
+
+    async def main():
+        app = aiohttp.web.Application()
+        app.router.add_post("/", answer)
+        server = aiohttp.test_utils.TestServer(app, host="127.0.0.1")
+        async with server, httpx.AsyncClient(trust_env=False, verify=False) as client:
+            for _ in range(2):
+                response = await client.send(client.build_request("POST", str(server.make_url("/"))), stream=True)
+                assert len([call async for call in streamcalls.awrap(response)]) == 2
+
+    asyncio.run(main())
+    assert len(peers) == connections

@@ -184,6 +184,7 @@ class ChatReader(Wire):
         if content := delta.get("content"):
             has_content = True
             if type(content) is str:
+                self.router.doubt_earlier_heads()
                 self.say(content)
                 is_searched = self.say != self.builder.say
                 self.expected, self.add_prose = "content", self.say if is_searched else self.builder.more_text()

@@ -7,7 +7,7 @@ from ..._core.builder import Builder
 from ..._core.draft import Draft
 from ..._core.states import UNMARKED
 from ..._events import Kind
-from ..._faults import Fault
+from ..._faults import CUT_OFF, Fault
 from ..._limits import NAME_SIZE
 from ..._quirks import Quirk
 from ..._shapes import Fields, fields, label, string
@@ -81,6 +81,12 @@ class Router:
         for draft in self.begun[len(self._earlier) :]:
             self._earlier.add(draft)
             self._earlier_indexes.add(_place(draft.index, draft.name))
+
+    def doubt_earlier_heads(self) -> None:
+        """The model is speaking under a new response id, so a call that got no text under the old one was cut."""
+        for draft in self._earlier:
+            if draft.is_blank():
+                draft.fail(CUT_OFF)
 
     def forget(self, id: str) -> Draft | None:
         """Take out the call with this id, so that its labels are free again."""
