@@ -167,6 +167,7 @@ class AsyncRelay(_Face):
                     if piece or relayer.is_over or not self._is_awaited or (not self._task and relayer.is_holding):
                         return piece
             self._calls = relayer.conclude()
+            await self._source.drain()
             await self._source.aclose()
             return b""
         except Exception as error:

@@ -84,13 +84,7 @@ class AnthropicWriter(Writer, Anthropic):
         part = block.part
         is_withheld = self.is_searched if type(part) is TextPart else not part.data or is_call(part.data)
         if not (block.draft or is_withheld):
-            blank = {"text": ""} if type(part) is TextPart else {}
-            blank = (
-                {"thinking": "", "signature": part.data.get("signature") or ""}
-                if type(part) is ReasoningPart
-                else blank
-            )
-            self.numbers[part] = self._open_block(part.data | blank, self._rest_of("content_block_start"))
+            self.numbers[part] = self._open_block(_without_prose(part), self._rest_of("content_block_start"))
         self._send_heard(part)
         return block
 
@@ -99,15 +93,15 @@ class AnthropicWriter(Writer, Anthropic):
         block, kind = self.blocks.get(index), delta.get("type")
         if block is None:
             return
+        part = block.part
         if self.builder.heard:
-            self._send_heard(block.part)
+            self._send_heard(part)
         elif block.draft or kind in ("text_delta", "thinking_delta"):
             pass
-        elif type(block.part) is ProviderPart or not is_call(dict(delta)):
-            is_citation = self.is_searched and type(block.part) is TextPart
-            number = (
-                self._own_block("text") if is_citation else self.numbers.get(block.part, self.closed.get(block.part))
-            )
+        elif type(part) is ProviderPart or not is_call(delta):
+            number = self.numbers.get(part, self.closed.get(part))
+            if self.is_searched and type(part) is TextPart:  # A citation goes where the text went.
+                number = self._own_block("text")
             if number is not None:
                 self._send_delta(number, dict(delta))
 
@@ -115,9 +109,8 @@ class AnthropicWriter(Writer, Anthropic):
         super()._stop_block(block, is_incomplete)
         if (number := self.numbers.pop(block.part, None)) is not None:
             self.closed[block.part] = number
-            self._close_block(
-                number, self._rest_of("content_block_stop") | ({"incomplete": True} if is_incomplete else {})
-            )
+            mark = {"incomplete": True} if is_incomplete else {}
+            self._close_block(number, self._rest_of("content_block_stop") | mark)
 
     # Sending
 
@@ -225,3 +218,10 @@ class AnthropicWriter(Writer, Anthropic):
         cut = [block for block in self.cut_blocks if not (self.is_searched and "text" in fields(block))]
         message: Event = events[0]["message"] | self.message_delta["delta"] | {"content": content}
         return message | {"incomplete_content": cut} if cut else message
+
+
+def _without_prose(part: Part) -> Event:
+    """A block as it starts. Some clients read its prose only from deltas."""
+    if type(part) is ReasoningPart:
+        return part.data | {"thinking": "", "signature": part.data.get("signature") or ""}
+    return part.data | ({"text": ""} if type(part) is TextPart else {})

@@ -68,10 +68,12 @@ class ChatWriter(Writer, ChoiceCleaner):
             if type(usage) is dict and _has_counts(usage):
                 self.last_fields["usage"] = usage
             return Chat.skim_json(self, data)
+        if chunk.id != self.steady_id:
+            if self.builder.calls_begun:  # A new id has a meaning for them.
+                return Writer.skim_json(self, data)
+            self.read_id(chunk.id)
         if type(usage) is dict:
             self.read_usage(usage, closes=False)
-        if chunk.id != self.steady_id:
-            self.read_id(chunk.id)
         (choice,) = chunk.choices
         delta = choice.delta
         self.add_prose(delta.said)
