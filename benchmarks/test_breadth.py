@@ -1,11 +1,10 @@
-"""Every wire, input form, syntax and interface."""
+"""Every wire, input form and interface."""
 
 import json
 
 import pytest
 
 from tests.support.sdks import Mock
-from tests.support.syntaxes import SYNTAXES
 from tests.support.wires import WIRES
 
 from . import forms, ours
@@ -53,15 +52,6 @@ def test_an_http_response_beside_the_sdks_stream(measure, wire, name, way):
     measure("An HTTP response", wire, f"{way}, {name}", read, name=name, chunks=len(body), versus=versus)
 
 
-@pytest.mark.parametrize("syntax", SYNTAXES)
-@pytest.mark.parametrize("name", INPUTS)
-def test_syntaxes(measure, name, syntax):
-    given, versus = forms.text(name, syntax), syntax != "hermes" and ("hermes", name)
-    measure(
-        "Syntaxes", syntax, name, lambda: ours.sync(given, syntax=syntax), name=name, chunks=len(given), versus=versus
-    )
-
-
 INTERFACES = {
     "sync": ours.sync,
     "push": ours.push,
@@ -70,20 +60,18 @@ INTERFACES = {
     "run": ours.run,
     "parse": ours.parse,
 }
-SOURCES = [(f"{wire}, {form}", wire, form) for wire in WIRES for form in forms.BY_NAME] + [
-    (s, s, None) for s in SYNTAXES
-]
+SOURCES = [(f"{wire}, {form}", wire, form) for wire in WIRES for form in forms.BY_NAME]
 
 
 @pytest.mark.parametrize("interface", INTERFACES)
 @pytest.mark.parametrize(("row", "kind", "form"), SOURCES, ids=[row for row, _, _ in SOURCES])
 def test_interfaces(measure, row, kind, form, interface):
-    if interface == "parse" and form not in (None, "bytes"):
-        pytest.skip("parse takes a whole body or text")
+    if interface == "parse" and form != "bytes":
+        pytest.skip("parse takes a whole body")
     name = "records, 1 KB"
-    given, options = (forms.BY_NAME[form](name, kind), {}) if form else (forms.text(name, kind), {"syntax": kind})
+    given = forms.BY_NAME[form](name, kind)
     read, versus = INTERFACES[interface], interface != "sync" and (row, "sync")
-    measure("Interfaces", row, interface, lambda: read(given, **options), name=name, chunks=len(given), versus=versus)
+    measure("Interfaces", row, interface, lambda: read(given), name=name, chunks=len(given), versus=versus)
 
 
 @pytest.mark.parametrize("flags", [[], ["--live"]], ids=["plain", "live"])
@@ -94,10 +82,10 @@ def test_the_command(measure, tmp_path, name, flags):
     measure("The command", row, name, lambda: ours.command(tmp_path / "body", *flags), name=name)
 
 
-@pytest.mark.parametrize("kind", [*WIRES, *SYNTAXES])
-def test_the_command_on_each_wire_and_syntax(measure, tmp_path, kind):
+@pytest.mark.parametrize("kind", WIRES)
+def test_the_command_on_each_wire(measure, tmp_path, kind):
     name, body, tools = "records, 100 KB", tmp_path / "body", tmp_path / "tools.json"
-    body.write_bytes(b"".join(forms.body(name, kind)) if kind in WIRES else "".join(forms.text(name, kind)).encode())
+    body.write_bytes(b"".join(forms.body(name, kind)))
     tools.write_text(json.dumps(TOOL_LIST))
-    arguments = [body, "--tools", tools, *([] if kind in WIRES else ["--syntax", kind])]
+    arguments = [body, "--tools", tools]
     measure("The command, by input", kind, name, lambda: ours.command(*arguments), name=name)

@@ -94,7 +94,10 @@ def arguments(dice):
 
 def text(dice):
     syntax = dice.choose(SYNTAXES)
-    written = dice.edited(WRITERS[syntax](CALLS), TOKENS + markers_of(syntax))
+    markers = markers_of(syntax)
+    written = WRITERS[dice.choose([syntax] * 7 + [dice.choose(SYNTAXES)])](CALLS[: dice.choose([3, 1])])
+    before, after = (dice.choose(["", dice.choose(markers)]) for _ in range(2))  # Reasoning's tags, or a stop token.
+    written = dice.edited(before + written + after, [*TOKENS, "```", *markers])
     check([[written], dice.cut(written)], **dice.options(), syntax=syntax, prompt=dice.choose(["", "", "<think>"]))
 
 

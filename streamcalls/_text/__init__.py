@@ -1,5 +1,11 @@
-"""Tool calls in an open-weight model's raw text."""
+"""Tool calls in an open-weight model's raw text.
 
+`syntaxes` has a row for each family of models, and a row lists the forms in which its models write a call. `prose` and
+`reasoning` read the text around calls, and hand over to a form at its opener. `reader` drives them with each piece.
+"""
+
+from .custom import Syntax
 from .reader import TextReader
+from .syntaxes import SYNTAXES, find_syntax
 
-__all__ = ["TextReader"]
+__all__ = ["SYNTAXES", "Syntax", "TextReader", "find_syntax"]

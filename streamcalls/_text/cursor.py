@@ -4,13 +4,15 @@ Every reading is a generator that yields when it needs more text, so a grammar r
 keeps more than a possible marker, and at the end of the input each returns with what it has.
 """
 
+import io
 import re
 from collections.abc import Callable, Generator
-from functools import cache
 from typing import TypeAlias, TypeVar
 
+from .._errors import StreamError
 from .._json.scanner import Scanner
-from .._limits import NAME_SIZE
+from .._limits import NAME_SIZE, Limits
+from .markers import Markers
 
 _Result = TypeVar("_Result")
 Step: TypeAlias = Generator[None, None, _Result]
@@ -23,59 +25,66 @@ def discard(text: str) -> None:
     pass
 
 
-class Markers:
-    def __init__(self, markers: tuple[str, ...]) -> None:
-        either = re.compile("|".join(map(re.escape, sorted(markers, key=len, reverse=True))) or "(?!)")
-        self.search, self.match = either.search, either.match
-        self.beginnings = {marker[:size] for marker in markers for size in range(1, len(marker))}
-        self.longest = max(map(len, markers), default=0)
-        self._find_first = re.compile("|".join({re.escape(marker[0]) for marker in markers}) or "(?!)").search
+class HeldText:
+    """Text that waits for what follows to show what it is. It is bounded as the turn that it may join is."""
 
-    def unfinished_at(self, text: str, at: int) -> int:
-        """Where a marker that the end of the text cuts short may begin; the text's length if nowhere."""
-        at = max(at, len(text) - self.longest)
-        while found := self._find_first(text, at):
-            if text[found.start() :] in self.beginnings:
-                return found.start()
-            at = found.end()
-        return len(text)
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._text = io.StringIO(newline="")
 
+    def add(self, text: str) -> None:
+        self._text.write(text)
+        if self._text.tell() > self._limit:
+            raise StreamError(f"the turn is larger than the limit of {self._limit} characters")
 
-@cache
-def markers(*texts: str) -> Markers:
-    return Markers(tuple(text for text in texts if text))
+    def drop_last(self, size: int) -> None:
+        self._text.truncate(self._text.seek(self._text.tell() - size))
+
+    def text(self) -> str:
+        return self._text.getvalue()
 
 
 class Cursor:
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
         self.text = ""
         self.at = 0
         self.ended = False
-        self.is_whole = False  # The input ended where the model stopped, as far as anyone can tell.
         self.in_string = False  # `json` is waiting for more of a string.
         self.blank = ""  # What the last `peek` or `take` skipped.
-        self._recorded: list[str] | None = None
+        self.backlog = ""  # The driver feeds this before any more input.
+        self.may_read_again = True  # Only once, which keeps the cost linear.
+        self._recorded: HeldText | None = None
         self._recorded_from = 0
 
     def forget_what_is_read(self) -> None:
-        if self._recorded is not None:
-            self._recorded.append(self.text[self._recorded_from : self.at])
+        if self._recorded:
+            self._recorded.add(self.text[self._recorded_from : self.at])
         self.text, self.at, self._recorded_from = self.text[self.at :], 0, 0
 
     def record(self) -> None:
         """Keep what is read from here on, in case it turns out to be prose."""
-        self._recorded, self._recorded_from = [], self.at
+        self._recorded, self._recorded_from = HeldText(self.limits.turn_size), self.at
 
     def stop_recording(self) -> str:
         recorded, self._recorded = self._recorded, None
-        return "" if recorded is None else "".join(recorded) + self.text[self._recorded_from : self.at]
+        return recorded.text() + self.text[self._recorded_from : self.at] if recorded else ""
 
-    def give_back(self, marker: str) -> None:
+    def give_back(self, text: str) -> None:
         """Unread what was read last."""
-        if self.text.endswith(marker, 0, self.at):
-            self.at -= len(marker)
-        else:  # It came in earlier pieces.
-            self.text, self.at = marker + self.text[self.at :], 0
+        if len(text) <= self.at:
+            self.at -= len(text)
+            return
+        self.forget_what_is_read()  # Some of it came in earlier pieces.
+        if self._recorded:
+            self._recorded.drop_last(len(text))
+        self.text = text + self.text
+
+    def read_again(self, text: str) -> Step[None]:
+        """As `give_back`, for text of any length."""
+        self.backlog, self.text, self.at = text + self.text[self.at :], "", 0
+        self.may_read_again = False
+        yield
 
     def ahead(self, decided: re.Pattern[str], undecided: re.Pattern[str]) -> Step[re.Match[str] | None]:
         """Match what comes next without reading it, waiting for as long as all of it fits `undecided`."""
@@ -89,29 +98,31 @@ class Cursor:
         """Pass text on up to a marker, and read that marker. `""` at the end of the input."""
         while True:
             text, at = self.text, self.at
-            found = wanted.search(text, at)
-            end = found.start() if found else len(text) if self.ended else wanted.unfinished_at(text, at)
-            self.at = found.end() if found else end
+            end, marker = wanted.locate(text, at, self.ended)
+            self.at = end + len(marker)
             if end > at:
                 sink(text[at:end])
-            if found or self.ended:
-                return found[0] if found else ""
+            if marker or self.ended:
+                return marker
             yield
 
     def word(self, wanted: Markers) -> Step[tuple[str, str]]:
         """A name or header, and the marker after it. No marker if the input ended, or the text is too long for one."""
         while True:
             text, at = self.text, self.at
-            found = wanted.search(text, at, at + NAME_SIZE)
-            if found:
-                self.at = found.end()
-                return text[at : found.start()], found[0]
-            if len(text) - at >= NAME_SIZE:
+            end, marker = wanted.locate(text, at, self.ended)
+            if end - at >= NAME_SIZE:
                 return "", ""
-            if self.ended:
-                self.at = len(text)
-                return text[at:], ""
+            if marker or self.ended:
+                self.at = end + len(marker)
+                return text[at:end], marker
             yield
+
+    def word_ahead(self, wanted: Markers) -> Step[tuple[str, str]]:
+        """As `word`, but it stays unread."""
+        word, marker = yield from self.word(wanted)
+        self.give_back(word + marker)
+        return word, marker
 
     def run(self, pattern: re.Pattern[str]) -> Step[str]:
         """The longest run, up to a name's size, of the characters that the pattern repeats."""
@@ -129,30 +140,39 @@ class Cursor:
         if character and not character.isspace():
             self.blank = ""
             return character
-        skipped = []
-        while True:
-            end = _skip_blank(self.text, self.at).end()  # type: ignore[union-attr]
-            skipped.append(self.text[self.at : end])
-            self.at = end
-            if end < len(self.text) or self.ended:
-                self.blank = "".join(skipped)
-                return self.text[end : end + 1]
+        start = self.at
+        self.at = _skip_blank(self.text, start).end()  # type: ignore[union-attr]  # It matches the empty string.
+        self.blank = self.text[start : self.at]
+        if self.at == len(self.text) and not self.ended:
+            yield from self._skip_more_blanks()
+        return self.text[self.at : self.at + 1]
+
+    def _skip_more_blanks(self) -> Step[None]:
+        skipped = HeldText(self.limits.turn_size)
+        skipped.add(self.blank)
+        while self.at == len(self.text) and not self.ended:
             yield
+            blank = _skip_blank(self.text, self.at)[0]  # type: ignore[index]
+            skipped.add(blank)
+            self.at += len(blank)
+        self.blank = skipped.text()
 
     def take(self, wanted: Markers) -> Step[str]:
         """Skip blanks, and read a marker if one comes next."""
         yield from self.peek()
-        while not (found := wanted.match(self.text, self.at)):
-            if self.ended or self.text[self.at : self.at + wanted.longest] not in wanted.beginnings:
-                return ""
+        while not self.ended and self.text[self.at : self.at + wanted.longest] in wanted.beginnings:
             yield
+        if not (found := wanted.match(self.text, self.at)):
+            return ""
         self.at = found.end()
         return found[0]
 
     def is_at_end(self, cutting: Markers | None = None) -> bool:
         """Whether the input has ended here, or in the middle of one of these markers."""
+        if not self.ended:
+            return False
         rest = self.text[self.at : self.at + NAME_SIZE]
-        return self.ended and (not rest or cutting is not None and rest in cutting.beginnings)
+        return not rest or (cutting is not None and rest in cutting.beginnings and rest not in cutting.texts)
 
     def json(self, stops: Markers, sink: Sink, depth: int = 0) -> Step[bool]:
         """Pass on one JSON object or string. False if the input ends first, or a marker comes outside its strings."""
@@ -162,8 +182,7 @@ class Cursor:
             text, start = self.text, self.at
             at = start
             while True:
-                found = stops.search(text, at)
-                limit = found.start() if found else len(text) if self.ended else stops.unfinished_at(text, at)
+                limit, found = stops.locate(text, at, self.ended)
                 end = scanner.advance(text, at, limit)
                 if end >= 0 or limit == len(text) or not scanner.in_string:
                     break

@@ -1,58 +1,140 @@
 """Gemma's notation, JSON with bare keys and unescaped strings, written out as JSON."""
 
 import re
+from functools import cached_property
 
+from .._core.draft import Draft
 from .._faults import CUT_OFF
-from .._json.loading import quote
+from .._json.loading import dump, load, quote
 from .._limits import NAME_SIZE
-from .cursor import Step, markers
-from .grammar import BAD_MARKUP, Context
+from .cursor import Sink, Step
+from .grammar import BAD_MARKUP, Context, Form
+from .markers import markers
+from .values import as_json, with_json_words
 
 _LONGEST_WORD = 8 * NAME_SIZE
-_GEMMA_QUOTE = '<|"|>'
 _split_at_keys = re.compile(r'(?<![^{}\[\],:<])\s*+([^"{}\[\],:<][^{}\[\],:<]*+)(?=:)').split
-_plain_members = re.compile(r'(?:[^<]*+<\|"\|>[^<]*+<\|"\|>){1,256}').match
 
 
-def _quote_keys(structure: str) -> str:
-    parts = _split_at_keys(structure)
-    parts[1::2] = map(quote, map(str.rstrip, parts[1::2]))
-    return "".join(parts)
+class Gemma(Form, frozen=True, kw_only=True):
+    """`call:NAME{KEY:VALUE,...}`."""
+
+    quote_mark: str
+    quotes_all: bool = False  # An argument of any type may be quoted, so the schema has to type it.
+
+    @property
+    def inner_markers(self) -> tuple[str, ...]:
+        return (self.quote_mark,)
+
+    @cached_property
+    def plain_members(self) -> re.Pattern[str]:
+        mark = re.escape(self.quote_mark)
+        return re.compile(rf"""(?:[^<'"]*+{mark}[^<]*+{mark}){{1,256}}""")
+
+    def read(self, cx: Context) -> Step[None]:
+        head, marker = yield from cx.word(cx.call_ends.plus("{"))
+        draft = cx.begin(cx.draft(head.strip().removeprefix("call:").removeprefix(":").strip()))
+        cx.give_back(marker)
+        if marker != "{":
+            yield from cx.abandon(draft)
+            return
+        written = cx.draft() if self.quotes_all else draft
+
+        def add_and_show(text: str) -> None:
+            written.add(text)
+            draft.fail(written.fault)
+            draft.foresee(text)
+
+        marker = yield from _Arguments(cx, self, draft, add_and_show if self.quotes_all else draft.add).read()
+        if marker != self.closer:
+            cx.give_back(marker)
+        if self.quotes_all:
+            typed = _typed(cx, draft.name, written.text())
+            draft.confirm(typed or written.text(), as_foreseen=not typed)
+        cx.finish(draft, CUT_OFF if not marker else None if draft.is_closed() else BAD_MARKUP)
 
 
-def read_gemma(cx: Context, opener: str) -> Step[None]:
-    syntax = cx.syntax
-    head, marker = yield from cx.word(markers("{", syntax.closer, *syntax.openers, *syntax.stops))
-    draft = cx.begin(head.strip().removeprefix("call:").strip())
-    cx.give_back(marker)
-    if marker != "{":
-        yield from cx.abandon(draft)
-        return
-    held = ""  # It may yet prove to be a key.
+class _Arguments:
+    def __init__(self, cx: Context, form: Gemma, draft: Draft, write: Sink) -> None:
+        self.cx = cx
+        self.form = form
+        self.draft = draft
+        self.write = write
+        self.held = ""  # It may yet prove to be a key.
 
-    def add_structure(text: str, is_last: bool = False) -> None:
-        nonlocal held
-        held += text
+    def read(self) -> Step[str]:
+        """Returns the marker that ended them."""
+        cx, own_mark = self.cx, self.form.quote_mark
+        ends = cx.call_ends.plus(own_mark, '"', "'")
+        while True:
+            self._take_plain_members()
+            marker = yield from cx.until(ends, self._add_structure)
+            if marker in ("'", '"') and self.held.strip():
+                self._add_structure(marker)  # An apostrophe in a key.
+                continue
+            self._add_structure("", is_last=True)
+            if marker not in (own_mark, "'", '"'):
+                return marker
+            if not (yield from self._read_string(marker)):
+                return ""
+
+    def _take_plain_members(self) -> None:
+        """A shortcut: many short strings, and what is between them, in one step."""
+        cx = self.cx
+        if not self.held and (run := self.form.plain_members.match(cx.text, cx.at)):
+            cx.at, parts = run.end(), run[0].split(self.form.quote_mark)
+            parts[::2] = _as_json_structure("<".join(parts[::2]).replace("=", ":")).split("<")
+            parts[1::2] = map(quote, parts[1::2])
+            self.write("".join(parts))
+
+    def _add_structure(self, text: str, is_last: bool = False) -> None:
+        held = self.held + text.replace("=", ":")
         end = len(held) if is_last or len(held) > _LONGEST_WORD else max(map(held.rfind, "{}[],:<")) + 1
         if end:
-            draft.add(_quote_keys(held[:end]))
-            held = held[end:]
+            self.write(_as_json_structure(held[:end]))
+        self.held = held[end:]
 
-    ends = markers(_GEMMA_QUOTE, syntax.closer, *syntax.openers, *syntax.stops)
-    while True:
-        if not held and (run := _plain_members(cx.text, cx.at)):  # Many short strings, taken in one step.
-            cx.at, parts = run.end(), run[0].split(_GEMMA_QUOTE)
-            parts[::2] = _quote_keys("<".join(parts[::2])).split("<")
-            parts[1::2] = map(quote, parts[1::2])
-            draft.add("".join(parts))
-        if (marker := (yield from cx.until(ends, add_structure))) != _GEMMA_QUOTE:
-            break
-        add_structure('"', is_last=True)
-        if not (yield from cx.until(markers(_GEMMA_QUOTE), lambda text: draft.add(quote(text)[1:-1]))):
-            marker = ""
-            break
-        draft.add('"')
-    add_structure("", is_last=True)
-    if marker != syntax.closer:
-        cx.give_back(marker)
-    cx.finish(draft, CUT_OFF if not marker else None if draft.is_closed() else BAD_MARKUP)
+    def _read_string(self, mark: str) -> Step[bool]:
+        """From after its first mark. False if the input ends first."""
+        cx = self.cx
+        self.write('"')
+        if mark == '"':
+            return (yield from self._read_json_string())
+        # Between single quotes, a backslash may or may not be meant as an escape, except before a quote.
+        ends = markers(mark, "\\'", "\\", self.form.quote_mark) if mark == "'" else markers(mark)
+        while (marker := (yield from cx.until(ends, self._add_text))) not in (mark, ""):
+            self.draft.fail(None if marker == "\\'" else BAD_MARKUP)
+            self._add_text(marker[-1])
+        self.write('"' if marker else "")
+        return bool(marker)
+
+    def _read_json_string(self) -> Step[bool]:
+        while marker := (yield from self.cx.until(markers('"', '\\"', "\\\\"), self.write)):
+            self.write(marker)
+            if marker == '"':
+                return True
+        return False
+
+    def _add_text(self, text: str) -> None:
+        self.write(quote(text)[1:-1])
+
+
+def _as_json_structure(structure: str) -> str:
+    parts = _split_at_keys(structure)
+    parts[1::2] = map(quote, map(str.rstrip, parts[1::2]))
+    return with_json_words("".join(parts))
+
+
+def _typed(cx: Context, name: str, text: str) -> str:
+    """The arguments, with each string decoded where the schema allows none. `""` if that changes nothing."""
+    try:
+        arguments = load(text, cx.limits.depth)
+    except ValueError:
+        return ""
+    tool, decoded = cx.tool(name), {}
+    for key, value in arguments.items():
+        types = tool.types_of(key) if tool and type(value) is str else frozenset()
+        if types and "string" not in types and (typed := as_json(cx, value, types, cx.draft())):
+            decoded[key] = typed
+    members = (f"{quote(key)}: {decoded.get(key) or dump(value)}" for key, value in arguments.items())
+    return f"{{{', '.join(members)}}}" if decoded else ""

@@ -3,55 +3,87 @@
 import re
 
 from .._faults import CUT_OFF
-from .cursor import Sink, Step, discard, markers
-from .grammar import BAD_MARKUP, Context
+from .._limits import NAME_SIZE
+from .cursor import Sink, Step, discard
+from .grammar import BAD_MARKUP, Context, Form
 from .json_calls import read_body
+from .markers import markers
 
 _START, _CHANNEL, _MESSAGE = "<|start|>", "<|channel|>", "<|message|>"
 _find_recipient = re.compile(r"to=([^\s<]+)").search
 _find_channels = re.compile(r"<\|channel\|>\s*(\w*)").findall
+# A channel's name and then prose, where a header would go on with a marker or a recipient.
+_unmarked_body = re.compile(r"(?:<\|start\|>)?(?:assistant)?<\|channel\|>(final|analysis)\s+(?![\s<]|to=|to?$|$)").match
+
+
+class ToolMessage(Form, frozen=True):
+    """A message to a tool, from the start of its header."""
+
+    @property
+    def finishers(self) -> tuple[str, ...]:
+        return ("}",)
+
+    def read(self, cx: Context) -> Step[None]:
+        header, marker = yield from cx.word(markers(_MESSAGE, *cx.row.stops))
+        draft = cx.begin(cx.draft(_recipient(header).removeprefix("functions.")))
+        if marker == _MESSAGE:
+            yield from read_body(cx, draft, "")
+            cx.give_back((yield from cx.until(markers(_START, _CHANNEL), discard)))
+        else:
+            cx.finish(draft, BAD_MARKUP if marker else CUT_OFF)
 
 
 def read_messages(cx: Context) -> Step[None]:
-    if cx.thinking_until:
+    yield from _read_first_body(cx)
+    while not cx.is_at_end():
+        header, marker = yield from cx.word_ahead(markers(_MESSAGE, *cx.row.stops))
+        recipient = _recipient(header)
+        unmarked = marker != _MESSAGE and _unmarked_body(header or cx.text[cx.at : cx.at + NAME_SIZE * (not marker)])
+        if unmarked:
+            cx.at += unmarked.end()
+            yield from _read_text(cx, cx.say if unmarked[1] == "final" else cx.think)
+        elif recipient.startswith("functions.") or cx.tool(recipient):
+            yield from cx.read(cx.row.forms[0])
+        else:
+            cx.at += len(header + marker)
+            if marker == _MESSAGE:
+                yield from _read_text(cx, _sink_for(cx, header))
+            elif not marker:
+                cx.was_cut = cx.was_cut or bool(header.strip())
+                yield from cx.until(markers(_START), discard)
+
+
+def _read_first_body(cx: Context) -> Step[None]:
+    """Text before any header: the prompt had that, or a server has already taken the markup out."""
+    headers = markers(_START, _CHANNEL, _MESSAGE, "to=", f"assistant{_CHANNEL}", "assistant to=")
+    first = yield from cx.take(headers)
+    if cx.thinking_until and not cx.builder.has_field_reasoning:
+        cx.give_back(cx.blank + first)
         yield from _read_text(cx, cx.think)
-    elif first := (
-        yield from cx.take(markers(_START, _CHANNEL, _MESSAGE, "to=", f"assistant{_CHANNEL}", "assistant to="))
-    ):
+    elif first == "to=" and (yield from cx.word_ahead(markers(_CHANNEL, _MESSAGE, "functions.")))[1] == "":
+        cx.say(cx.blank + first)
+        yield from _read_text(cx, cx.say, _START, _CHANNEL)
+    elif first:
         cx.give_back(first)
-    elif not cx.is_at_end(markers(_START, _CHANNEL)):
-        # No header: the prompt had it, or a server has already taken the markup out.
+    elif cx.is_at_end() or not cx.is_at_end(markers(_START, _CHANNEL)):
         cx.say(cx.blank)
         yield from _read_text(cx, cx.say, _START, _CHANNEL)
-    while not cx.is_at_end():
-        header, marker = yield from cx.word(markers(_MESSAGE, *cx.syntax.stops))
-        recipient = found[1] if (found := _find_recipient(header)) else ""
-        if recipient.startswith("functions.") or cx.builder.tools and recipient in cx.builder.tools.names:
-            cx.give_back(marker)
-            yield from cx.syntax.read_call(cx, recipient)
-        elif marker == _MESSAGE:
-            channel = (_find_channels(header) or ["final"])[-1]
-            is_ours = recipient in ("", "assistant")
-            yield from _read_text(cx, discard if not is_ours else cx.think if channel == "analysis" else cx.say)
-        elif not marker:
-            cx.was_cut = cx.was_cut or bool(header.strip())
-            yield from cx.until(markers(_START), discard)
+    cx.thinking_until = ""
 
 
-def read_addressed(cx: Context, recipient: str) -> Step[None]:
-    """A message to a tool, from the end of its header."""
-    draft = cx.begin(recipient.removeprefix("functions."))
-    if not (yield from cx.take(markers(_MESSAGE))):
-        cx.finish(draft, CUT_OFF if cx.is_at_end() else BAD_MARKUP)
-        yield from cx.until(markers(_START, *cx.syntax.stops), discard)
-        return
-    yield from read_body(cx, draft)
-    cx.give_back((yield from cx.until(markers(_START, _CHANNEL), discard)))
+def _recipient(header: str) -> str:
+    return found[1] if (found := _find_recipient(header)) else ""
+
+
+def _sink_for(cx: Context, header: str) -> Sink:
+    if _recipient(header) not in ("", "assistant"):
+        return discard
+    return cx.think if _find_channels(header)[-1:] == ["analysis"] else cx.say
 
 
 def _read_text(cx: Context, sink: Sink, *headers: str) -> Step[None]:
     """An end marker counts only before the next message, or at the end of the input."""
-    ends = cx.syntax.stops
+    ends = cx.row.stops
     while marker := (yield from cx.until(markers(*ends, *headers), sink)):
         if marker in headers:
             cx.give_back(marker)

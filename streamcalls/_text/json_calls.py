@@ -1,130 +1,217 @@
 """Calls whose arguments are JSON: inside an envelope that also holds the name, or after a header that does."""
 
 import re
-from typing import NamedTuple
 
 from .._core.draft import Draft
-from .._faults import Fault
+from .._faults import CUT_OFF, Fault
 from .._json.loading import load
-from .._json.scanner import Scanner
 from .._limits import NAME_SIZE
-from .cursor import Sink, Step, discard, markers
-from .grammar import BAD_MARKUP, Context
+from .cursor import Sink, Step, discard
+from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope, is_name
+from .markers import markers, spaced
 
-_ARGUMENT_KEYS = ("arguments", "parameters")
 _SCALAR = re.compile(r"[\w.+-]*")
-_NAME_FIRST = r'\{\s*"name"\s*:\s*"([\w.-]+)"\s*,'
-_usual_start = re.compile(_NAME_FIRST).match
-_up_to_arguments = re.compile(rf'\s*{_NAME_FIRST}\s*"arguments"\s*:\s*(?=\{{)').match
 _plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
 _plain_string = re.compile(r'"([\w.-]*)"').match
+_is_a_schema = re.compile(r'\{\s*"type"\s*:\s*"object"').match
+_LABELS = ("id", "type", "tool_call_id")  # Members that hold neither the name nor an argument.
 
 
-def read_envelopes(cx: Context, opener: str) -> Step[None]:
-    """`{"name": ..., "arguments": ...}`: one, several, or an array of them. With no opener it may be prose."""
-    if _read_usual_envelope(cx):
-        return
-    is_array = bool(opener) and (yield from cx.peek()) == "["
-    cx.at += is_array
-    if is_array and not cx.syntax.closer and (yield from cx.take(markers("]"))):
-        return
-    while True:
-        draft = cx.draft()
-        if opener:
-            cx.builder.begin(draft)
+class Envelopes(Form, frozen=True):
+    """`{"name": ..., "arguments": ...}`: one, several, or an array of them."""
+
+    may_precede_word: bool = False
+    name_key: str = "name"  # Empty where the only key is the name, and its value the arguments.
+    argument_keys: tuple[str, ...] = ("arguments", "parameters")
+    holds_many: bool = False  # The closer ends all the calls, so each is finished at its own brace.
+
+    @property
+    def finishers(self) -> tuple[str, ...]:
+        return (self.closer,) if self.closer and not self.holds_many else ("}",)
+
+    def read(self, cx: Context) -> Step[None]:
+        if (yield from cx.peek()) == "[":
+            cx.at += 1
+            yield from self._read_array(cx)
+            return
+        while draft := (yield from self._read_one(cx)):
+            if self.closer and not self.holds_many and (yield from cx.peek()) != "{":
+                yield from cx.close_call(draft)
+                return
+            cx.finish(draft)
+            if not (yield from self._finds_another(cx)):
+                return
+
+    def _finds_another(self, cx: Context) -> Step[bool]:
+        separator = yield from cx.take(markers(",", ";"))
+        gap = cx.blank + separator
+        if (yield from cx.peek()) == "{":
+            return True
+        if self.closer:
+            yield from self._read_closer(cx)
+        else:
+            cx.give_back(cx.blank if separator == ";" else gap + cx.blank)
+        return False
+
+    def _read_closer(self, cx: Context) -> Step[None]:
+        """After calls that have left already. Anything before it may be the remains of another."""
+        marker = yield from cx.take(cx.call_ends)
+        if marker != self.closer:
+            cx.give_back(marker)
+        if not marker and cx.is_at_end(cx.call_ends):
+            cx.at, cx.was_cut = len(cx.text), True
+        elif not marker:
+            yield from cx.abandon(cx.begin(cx.draft()))
+
+    def _read_array(self, cx: Context) -> Step[None]:
+        if not self.closer and (yield from cx.take(markers("]"))):
+            return
+        marker = ","
+        while marker in (",", ""):
+            if not (draft := (yield from self._read_one(cx))):
+                return
+            cx.finish(draft)
+            marker = yield from cx.take(cx.call_ends.plus(",", "]"))
+            if marker == "," and (yield from cx.take(markers("]"))):
+                marker = "]"
+            elif not marker and cx.is_at_end(cx.call_ends):
+                cx.at = len(cx.text)
+                break
+        if marker != "]":
+            cx.was_cut = True  # More calls may have been meant to follow.
+            cx.give_back("" if marker == self.closer else marker)
+        elif self.closer:
+            yield from self._read_closer(cx)
+
+    def _read_one(self, cx: Context) -> Step[Draft | None]:
+        """An envelope, up to its last brace. None if no other can follow: it was prose, or has been dealt with."""
+        envelope = _Envelope(cx, self)
+        draft = envelope.draft
+        is_object = (yield from cx.peek()) == "{"
+        is_whole = is_object and (yield from envelope.read())
+        is_cut = not is_whole and cx.is_at_end(cx.call_ends)
+        if not envelope.is_call:
+            prose = cx.stop_recording()
+            if not (is_cut and cx.tool(draft.name)):
+                cx.say(prose)
+                return None
+            cx.begin(draft)
+        if is_whole:
+            return draft
+        if self.scope is Scope.WHOLE_ANSWER and not is_cut:
+            raise NotACall
+        if not (self.closer or is_cut) and cx.on_trial is None:
+            # With no closer to skip to, the element's own brace is where the next one may start.
+            draft.fail(BAD_MARKUP)
+            if (yield from cx.json(cx.call_ends, discard, depth=1)):
+                return draft
+        yield from cx.abandon(draft)
+        return None
+
+
+class _Envelope:
+    """Reads the members of one envelope into a draft."""
+
+    def __init__(self, cx: Context, form: Envelopes) -> None:
+        self.cx = cx
+        self.form = form
+        self.draft = cx.draft()
+        self.is_call = form.scope is not Scope.START  # Else it is data until it has both a name and arguments.
+        self.is_strict = form.scope is Scope.WHOLE_ANSWER
+        self.has_arguments = False
+        self.strangers: set[str] = set()
+        if self.is_call:
+            cx.begin(self.draft)
         else:
             cx.record()
-        is_whole = (yield from cx.peek()) == "{" and (yield from _read_members(cx, draft, is_call=bool(opener)))
-        if prose := cx.stop_recording():
-            tools = cx.builder.tools
-            if is_whole or not (cx.is_at_end() and tools and draft.name in tools.names):
-                cx.say(prose)
-                return
-            cx.builder.begin(draft)
-        if not is_whole:
-            # With no closer to skip to, the element's own brace is where the next one may start.
-            is_broken = not cx.syntax.closer and not cx.is_at_end(cx.syntax.call_ends)
-            if not (is_broken and (yield from cx.json(cx.syntax.call_ends, discard, depth=1))):
-                draft.fail(BAD_MARKUP if is_broken else None)
-                yield from cx.abandon(draft)
-                return
-        elif cx.syntax.closer and not is_array and (yield from cx.peek()) != "{":
-            yield from cx.close_call(draft)
-            return
-        cx.finish(draft, None if is_whole else BAD_MARKUP)
-        following = yield from cx.peek()
-        gap = cx.blank
-        if following in (",", ";"):
+
+    def read(self) -> Step[bool]:
+        """From the opening brace. False if it is cut or broken."""
+        cx, following = self.cx, ","
+        while following == ",":
             cx.at += 1
-            gap, following = following, (yield from cx.peek())
-        if is_array and (following == "]" or not following and not gap.strip()):
-            cx.at += len(following)
-            if cx.syntax.closer:
-                yield from cx.skip_call()
-            return
-        if not is_array and following != "{":
-            cx.say(gap + cx.blank if gap == "," else cx.blank)
-            return
-
-
-def _read_usual_envelope(cx: Context) -> bool:
-    """A shortcut for a call that is all here, up to its closer, with just a name and an object. It holds no rule."""
-    text, closer = cx.text, cx.syntax.closer
-    usual = closer and _up_to_arguments(text, cx.at)
-    following = usual and cx.syntax.call_ends.search(text, usual.end())
-    if not (usual and following and following[0] == closer):
-        return False
-    end = Scanner().advance(text, usual.end(), following.start())
-    if end < 0 or text[end : following.start()].strip() != "}":
-        return False
-    draft = cx.begin(usual[1])
-    draft.add(text[usual.end() : end])
-    cx.at = following.end()
-    cx.finish(draft)
-    return True
-
-
-def _read_members(cx: Context, draft: Draft, is_call: bool) -> Step[bool]:
-    has_arguments = False
-    strangers: set[str] = set()
-    if usual := _usual_start(cx.text, cx.at):  # Saves the steps that the loop below would take over the name.
-        cx.at = usual.end()
-        draft.rename(usual[1])
-    else:
-        cx.at += 1
-    while True:
-        if plain := _plain_key(cx.text, cx.at):
-            cx.at, key = plain.end(), plain[1]
-        else:
-            key = yield from _read_string(cx)
-            if not (yield from cx.take(markers(":"))):
+            if plain := _plain_key(cx.text, cx.at):
+                cx.at, key = plain.end(), plain[1]
+            else:
+                key = yield from _read_string(cx)
+                if not (yield from cx.take(markers(":"))):
+                    return False
+            if not (yield from self._read_member(key)):
                 return False
-        is_arguments = key in _ARGUMENT_KEYS
-        if is_arguments and has_arguments or key == "name" and draft.name:
-            draft.fail(Fault("malformed", f'The call has more than one "{key}".'))
-        has_arguments = has_arguments or is_arguments
-        if key == "name" and (yield from cx.peek()) == '"':
-            draft.rename((yield from _read_string(cx)))
-        elif not is_arguments and not (yield from _read_value(cx, discard)):
-            return False
-        if has_arguments and draft.name and not is_call:
-            is_call = True
-            cx.stop_recording()
-            cx.builder.begin(draft)
-        if is_arguments and not (yield from _read_value(cx, draft.add)):
-            return False
-        if not is_arguments and key not in ("name", "id", "type") and len(strangers) < NAME_SIZE:
-            strangers.add(key)
-        following = yield from cx.peek()
-        if following not in (",", "}"):
+            following = yield from cx.peek()
+        if following != "}":
             return False
         cx.at += 1
-        if following == "}":
-            # Running the call would drop what was meant as an argument.
-            tool = strangers and cx.builder.tools and cx.builder.tools.find(None, draft.name)
-            if strangers and not has_arguments or tool and any(map(tool.types_of, strangers)):
-                draft.fail(Fault("malformed", 'The call must have its arguments under "arguments".'))
-            return True
+        self._check_members()
+        return True
+
+    def _read_member(self, key: str) -> Step[bool]:
+        cx, form = self.cx, self.form
+        if not (form.name_key or self.draft.name):
+            self.draft.rename(key)
+        if key in form.argument_keys or not form.name_key:
+            return (yield from self._read_arguments(key))
+        if key == form.name_key and (yield from cx.peek()) == '"':
+            return (yield from self._read_name(key))
+        if key not in _LABELS and key != form.name_key:
+            if self.is_strict:
+                raise NotACall
+            if len(self.strangers) < NAME_SIZE:
+                self.strangers.add(key)
+        return (yield from _read_value(cx, discard))
+
+    def _read_name(self, key: str) -> Step[bool]:
+        cx, draft = self.cx, self.draft
+        if draft.name:
+            draft.fail(Fault("malformed", f'The call has more than one "{key}".'))
+        draft.rename((yield from _read_string(cx)))
+        if self.is_strict and not (cx.may_be_tool(draft.name) or (not draft.name and cx.is_at_end())):
+            raise NotACall
+        self._begin_if_call()
+        return True
+
+    def _read_arguments(self, key: str) -> Step[bool]:
+        cx = self.cx
+        if self.has_arguments:
+            repeated = f'"{key}"' if self.form.name_key else "name"
+            self.draft.fail(Fault("malformed", f"The call has more than one {repeated}."))
+        if self.is_strict and not (yield from cx.ahead(*spaced(("{", '"{')))) and (yield from cx.peek()):
+            raise NotACall
+        self.has_arguments = True
+        self._begin_if_call()
+        return (yield from _read_value(cx, self.draft.add))
+
+    def _begin_if_call(self) -> None:
+        is_definition = "description" in self.strangers
+        if not self.is_call and self.has_arguments and self.draft.name and not is_definition:
+            self.is_call = True
+            self.cx.stop_recording()
+            self.cx.begin(self.draft)
+
+    def _check_members(self) -> None:
+        draft = self.draft
+        tool = self.cx.tool(draft.name) if self.strangers or self.is_strict else None
+        if self.is_strict:
+            is_definition = _is_a_schema(draft.text()) and not (tool and tool.types_of("type"))
+            if is_definition or not (draft.name and self.has_arguments):
+                raise NotACall
+        # Running the call would drop what was meant as an argument.
+        if (self.strangers and not self.has_arguments) or (tool and any(map(tool.types_of, self.strangers))):
+            draft.fail(Fault("malformed", f'The call must have its arguments under "{self.form.argument_keys[0]}".'))
+
+
+class LoneEnvelope(Envelopes, frozen=True):
+    """Just one envelope, bare or in a code fence."""
+
+    def read(self, cx: Context) -> Step[None]:
+        fence = yield from cx.take(markers("```json", "```"))
+        if not (draft := (yield from self._read_one(cx))):
+            return
+        if fence and not (yield from cx.take(markers("```"))):
+            if not cx.is_at_end(markers("```")):
+                raise NotACall
+            cx.at = len(cx.text)
+            cx.finish(draft, CUT_OFF)
 
 
 def _read_string(cx: Context) -> Step[str]:
@@ -135,7 +222,7 @@ def _read_string(cx: Context) -> Step[str]:
         cx.at = plain.end()
         return plain[1]
     held = cx.draft()
-    yield from cx.json(cx.syntax.call_ends, held.add)
+    yield from cx.json(cx.call_ends, held.add)
     try:
         return str(load(held.text(), 1))
     except ValueError:
@@ -147,12 +234,12 @@ def _read_value(cx: Context, sink: Sink) -> Step[bool]:
     while True:
         character = yield from cx.peek()
         if character in ("{", '"'):
-            if not (yield from cx.json(cx.syntax.call_ends, sink)):
+            if not (yield from cx.json(cx.call_ends, sink)):
                 return False
-        elif character == "[" or depth and character in ("]", ","):
-            if marker := (yield from cx.take(cx.syntax.call_ends)):
-                cx.give_back(marker)
-                return False
+        elif marker := (yield from cx.take(cx.call_ends)):
+            cx.give_back(marker)
+            return False
+        elif character == "[" or (depth and character in ("]", ",")):
             depth += {"[": 1, "]": -1, ",": 0}[character]
             cx.at += 1
             sink(character)
@@ -164,30 +251,38 @@ def _read_value(cx: Context, sink: Sink) -> Step[bool]:
             return True
 
 
-class Header(NamedTuple):
-    ends: tuple[str, ...]  # The markers between the header and the JSON.
-    pattern: str  # Its groups are `name`, and `id` where the header has one.
-
-
-def read_headed(cx: Context, opener: str) -> Step[None]:
+class Headed(Form, frozen=True, kw_only=True):
     """A header with the name, then the arguments."""
-    form: Header = cx.syntax.form
-    header, marker = yield from cx.word(markers(*form.ends, cx.syntax.closer, *cx.syntax.openers, *cx.syntax.stops))
-    found = re.fullmatch(form.pattern, header.strip(), re.DOTALL)
-    parts = found.groupdict("") if found else {}
-    draft = cx.begin(parts.get("name", "").strip(), parts.get("id", "").strip())
-    if marker not in form.ends:
-        cx.give_back(marker)
-    if marker in form.ends and found:
-        yield from read_body(cx, draft)
-    else:
-        yield from cx.abandon(draft)
+
+    header_end: str
+    header: str = r"(?P<name>.*)"  # Its groups are `name`, and `id` where the header has one.
+    may_lack_header_end: bool = False
+
+    @property
+    def finishers(self) -> tuple[str, ...]:
+        return (self.closer or "}",)
+
+    @property
+    def inner_markers(self) -> tuple[str, ...]:
+        return (self.header_end,)
+
+    def read(self, cx: Context) -> Step[None]:
+        header, marker = yield from cx.word(cx.call_ends.plus(self.header_end, "{" if self.may_lack_header_end else ""))
+        found = re.fullmatch(self.header, header.strip(), re.DOTALL)
+        parts = found.groupdict("") if found else {}
+        draft = cx.begin(cx.draft(parts.get("name", "").strip(), parts.get("id", "").strip()))
+        if marker != self.header_end:
+            cx.give_back(marker)
+        if found and (marker == self.header_end or (marker == "{" and is_name(draft.name))):
+            yield from read_body(cx, draft, self.closer)
+        else:
+            yield from cx.abandon(draft)
 
 
-def read_body(cx: Context, draft: Draft) -> Step[None]:
-    closer = cx.syntax.closer
+def read_body(cx: Context, draft: Draft, closer: str) -> Step[None]:
+    """The arguments of a call that has its name, and its closer if the form has one."""
     following = yield from cx.peek()
-    if following == "{" and (yield from cx.json(cx.syntax.call_ends, draft.add)):
+    if following == "{" and (yield from cx.json(cx.call_ends, draft.add)):
         yield from cx.close_call(draft)
     elif following != "{" and closer and (yield from cx.take(markers(closer))):
         cx.finish(draft)

@@ -1,102 +1,95 @@
-"""The text around calls: the answer, reasoning, and the markers between them."""
+"""The answer, and the markers in it that lead to calls and to reasoning."""
 
 import re
 
-from .cursor import Markers, Sink, Step, markers
-from .grammar import BAD_MARKUP, Context
+from .cursor import Step
+from .grammar import ONE_SPACE, Context, Form, NotACall, Scope, is_past_a_limit
+from .markers import markers
+from .reasoning import read_reasoning
 
-_BACKTICK, _ONE_SPACE = re.compile("`"), re.compile(" ?")
-
-
-class Trimmer:
-    """Drops blanks at both ends of a streamed text, by holding each run of them until more text follows."""
-
-    def __init__(self, sink: Sink) -> None:
-        self.sink = sink
-        self.blanks: list[str] | None = None  # None until the text has begun.
-
-    def add(self, text: str) -> None:
-        kept = text.rstrip()
-        if kept:
-            self.sink(kept.lstrip() if self.blanks is None else "".join(self.blanks) + kept)
-            self.blanks = [text[len(kept) :]]
-        elif self.blanks is not None:
-            self.blanks.append(text)
+_BACKTICK = re.compile("`")
+_is_in_word = re.compile(r"[\w.]\w").match
 
 
 def read_prose(cx: Context) -> Step[None]:
-    syntax = cx.syntax
-    wanted = syntax.in_prose
+    row = cx.row
     if cx.thinking_until:
-        reopened = yield from cx.take(markers(*dict(syntax.thinking)))
-        if cx.builder.has_field_reasoning and not reopened:  # A server has already taken the reasoning out.
-            cx.say(cx.blank)
-        else:
-            cx.think("" if reopened else cx.blank)
-            wanted = yield from _read_reasoning(cx, cx.thinking_until)
-    begun = -1
-    while syntax.leading and begun < cx.builder.calls_begun:
-        begun = cx.builder.calls_begun
-        first, blank = (yield from cx.peek()), cx.blank
-        cx.say(blank)
-        if first == syntax.leading:
-            yield from syntax.read_call(cx, "")
-    while marker := (yield from cx.until(wanted, cx.say)):
-        if marker in syntax.openers:
-            if (yield from cx.ahead(syntax.mention, _ONE_SPACE)):
-                cx.say(marker)
+        yield from _resume_reasoning(cx)
+    yield from _read_start(cx)
+    while marker := (yield from cx.until(row.in_prose, cx.say)):
+        if marker in row.by_opener:
+            form = yield from cx.choose(row.by_opener[marker])
+            if form and not _is_quoted(cx, form):
+                yield from cx.read(form)
             else:
-                yield from syntax.read_call(cx, marker)
-        elif marker == syntax.section[0]:
-            yield from _read_section(cx)
-        elif marker in syntax.stops:
-            following = yield from cx.take(syntax.in_prose)
-            cx.give_back(following)
-            if not (following or cx.is_at_end()):
-                cx.say(marker + cx.blank)
-        elif marker not in dict(syntax.thinking):
-            wanted = wanted if marker in syntax.noise else syntax.in_prose
-        elif (yield from cx.ahead(_BACKTICK, _ONE_SPACE)):
+                cx.say(marker)
+        elif marker in row.stops:
+            yield from _read_stop(cx, marker)
+        elif marker in row.noise:
+            cx.has_markup = True
+        elif cx.answer.is_in_code and (yield from cx.ahead(_BACKTICK, ONE_SPACE)):
             cx.say(marker)
         else:
-            wanted = yield from _read_reasoning(cx, dict(syntax.thinking)[marker])
+            yield from read_reasoning(cx, dict(row.thinking)[marker])
+            yield from _read_start(cx)
 
 
-def _read_reasoning(cx: Context, closer: str) -> Step[Markers]:
-    """Returns the markers for the prose that follows. If a call ended the reasoning, its closer may still come."""
-    syntax = cx.syntax
-    ends = markers(closer, closer.lstrip(), *syntax.ends_thinking, *syntax.stops)
-    while True:
-        marker = yield from cx.until(ends, cx.think)
-        if marker in syntax.stops and (yield from cx.peek()):
-            cx.think(marker + cx.blank)
-        elif marker in syntax.openers and (yield from cx.ahead(syntax.mention, _ONE_SPACE)):
-            cx.think(marker)
-        elif marker in syntax.ends_thinking:
-            cx.give_back(marker)
-            return markers(closer, *syntax.prose_markers)
-        else:
-            cx.was_cut = cx.was_cut or not marker or marker in syntax.stops
-            return syntax.in_prose
+def _resume_reasoning(cx: Context) -> Step[None]:
+    """The prompt has opened the reasoning."""
+    closer, cx.thinking_until = cx.thinking_until, ""
+    marker = yield from cx.take(markers(*dict(cx.row.thinking), closer.lstrip()))
+    if not marker:
+        cx.give_back(cx.blank)
+    has_gone = cx.builder.has_field_reasoning and not marker  # A server has already taken it out.
+    if marker != closer.lstrip() and not has_gone:
+        yield from read_reasoning(cx, closer)
+    cx.has_markup = not has_gone
 
 
-def _read_section(cx: Context) -> Step[None]:
-    """Stray text is dropped, unless it looks like a call whose start is missing: that would be lost in silence."""
-    syntax = cx.syntax
-    wanted = markers(syntax.section[1], syntax.closer, *syntax.openers, *syntax.stops)
-    has_remains = False
+def _read_stop(cx: Context, marker: str) -> Step[None]:
+    """A stop token with more prose after it is text."""
+    following = yield from cx.take(cx.row.in_prose)
+    cx.give_back(following)
+    if not (following or cx.is_at_end()):
+        cx.say(marker + cx.blank)
 
-    def drop(text: str) -> None:
-        nonlocal has_remains
-        has_remains = has_remains or "{" in text
 
-    while True:
-        marker = yield from cx.until(wanted, drop)
-        if has_remains or marker == syntax.closer:
-            cx.finish(cx.begin(), BAD_MARKUP)
-            has_remains = False
-        if marker in syntax.openers:
-            yield from syntax.read_call(cx, marker)
-        elif marker != syntax.closer:
-            cx.was_cut = cx.was_cut or not marker
-            return
+def _is_quoted(cx: Context, form: Form) -> bool:
+    if form.scope is not Scope.OUTSIDE_CODE:
+        return False
+    return cx.answer.is_in_code or bool(
+        cx.answer.last_character and _is_in_word(cx.answer.last_character + form.opener)
+    )
+
+
+def _read_start(cx: Context) -> Step[None]:
+    """The forms that have no opener."""
+    forms, builder = cx.row.by_opener.get(""), cx.builder
+    begun = -1
+    while forms and not cx.answer.has_text and begun < builder.calls_begun:
+        yield from cx.peek()
+        cx.say(cx.blank)
+        begun = builder.calls_begun
+        form = yield from cx.choose(forms)
+        if form and form.scope is Scope.START:
+            yield from cx.read(form)
+        elif form and not begun and (builder.tools is not None or form is cx.row.forms[0]):
+            yield from _try_whole_answer(cx, form)  # Without tools, only a model's own form can be told from data.
+
+
+def _try_whole_answer(cx: Context, form: Form) -> Step[None]:
+    drafts = cx.start_trial()
+    try:
+        yield from cx.read(form)
+        is_call = bool(drafts) and cx.may_be_tool(drafts[0].name)
+    except NotACall:
+        is_call = False
+    text = cx.end_trial()
+    is_last = is_call and not cx.builder.calls_begun and (yield from cx.read_ending())[0]
+    if is_last and not cx.builder.calls_begun:  # A wire may have brought a proper call meanwhile.
+        cx.admit(drafts, cx.is_whole and not cx.was_cut)
+    elif any(map(is_past_a_limit, drafts)):  # Its text is gone.
+        cx.admit(drafts, is_in_order=False)
+    else:
+        cx.was_cut = False
+        cx.say(text)

@@ -1,90 +1,144 @@
 """Drives a syntax's readers with the pieces of a model's text."""
 
-import re
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache, partial
 
 from .._core.builder import Builder
-from .grammar import Context, Syntax
-from .prose import Trimmer, read_prose
-from .syntaxes import SYNTAXES
+from .._quirks import Quirk
+from .answer import Trimmer
+from .cursor import Sink, Step, discard
+from .custom import Syntax, row_of
+from .grammar import Context, Row
+from .markers import markers
+from .prose import read_prose
+from .reasoning import read_field
 
 # Text is read in slices of this size, which bounds every look ahead.
 _SLICE_SIZE = 2048
 
 
 class TextReader:
-    """Stands between the model's text, bare or from a wire, and the builder."""
+    """Stands between the model's text, bare or from a wire, and the builder.
 
-    def __init__(self, builder: Builder, name: str, prompt: str) -> None:
-        if name not in SYNTAXES:
-            raise ValueError(f"unknown syntax {name!r}: use syntax_for(model), or one of {', '.join(sorted(SYNTAXES))}")
-        syntax = SYNTAXES[name]
-        say, think = builder.say, builder.think_tagged
-        if syntax.trims:
-            say, think = Trimmer(say).add, Trimmer(think).add
-        self._context = cx = Context(builder, syntax, say, think)
-        if prompt:
-            cx.thinking_until = _open_reasoning(syntax, prompt)
-        self._steps = (syntax.read_turn or read_prose)(cx)
-        self._last_character, self._may_release = _releases(syntax.releases)
+    With `keeps_blanks`, an answer that has no markup keeps the blanks at its ends in every syntax.
+    """
+
+    def __init__(self, builder: Builder, syntax: str | Syntax, prompt: str, keeps_blanks: bool = False) -> None:
+        row = row_of(syntax)
+        say: Sink = builder.say
+        think: Sink = partial(_think_once, builder)
+        self._trimmer: Trimmer | None = None
+        if row.trims:
+            limit = builder.limits.turn_size
+            self._trimmer = Trimmer(say, limit, (lambda: not cx.has_markup) if keeps_blanks else bool)
+            say, think = self._trimmer.add, Trimmer(think, limit).add
+        cx: Context = Context(builder, row, say, think)
+        cx.thinking_until = _open_reasoning(row, prompt) if prompt else ""
+        self._context = cx
+        self._steps = (row.read_turn or read_prose)(cx)
+        self._last, self._other_last, self._find_finisher = _finishers(row.finishers)
         self._waiting: list[str] = []
         self._room = _SLICE_SIZE
+        self._tail = ""  # The latest text, with enough before it to hold the start of a finisher.
+        self._overlap = max(map(len, row.finishers), default=1)
 
     def feed(self, piece: str) -> None:
-        cx = self._context
-        for at in range(0, len(piece), _SLICE_SIZE):
-            cx.text += piece[at : at + _SLICE_SIZE]
-            self._step()
+        """Read a piece of bare text."""
+        _feed(self._context, self._steps, piece)
+
+    def feed_content(self, piece: str) -> None:
+        """Read a piece of a wire's visible text."""
+        self._context.is_bare = False
+        _feed(self._context, self._steps, piece)
 
     def feed_lazily(self, piece: str) -> None:
-        """For those who see only calls: text just piles up until a piece could finish one."""
+        """A shortcut for `feed`, for those who see only calls: text just piles up until a piece could finish one."""
         self._waiting.append(piece)
         self._room -= len(piece)
-        if self._room < 0:
+        if self._room < 0 or ((self._last in piece or self._other_last in piece) and self._may_finish()):
             self.catch_up()
-        elif self._last_character in piece:
-            cx, recent, self._waiting = self._context, "".join(self._waiting), []
-            cx.text += recent
+
+    def _may_finish(self) -> bool:
+        cx, recent, self._waiting = self._context, "".join(self._waiting), []
+        cx.text += recent
+        self._tail = self._tail[-self._overlap :] + recent
+        if cx.in_string:  # A brace inside a string closes nothing.
             unescaped = recent.replace("\\\\", "").replace('\\"', "")
-            if cx.in_string and '"' not in unescaped:  # A brace inside a string closes nothing.
-                if unescaped[-1] == "\\":
+            if '"' not in unescaped:
+                if unescaped.endswith("\\"):
                     cx.text, self._waiting = cx.text[:-1], ["\\"]
-                return
+                return False
             cx.in_string = False
-            if self._may_release(cx.text):
-                self.catch_up()
+        return bool(self._find_finisher(self._tail))
 
     def catch_up(self) -> None:
+        """Read what has piled up."""
+        cx = self._context
         text, self._waiting, self._room = "".join(self._waiting), [], _SLICE_SIZE
-        self._context.text += text[:_SLICE_SIZE]
-        self._step()
-        self.feed(text[_SLICE_SIZE:])
-
-    def _step(self) -> None:
-        next(self._steps, None)
-        self._context.forget_what_is_read()
+        self._tail = (self._tail + text)[-self._overlap :]
+        _feed(cx, self._steps, text)
+        form = cx.form if cx.on_trial is None else None
+        self._last, self._other_last, self._find_finisher = _finishers((form and form.finishers) or cx.row.finishers)
 
     def close(self, is_whole: bool) -> bool:
         """Returns whether the text ended outside of any call or reasoning."""
         cx = self._context
         self.catch_up()
-        cx.ended, cx.is_whole = True, is_whole
-        next(self._steps, None)
+        cx.is_whole = is_whole
+        _read_to_end(cx, self._steps)
+        if self._trimmer:
+            self._trimmer.close()
+        if is_whole and cx.builder.has_field_reasoning and not (cx.answer.has_text or cx.builder.calls_begun):
+            _find_calls_in_field(cx.builder, cx.row)
         return not cx.was_cut
 
 
-@cache
-def _releases(markers: tuple[str, ...]) -> tuple[str, Callable[[str], object]]:
-    (last_character,) = {marker[-1] for marker in markers}
-    return last_character, re.compile("|".join(map(re.escape, markers))).search
+def _feed(cx: Context, steps: Step[None], text: str) -> None:
+    for at in range(0, len(text) or 1, _SLICE_SIZE):
+        cx.text += text[at : at + _SLICE_SIZE]
+        next(steps, None)
+        cx.forget_what_is_read()
+        if cx.backlog:
+            backlog, cx.backlog, cx.ended = cx.backlog, "", False
+            _feed(cx, steps, backlog)
 
 
-def _open_reasoning(syntax: Syntax, prompt: str) -> str:
+def _read_to_end(cx: Context, steps: Step[None]) -> None:
+    while not cx.ended:  # A backlog puts the end off.
+        cx.ended = True
+        _feed(cx, steps, "")
+
+
+def _find_calls_in_field(builder: Builder, row: Row) -> None:
+    """A server that splits off the reasoning takes the calls with it, if the model did not close it before them."""
+    text = builder.field_reasoning()
+    if not row.read_turn and row.openers.search(text):
+        cx = Context(builder, row, discard, discard)
+        cx.is_bare, cx.is_whole, steps = False, True, read_field(cx)
+        _feed(cx, steps, text)
+        _read_to_end(cx, steps)
+
+
+def _think_once(builder: Builder, text: str) -> None:
+    """Once a reasoning field has given text, what stands between tags is a copy."""
+    if not builder.has_field_reasoning:
+        builder.think_tagged(text)
+    elif text.strip():
+        builder.note(Quirk.REASONING_TWICE)
+
+
+@lru_cache(256)
+def _finishers(texts: tuple[str, ...]) -> tuple[str, str, Callable[[str], object]]:
+    """The two characters, at most, in which they end, and a search for them. `in` is the quickest test of a piece."""
+    last, other_last, *_ = *sorted({text[-1] for text in texts}), "\0", "\0"
+    return last, other_last, markers(*texts).search
+
+
+def _open_reasoning(row: Row, prompt: str) -> str:
     """The closer of the reasoning that the prompt's last turn leaves open, if it does."""
-    turn = min((prompt.rpartition(marker)[2] for marker in syntax.assistant), key=len)
-    for opener, closer in syntax.thinking:
+    turn = min((prompt.rpartition(marker)[2] for marker in row.assistant), key=len, default=prompt)
+    for opener, closer in row.thinking:
         _, found, rest = turn.rpartition(opener.strip())
-        if found and not any(end in rest for end in (closer.strip(), *syntax.ends_thinking, *syntax.stops)):
+        if found and not any(end in rest for end in (closer.strip(), *row.ends_thinking, *row.stops)):
             return closer
     return ""

@@ -1,185 +1,504 @@
-"""The table of syntaxes."""
+"""The table of syntaxes, and which of them a model's id leads to."""
 
 import re
-from dataclasses import replace
 
-from .gemma_calls import read_gemma
-from .grammar import Syntax
-from .harmony import read_addressed, read_messages
-from .json_calls import Header, read_envelopes, read_headed
-from .python_calls import read_pythonic
-from .tag_calls import Tags, read_tagged
+from msgspec.structs import replace
 
-_HERMES = Syntax(
-    models=r"qwen|qwq|hermes",
-    read_call=read_envelopes,
-    openers=("<tool_call>",),
-    closer="</tool_call>",
-    releases=("</tool_call>",),
+from . import families as shared
+from .gemma_calls import Gemma
+from .grammar import Row, Scope
+from .harmony import ToolMessage, read_messages
+from .headers import INKLING_CALL, MUSE_THINKING, InklingHeader, MuseHeader
+from .json_calls import Envelopes, Headed
+from .nested_calls import Elements
+from .python_calls import PythonLines, PythonList
+from .sections import Section
+from .tag_calls import Tags
+
+_OUTSIDE_CODE = Scope.OUTSIDE_CODE
+_NO_SIZE = r"(?![\d.]*b)"  # After a digit that must be a version: `lfm-3b` is no LFM 3.
+_M3 = "]<]minimax[>["
+_LLAMA3_TURN, _GRANITE_TURN = ("<|end_header_id|>",), ("<|end_of_role|>",)
+
+_HERMES = Row(
+    family="Hermes, Qwen 2.5, Qwen3, QwQ, SmolLM3, Bielik, MiMo-VL, Trinity, Ripple, Kolibri",
+    ids=rf"qwen|qwq|hermes|smollm-?3{_NO_SIZE}|bielik|mimo-vl|\b(trinity|ripple|kolibri)\b|groq.*tool-use",
+    forms=shared.hermes({}),
     stops=("<|im_end|>", "<|endoftext|>", "<|eot_id|>"),
     assistant=("<|im_start|>assistant",),
-    mention=re.compile(r"[`'\",.)]| [a-z]"),
     trims=True,
 )
-_MISTRAL = Syntax(
-    models=r"mistral|ministral|magistral|devstral|codestral|pixtral|voxtral",
-    read_call=read_headed,
-    form=Header(("[ARGS]",), r"(?P<name>[^\[{]*)(?:\[CALL_ID\](?P<id>.*))?"),
-    openers=("[TOOL_CALLS]",),
-    releases=("}",),
+_CHATML = replace(_HERMES, stops=("<|im_end|>", "<|endoftext|>"))
+_QWEN_XML = replace(
+    _HERMES,
+    family="Qwen3-Coder, Qwen3.5 and later, Nemotron 3, Step 3.5 and 5, LFM3, Nanbeige",
+    ids=rf"qwen-?3-?coder|(qwen-?(3[.-]?[5-9]|[4-9])|nemotron-(nano-)?3(?!-8b)|nemotron3|step-?(3[.-][5-9]|5)|lfm-?3)"
+    rf"{_NO_SIZE}|nanbeige",
+    forms=shared.qwen_xml({}),
+    needs_stop=False,
+)
+_GLM = Row(
+    family="GLM 4.5 and later",
+    ids=r"glm-?(4[.-][5-9](?!b)|5)",
+    forms=shared.glm({}),
+    stops=("<|user|>", "<|observation|>", "<|endoftext|>"),
+    assistant=("<|assistant|>",),
+    trims=True,
+)
+_MISTRAL = Row(
+    family="Later Mistral, Magistral, Ministral and Devstral models",
+    ids=r"mistral|ministral|magistral|devstral|codestral|pixtral|voxtral",
+    forms=shared.mistral(as_array=_OUTSIDE_CODE, as_header=Scope.ANYWHERE),
     stops=("</s>",),
     assistant=("[/INST]", "[/TOOL_RESULTS]"),
     thinking=(("[THINK]", "[/THINK]"), ("<think>", "</think>")),
 )
-_DEEPSEEK = Syntax(
-    models=r"deepseek.*v3[.-][12](?![\db])",
-    read_call=read_headed,
-    form=Header(("<｜tool▁sep｜>",), r"(?P<name>.*)"),
-    section=("<｜tool▁calls▁begin｜>", "<｜tool▁calls▁end｜>"),
-    openers=("<｜tool▁call▁begin｜>",),
-    closer="<｜tool▁call▁end｜>",
-    releases=("<｜tool▁call▁end｜>",),
+_DEEPSEEK = Row(
+    family="DeepSeek V3.1 and V3.2-Exp",
+    ids=r"deepseek.*v3[.-][12](?![\db])",
+    forms=shared.deepseek("<｜tool▁sep｜>", r"(?P<name>.*)"),
     stops=("<｜end▁of▁sentence｜>",),
     assistant=("<｜Assistant｜>", "<｜tool▁output▁end｜>", "</function_results>"),
 )
+_MINIMAX = Row(
+    family="MiniMax M2",
+    ids=r"minimax-?m2",
+    forms=(shared.section("minimax:tool_call"), shared.invoke()),
+    stops=("[e~[",),
+    assistant=("]~b]ai",),
+    trims=True,
+)
 
 
-def _dsml(models: str, section: str, mark: str = "｜DSML｜") -> Syntax:
-    end = f"</{mark}invoke>"
-    return replace(
-        _DEEPSEEK,
-        models=models,
-        read_call=read_tagged,
-        form=Tags(">", f"<{mark}parameter", ">", f"</{mark}parameter>", end, has_attributes=True),
-        section=(f"<{mark}{section}>", f"</{mark}{section}>"),
-        openers=(f"<{mark}invoke",),
-        closer=end,
-        releases=(end, "/>"),
-        trims=True,
-    )
+def _dsml(family: str, ids: str, section: str) -> Row:
+    return replace(_DEEPSEEK, family=family, ids=ids, forms=shared.dsml(section), trims=True)
 
 
-# A model's syntax is the first whose pattern fits its id, so the more particular rows come first.
+def _hy3_forms(suffix: str) -> shared.Forms:
+    tags = shared.glm(shared.glm_tags("{}" + suffix), _OUTSIDE_CODE, name_end=f"<tool_sep{suffix}>")
+    return shared.section(f"tool_calls{suffix}"), *tags
+
+
+def _unlined_qwen(tag: str, scope: Scope) -> shared.Forms:
+    return shared.qwen_xml(shared.call_tag(tag), scope, on_own_lines=False)
+
+
+# A model's syntax is the first whose pattern fits its id. Models that are named after the one they were made from, and
+# the later versions of a family, therefore come first.
 SYNTAXES = {
-    "deepseek-v4.1": _dsml(r"deepseek.*v4[.-]1(?![\db])", "calls", "｜DSML｜ "),
-    "deepseek-v4": _dsml(r"deepseek.*v4", "tool_calls"),
-    "deepseek-v3.2": _dsml(r"deepseek.*v3[.-]2(?![\db]|-exp)", "function_calls"),
+    "deepseek-v4.1": _dsml("DeepSeek V4.1", r"deepseek.*v4[.-]1(?![\db])", "｜DSML｜ calls"),
+    "deepseek-v4": _dsml("DeepSeek V4", r"deepseek.*v4", "｜DSML｜tool_calls"),
+    "deepseek-v3.2": _dsml("DeepSeek V3.2", r"deepseek.*v3[.-]2(?![\db]|-exp)", "｜DSML｜function_calls"),
     "deepseek-v3.1": _DEEPSEEK,
     "deepseek-v3": replace(
         _DEEPSEEK,
-        models=r"deepseek.*(v3|r1)",
-        form=Header(("```json",), r"\w*<｜tool▁sep｜>(?P<name>.*)"),
+        family="DeepSeek V3 and R1",
+        ids=r"deepseek.*(v3|r1)",
+        forms=shared.deepseek("```json", r"\w*<｜tool▁sep｜>(?P<name>.*)"),
     ),
-    "qwen3-xml": replace(
-        _HERMES,
-        models=r"qwen-?3(-coder|[.-][5-9](?![\d.]*b))",
-        read_call=read_tagged,
-        form=Tags(">", "<parameter=", ">", "</parameter>", "</function>", function="<function=", on_own_lines=True),
-        openers=("<tool_call>", "<function="),
-        ends_thinking=("<tool_call>", "<function="),
+    "xlam": Row(
+        family="xLAM",
+        ids=r"xlam",
+        forms=(Envelopes("", scope=Scope.WHOLE_ANSWER, starts=("[{",)),),
+        stops=("<|eot_id|>", "<|im_end|>"),
+        assistant=(*_LLAMA3_TURN, *_HERMES.assistant),
     ),
+    "functools": Row(
+        family="Phi-4-mini, FireFunction",
+        ids=r"phi-?4-mini|firefunction",
+        forms=(Envelopes("functools", scope=_OUTSIDE_CODE, starts=("[{",)),),
+        stops=("<|end|>", "<|eot_id|>", "<|endoftext|>"),
+        assistant=("<|assistant|>", *_LLAMA3_TURN),
+    ),
+    "function-tag": Row(
+        family="Functionary v3.1",
+        ids=r"functionary.*v3\.1",
+        forms=(Headed("<function=", "</function>", _OUTSIDE_CODE, header_end=">"),),
+        stops=("<|eom_id|>", "<|eot_id|>"),
+        assistant=_LLAMA3_TURN,
+        thinking=(),
+    ),
+    "apriel": Row(
+        family="Apriel",
+        ids=r"apriel",
+        forms=(shared.envelope_list("<tool_calls>", "</tool_calls>"),),
+        stops=("<|end|>",),
+        assistant=("<|begin_assistant|>", "<|assistant|>"),
+        thinking=(("Here are my reasoning steps:", "[BEGIN FINAL RESPONSE]"),),
+        noise=("[BEGIN FINAL RESPONSE]", "[END FINAL RESPONSE]"),
+        trims=True,
+    ),
+    "nemotron-json": Row(
+        family="Nemotron Nano v2; Llama Nemotron Nano, Super and Ultra",
+        ids=r"nemotron-nano.*v2|llama.*nemotron-(super|nano|ultra)",
+        forms=(shared.envelope_list("<TOOLCALL>", "</TOOLCALL>"),),
+        stops=("<SPECIAL_12>", "<|eot_id|>"),
+        assistant=("<SPECIAL_11>Assistant", *_LLAMA3_TURN),
+        trims=True,
+    ),
+    "pythonic": Row(
+        family="ToolACE; Gemma 3 under a Python template",
+        ids=rf"toolace|gemma-?3{_NO_SIZE}",
+        forms=(shared.ANSWER_AS_PYTHON, shared.ANSWER_AS_JSON),
+        stops=("<|eot_id|>", "<|eom_id|>", "<end_of_turn>"),
+        assistant=(*_LLAMA3_TURN, "<start_of_turn>model"),
+        thinking=(),
+    ),
+    "mimo": replace(_CHATML, family="MiMo V2", ids=r"mimo-v2", forms=_unlined_qwen("tool_call", Scope.ANYWHERE)),
+    "qwen3-xml": _QWEN_XML,
     "hermes": _HERMES,
-    "glm": replace(
-        _HERMES,
-        models=r"glm-?(4[.-][5-9](?!b)|5)",
-        read_call=read_tagged,
-        form=Tags(
-            "", "<arg_key>", "</arg_key>", "</arg_value>", "</tool_call>", value="<arg_value>", may_end_open=True
-        ),
-        stops=("<|user|>", "<|observation|>", "<|endoftext|>"),
-        assistant=("<|assistant|>",),
-        mention=Syntax.mention,  # A space and a word may be the name.
+    "granite4.2": replace(
+        _QWEN_XML,
+        family="Granite 4.2 and later",
+        ids=rf"granite-?4[.-][2-9]{_NO_SIZE}",
+        stops=("<|end_of_text|>", "<|im_end|>"),
+        assistant=(*_GRANITE_TURN, *_HERMES.assistant),
+        needs_stop=True,
     ),
-    "llama4-pythonic": Syntax(
-        models=r"llama-?v?4(?![\d.]*b)",
-        read_call=read_pythonic,
-        leading="[",
-        openers=("<|python_start|>",),
-        closer="<|python_end|>",
+    "granite4": replace(
+        _HERMES,
+        family="Granite 4.0 and 4.1",
+        ids=rf"granite-?4{_NO_SIZE}",
+        stops=("<|end_of_text|>",),
+        assistant=_GRANITE_TURN,
+    ),
+    "granite3": Row(
+        family="Granite 3",
+        ids=rf"granite-?3{_NO_SIZE}",
+        forms=(shared.envelope_list("<|tool_call|>", scope=Scope.ANYWHERE), shared.envelope_list("<tool_call>")),
+        stops=("<|end_of_text|>",),
+        assistant=_GRANITE_TURN,
+    ),
+    "granite-20b": Row(
+        family="Granite 20B for function calling",
+        ids=r"granite-20b-function",
+        forms=(shared.envelope_list("<function_call>"),),
+        stops=("<|endoftext|>",),
+        assistant=("ASSISTANT:",),
+        thinking=(),
+        trims=True,
+    ),
+    "reka": replace(_HERMES, family="Reka Edge", ids=r"reka-edge", stops=("<sep>",), assistant=("<sep>assistant:",)),
+    "seed-oss": replace(
+        _HERMES,
+        family="Seed-OSS",
+        ids=r"seed-oss",
+        forms=_unlined_qwen("seed:tool_call", _OUTSIDE_CODE),
+        stops=("<seed:eos>",),
+        assistant=("<seed:bos>assistant",),
+        thinking=(("<seed:think>", "</seed:think>"),),
+    ),
+    "zaya": replace(
+        _CHATML, family="ZAYA", ids=r"\bzaya", forms=shared.qwen_xml(shared.call_tag("zyphra_tool_call"), _OUTSIDE_CODE)
+    ),
+    "glm": _GLM,
+    "laguna": replace(_GLM, family="Laguna", ids=r"\blaguna", stops=("</assistant>",), assistant=("<assistant>",)),
+    "ling": replace(
+        _GLM, family="Ling 3", ids=rf"\bling-?3{_NO_SIZE}", stops=("<|role_end|>",), assistant=("ASSISTANT</role>",)
+    ),
+    "spark": replace(_GLM, family="Spark X2", ids=r"spark-?x2", stops=_DEEPSEEK.stops, assistant=("<|Bot|>",)),
+    "hy3": replace(
+        _GLM,
+        family="Hy3",
+        ids=r"\bhy-?3\b",
+        forms=(*_hy3_forms(":opensource"), *_hy3_forms("")),
+        stops=("<｜hy_eos:opensource｜>", "<｜hy_eos｜>"),
+        assistant=("<｜hy_Assistant",),
+        thinking=(("<think:opensource>", "</think:opensource>"), ("<think>", "</think>")),
+    ),
+    "k2-horizon": replace(
+        _GLM,
+        family="K2 Horizon",
+        ids=r"k2-horizon",
+        forms=(shared.section("ifm|tool_calls"), *shared.glm(shared.glm_tags("ifm|{}"), _OUTSIDE_CODE)),
+        stops=("<|ifm|im_end|>",),
+        assistant=("<|ifm|im_start|>assistant",),
+        thinking=(("<ifm|think>", "</ifm|think>"),),
+    ),
+    "longcat": Row(
+        family="LongCat",
+        ids=r"longcat",
+        forms=(
+            Envelopes("<longcat_tool_call>", "</longcat_tool_call>", _OUTSIDE_CODE, shared.JSON_STARTS),
+            *shared.glm(shared.glm_tags("longcat_{}"), _OUTSIDE_CODE),
+        ),
+        stops=("</longcat_s>",),
+        assistant=("ASSISTANT:", "<longcat_assistant>"),
+        thinking=(("<longcat_think>", "</longcat_think>"),),
+        trims=True,
+    ),
+    "llama4-pythonic": Row(
+        family="Llama 4",
+        ids=rf"llama-?v?4{_NO_SIZE}",
+        forms=(
+            PythonList("", "<|python_end|>", Scope.START, ("[",)),
+            shared.ANSWER_AS_JSON,
+            *shared.python_list("<|python_start|>", "<|python_end|>"),
+        ),
         noise=("<|python_end|>",),
-        releases=("]",),
         stops=("<|eot|>", "<|eom|>", "<|end_of_text|>"),
         assistant=("<|header_end|>",),
         thinking=(),
     ),
-    "llama3-json": Syntax(
-        models=r"llama-?v?3(?!\d*b)",
-        read_call=read_envelopes,
-        leading="{",
-        openers=("<|python_tag|>",),
-        releases=("}",),
+    "llama3-json": Row(
+        family="Llama 3",
+        ids=r"llama-?v?3(?!\d*b)",
+        forms=(
+            Envelopes("", scope=Scope.START, starts=("{",)),
+            shared.ANSWER_AS_PYTHON,
+            Envelopes("<|python_tag|>", starts=shared.JSON_STARTS),
+            PythonList("<|python_tag|>", scope=_OUTSIDE_CODE),
+        ),
         stops=("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"),
-        assistant=("<|end_header_id|>",),
+        assistant=_LLAMA3_TURN,
         thinking=(),
     ),
     "mistral-v3": replace(
         _MISTRAL,
-        models=r"mistral(:|-7b|-nemo|$)|mixtral|pixtral|codestral:|ministral-[38]b|stral.*(24\d\d|250[13]|v0\.\d)|small-?3\.1",
-        read_call=read_envelopes,
-        form=None,
+        family="Mistral 7B, Mixtral, Nemo, and others up to March 2025",
+        ids=r"mistral(:|-7b|-nemo|$)|mixtral|pixtral|codestral:|ministral-[38]b(?!.*2512)|stral.*(24\d\d|250[13]|v0\.\d)"
+        r"|small-?3\.1",
+        forms=shared.mistral(as_array=Scope.ANYWHERE, as_header=_OUTSIDE_CODE),
     ),
     "mistral": _MISTRAL,
-    "kimi-k3": Syntax(
-        models=r"kimi-?k3",
-        read_call=read_tagged,
-        form=Tags(
-            "<|sep|>",
-            "<|open|>argument",
-            "<|sep|>",
-            "<|close|>argument<|sep|>",
-            "<|close|>call<|sep|>",
-            has_attributes=True,
-            has_entities=True,
+    "kimi-k3": Row(
+        family="Kimi K3",
+        ids=r"kimi-?k3",
+        forms=(
+            Section("<|open|>tools<|sep|>", "<|close|>tools<|sep|>", may_precede_word=True),
+            Tags(
+                "<|open|>call",
+                "<|close|>call<|sep|>",
+                head_end="<|sep|>",
+                argument="<|open|>argument",
+                argument_head_end="<|sep|>",
+                argument_end="<|close|>argument<|sep|>",
+                has_attributes=True,
+                has_entities=True,
+            ),
         ),
-        section=("<|open|>tools<|sep|>", "<|close|>tools<|sep|>"),
-        openers=("<|open|>call",),
-        closer="<|close|>call<|sep|>",
-        releases=("<|close|>call<|sep|>",),
         stops=("<|end_of_msg|>",),
         assistant=("<|open|>message",),
         thinking=(("<|open|>think<|sep|>", "<|close|>think<|sep|>"),),
-        ends_thinking=("<|open|>response<|sep|>", "<|open|>tools<|sep|>"),
-        noise=("<|open|>response<|sep|>", "<|close|>response<|sep|>", "<|close|>message<|sep|>"),
+        ends_thinking=("<|open|>response<|sep|>",),
+        noise=(
+            "<|open|>response<|sep|>",
+            "<|close|>response<|sep|>",
+            "<|close|>think<|sep|>",
+            "<|close|>message<|sep|>",
+        ),
     ),
-    "kimi-k2": Syntax(
-        models=r"kimi-?k2",
-        read_call=read_headed,
-        form=Header(("<|tool_call_argument_begin|>",), r"(?P<id>(?:functions\.)?(?P<name>.*?)(?::\d+)?)"),
-        section=("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>"),
-        openers=("<|tool_call_begin|>",),
-        closer="<|tool_call_end|>",
-        releases=("<|tool_call_end|>",),
+    "kimi-k2": Row(
+        family="Kimi K2, Kimi Linear",
+        ids=r"kimi-?(k2|linear)",
+        forms=(
+            Section("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>", may_precede_word=True),
+            Section("<|tool_call_section_begin|>", "<|tool_call_section_end|>", _OUTSIDE_CODE),
+            Headed(
+                "<|tool_call_begin|>",
+                "<|tool_call_end|>",
+                _OUTSIDE_CODE,
+                header_end="<|tool_call_argument_begin|>",
+                header=r"(?P<id>(?:functions\.)?(?P<name>.*?)(?::\d+)?)",
+            ),
+        ),
         stops=("<|im_end|>",),
         assistant=("<|im_assistant|>",),
     ),
-    "gemma4": Syntax(
-        models=r"gemma-?4(?!b)",
-        read_call=read_gemma,
-        openers=("<|tool_call>",),
-        closer="<tool_call|>",
-        releases=("<tool_call|>",),
+    "functiongemma": Row(
+        family="FunctionGemma",
+        ids=r"function-?gemma",
+        forms=(Gemma("<start_function_call>", "<end_function_call>", quote_mark="<escape>", quotes_all=True),),
+        stops=("<end_of_turn>", "<start_function_response>", "<eos>"),
+        assistant=("<start_of_turn>model",),
+        thinking=(),
+    ),
+    "gemma4": Row(
+        family="Gemma 4, DiffusionGemma",
+        ids=r"gemma-?4(?!b)|diffusion-?gemma",
+        forms=(Gemma("<|tool_call>", "<tool_call|>", quote_mark='<|"|>'),),
         stops=("<|tool_response>", "<turn|>", "<eos>"),
         assistant=("<|turn>model",),
-        thinking=(("<|channel>thought\n", "\n<channel|>"),),
+        thinking=tuple((f"<|channel>{label}", "\n<channel|>") for label in ("thought\n", "thought", "")),
+        noise=("<channel|>", "<tool_call|>"),
     ),
-    "harmony": Syntax(
-        models=r"gpt-?oss",
+    "harmony": Row(
+        family="gpt-oss, LLM-jp 4",
+        ids=rf"gpt-?oss|llm-jp-4{_NO_SIZE}",
         read_turn=read_messages,
-        read_call=read_addressed,
-        openers=("<|start|>",),
-        releases=("}",),
+        forms=(ToolMessage("<|start|>"),),
         stops=("<|end|>", "<|call|>", "<|return|>", "<|endoftext|>"),
         assistant=("<|start|>",),
         thinking=(("<|channel|>analysis<|message|>", "<|end|>"),),
+    ),
+    "minimax-m3": replace(
+        _MINIMAX,
+        family="MiniMax M3",
+        ids=r"minimax-?m3",
+        forms=(
+            Section(f"{_M3}<tool_call>", f"{_M3}</tool_call>"),
+            Elements(f"{_M3}<invoke", f"{_M3}</invoke>", prefix=_M3),
+        ),
+        thinking=(("<mm:think>", "</mm:think>"),),
+        noise=("</mm:think>",),
+    ),
+    "minimax-m2": _MINIMAX,
+    "minimax-m1": replace(
+        _MINIMAX,
+        family="MiniMax M1",
+        ids=r"minimax-?m1",
+        forms=(shared.envelope_list("<tool_calls>", "</tool_calls>"),),
+        stops=("<end_of_sentence>",),
+        assistant=("<beginning_of_sentence>ai",),
+    ),
+    "ernie": replace(
+        _CHATML, family="ERNIE 5.5", ids=r"ernie-?5[.-]5", forms=(shared.section("ernie:tool_call"), shared.invoke())
+    ),
+    "dots": replace(
+        _CHATML,
+        family="dots3",
+        ids=rf"\bdots[.-]?3{_NO_SIZE}",
+        forms=(shared.section("dots_function_call"), shared.invoke()),
+    ),
+    "muse": Row(
+        family="Muse Glimmer and Spark",
+        ids=r"muse-?(glimmer|spark)",
+        forms=(
+            shared.section("atem:function_calls"),
+            shared.invoke("atem:"),
+            MuseHeader("<|start|>assistant", "<|eom|>"),
+            MuseHeader("", "<|eom|>", Scope.START, ("to=",)),
+        ),
+        stops=("<|eot|>",),
+        assistant=("<|start|>assistant",),
+        thinking=((MUSE_THINKING, "<|eom|>"),),
+        noise=("<|eom|>",),
+        trims=True,
+    ),
+    "minicpm5": replace(
+        _CHATML,
+        family="MiniCPM5",
+        ids=rf"minicpm-?5{_NO_SIZE}",
+        forms=(
+            Tags(
+                "<function ",
+                "</function>",
+                _OUTSIDE_CODE,
+                ('name="',),
+                argument="<param ",
+                argument_end="</param>",
+                has_attributes=True,
+                has_cdata=True,
+            ),
+        ),
+    ),
+    "lfm2": replace(
+        _CHATML,
+        family="LFM2 and LFM2.5",
+        ids=rf"lfm-?2{_NO_SIZE}",
+        forms=shared.python_list("<|tool_call_start|>", "<|tool_call_end|>"),
+        noise=("<|tool_call_end|>",),
+    ),
+    "olmo3": replace(
+        _CHATML,
+        family="Olmo 3",
+        ids=rf"\bolmo-?3{_NO_SIZE}",
+        forms=(PythonLines("<function_calls>", "</function_calls>", _OUTSIDE_CODE, may_precede_word=False),),
+    ),
+    "cohere": Row(
+        family="Command R7B, Command A, North",
+        ids=r"command-?(r7b|a\b)|\bnorth-",
+        forms=(
+            Envelopes(
+                "<|START_ACTION|>",
+                "<|END_ACTION|>",
+                name_key="tool_name",
+                argument_keys=("parameters", "arguments"),
+                holds_many=True,
+            ),
+        ),
+        stops=("<|END_OF_TURN_TOKEN|>",),
+        assistant=("<|CHATBOT_TOKEN|>",),
+        thinking=(("<|START_THINKING|>", "<|END_THINKING|>"),),
+        ends_thinking=("<|START_RESPONSE|>", "<|START_TEXT|>"),
+        noise=("<|START_RESPONSE|>", "<|END_RESPONSE|>", "<|START_TEXT|>", "<|END_TEXT|>"),
+    ),
+    "gigachat3": Row(
+        family="GigaChat 3 and 3.1",
+        ids=r"gigachat-?3(\.1)?([-:]|$)",
+        forms=(Envelopes("<|function_call|>"), Envelopes("<|message_sep|>\n\nfunction call<|role_sep|>")),
+        stops=("<|message_sep|>", "</s>"),
+        assistant=("assistant<|role_sep|>",),
+    ),
+    "hunyuan-a13b": Row(
+        family="Hunyuan A13B",
+        ids=r"hunyuan-a13b",
+        forms=(shared.envelope_list("<tool_calls>", "</tool_calls>"),),
+        stops=("<|eos|>",),
+        assistant=("<|extra_0|>",),
+        noise=("<answer>", "</answer>"),
+        trims=True,
+    ),
+    "internlm": replace(
+        _CHATML,
+        family="InternLM 2 and later, Intern-S1",
+        ids=rf"internlm-?[2-9]{_NO_SIZE}|intern-s1",
+        forms=tuple(Envelopes(f"<|action_start|>{gap}<|plugin|>", "<|action_end|>") for gap in ("", " ")),
+    ),
+    "ergo": Row(
+        family="Ergo",
+        ids=r"^ergo(?![a-z])",
+        forms=(Envelopes("<ctrl3>", "<ctrl4>"),),
+        stops=(),
+        assistant=(),
+        thinking=(("<ctrl1>", "<ctrl2>"),),
+    ),
+    "apertus": Row(
+        family="Apertus",
+        ids=r"apertus",
+        forms=(Envelopes("<|tools_prefix|>", "<|tools_suffix|>", name_key="", holds_many=True),),
+        stops=("<|assistant_end|>",),
+        assistant=("<|assistant_start|>",),
+        thinking=(("<|inner_prefix|>", "<|inner_suffix|>"),),
+    ),
+    "inkling": Row(
+        family="Inkling",
+        ids=r"inkling",
+        forms=(
+            Envelopes(INKLING_CALL, "<|end_message|>", argument_keys=("args", "arguments")),
+            InklingHeader("<|message_model|>"),
+            InklingHeader("", scope=Scope.START),
+        ),
+        stops=("<|content_model_end_sampling|>",),
+        assistant=("<|message_model|>",),
+        thinking=(("<|content_thinking|>", "<|end_message|>"),),
+        noise=("<|content_text|>", "<|end_message|>"),
+    ),
+    "solar": Row(
+        family="Solar Open",
+        ids=r"solar-open",
+        forms=(
+            Section("<|tool_calls|>"),
+            Headed(
+                "<|tool_call:begin|>",
+                "<|tool_call:end|>",
+                header_end="<|tool_call:args|>",
+                header=r"(?P<id>.*)<\|tool_call:name\|>(?P<name>.*)",
+            ),
+        ),
+        stops=("<|calls|>", "<|flush|>"),
+        assistant=("<|begin|>assistant",),
+        thinking=(("<|think|>", "<|end|>"),),
+        noise=("<|begin|>assistant", "<|content|>", "<|end|>"),
     ),
 }
 
 
 def find_syntax(model: str) -> str:
-    name = re.sub(r"(?<=\d)p(?=\d)", ".", re.sub("[ _]", "-", model.lower()))
+    name = re.sub(r"(?<=\d)p(?=\d)", ".", re.sub("[ _]", "-", model.strip().lower()))
     # A folder's or a publisher's name counts only if the model's fails.
     for part in reversed(re.split(r"[/\\]", name)):
         for syntax, row in SYNTAXES.items():
-            if re.search(row.models, part):
+            if re.search(row.ids, part):
                 return syntax
     raise ValueError(f"the syntax of {model!r} is not known: pass one of {', '.join(sorted(SYNTAXES))} as syntax=")

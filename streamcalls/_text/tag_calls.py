@@ -1,154 +1,252 @@
 """Calls with one tag an argument. Values are raw, so a closer counts only if something legal follows it."""
 
 import re
-from typing import NamedTuple
+from functools import cached_property
 
 from .._core.draft import Draft
-from .._faults import CUT_OFF
+from .._faults import CUT_OFF, Fault
 from .._json.loading import quote
-from .cursor import Step, markers
-from .grammar import Context
+from .._strings import quoted
+from .cursor import Step
+from .grammar import BAD_MARKUP, Context, Form
 from .json_calls import read_body
+from .markers import Markers, markers
 from .values import STATED_JSON, TEXT, ValueWriter
 
 _find_attributes = re.compile(r'(\w+)="([^"]*)"').findall
-_KEY_LINE, _KEY_SO_FAR = re.compile(r"([^<>\n]+)>\n"), re.compile(r"[^<>\n]*>?")
-# What follows an opener that really starts a call, and the beginnings of that.
-_CALL_HEAD = (
-    re.compile(r'\s*(?:[\w.-]+\s*<arg_key>|<function=[\w.-]+>|(?:name|tool)="[\w.-]+")'),
-    re.compile(r'\s*[\w.-]*\s*(?:<\w*(?:=[\w.-]*)?|="?[\w.-]*)?'),
-)
+_is_no_name = re.compile(r"[\s{]").search
+_KEY_LINE, _KEY_SO_FAR = re.compile(r"[^<>\n]+>\n"), re.compile(r"[^<>\n]*>?")
+_CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 
-class Tags(NamedTuple):
-    head_end: str  # After the call's name or attributes; empty if the name just runs up to the next tag.
+class Tags(Form, frozen=True, kw_only=True):
+    head_end: str = ">"  # After the call's name or attributes; empty if the name just runs up to the next tag.
     argument: str
-    argument_head_end: str
+    argument_head_end: str = ">"
     argument_end: str
-    end: str  # After the last argument.
-    function: str = ""  # Before the name, where that is not the opener.
+    function: str = ""  # Before the name, in an element of its own inside the opener and closer.
+    function_end: str = ""
     value: str = ""  # Between an argument's head and its value.
-    has_attributes: bool = False  # Names, keys and types are attributes. Else types come from the schema.
+    has_attributes: bool = False  # Names and keys are attributes, and so may types be. Else the schema has those.
     has_entities: bool = False
+    has_cdata: bool = False
     on_own_lines: bool = False  # A newline at each end of a value is layout, and a tag that starts a line ends it.
     may_end_open: bool = False  # At the very end of the output, the call's end also ends a value.
 
+    @cached_property
+    def end(self) -> str:
+        """What follows the last argument."""
+        return self.function_end or self.closer
 
-def read_tagged(cx: Context, opener: str) -> Step[None]:
-    tags: Tags = cx.syntax.form
-    if tags.function and opener != tags.function and not (yield from cx.take(markers(tags.function))):
-        yield from cx.abandon(cx.begin())
-        return
-    while True:
-        draft = yield from _read_function(cx, tags)
-        if draft is None:
-            return
-        if tags.end == cx.syntax.closer:
-            cx.finish(draft)
-            return
-        following = yield from cx.take(markers(tags.function, cx.syntax.closer))
-        is_cut = not following and opener != tags.function and cx.is_at_end(markers(tags.function, cx.syntax.closer))
-        cx.finish(draft, CUT_OFF if is_cut else None)
-        if is_cut or cx.is_at_end(markers(cx.syntax.closer)):
-            cx.at = len(cx.text)
-        elif not following:
-            cx.say(cx.blank)
-        if following != tags.function:
-            return
+    @property
+    def finishers(self) -> tuple[str, ...]:
+        return (self.closer, "/>") if self.has_attributes else (self.closer,)
 
+    @property
+    def inner_markers(self) -> tuple[str, ...]:
+        return (self.function, self.function_end, self.argument, self.argument_head_end, self.value, self.argument_end)
 
-def _read_function(cx: Context, tags: Tags) -> Step[Draft | None]:
-    """Returns the draft once its arguments are whole; None if it has been dealt with."""
-    successors = markers(tags.argument, tags.end)
-    head, marker = yield from cx.word(
-        markers(tags.head_end, tags.argument, tags.end, cx.syntax.closer, *cx.syntax.openers)
-    )
-    attributes = _attributes(head, tags)
-    name = attributes.get("name", attributes.get("tool", "")) if tags.has_attributes else head.strip()
-    draft = cx.begin("" if re.search(r"[\s{]", name) else name)
-    if marker != tags.head_end:
-        cx.give_back(marker)
-    if not marker or tags.head_end and marker != tags.head_end:
-        yield from cx.abandon(draft)
-        return None
-    if tags.has_attributes and head.endswith("/"):
-        return draft
-    if tags.has_attributes and (yield from cx.peek()) == "{":
-        yield from read_body(cx, draft)
-        return None
-    marker = yield from cx.take(successors)
-    lead, key = "{", ""
-    while marker == tags.argument:
-        head, marker = (
-            (key, tags.argument_head_end) if key else (yield from cx.word(markers(tags.argument_head_end, tags.end)))
-        )
-        attributes = _attributes(head, tags)
-        named = attributes.get("name", attributes.get("key")) if tags.has_attributes else head.strip()
-        if (
-            marker != tags.argument_head_end
-            or named is None
-            or tags.value
-            and not (yield from cx.take(markers(tags.value)))
-        ):
-            cx.give_back(marker if marker == tags.end else "")
-            marker = ""
-            break
-        draft.add(f"{lead}{quote(named)}: ")
-        lead = ", "
-        writer = ValueWriter(draft, _types(cx, tags, name, named, attributes), cx.draft(), tags.on_own_lines)
-        marker, key = yield from _read_value(cx, tags, writer)
-        if marker:
-            writer.close(named, cx.builder.limits.depth)
-    if not marker:
-        yield from cx.abandon(draft)
-        return None
-    if lead != "{":
-        draft.add("}")
-    return draft
+    @cached_property
+    def successors(self) -> Markers:
+        return markers(self.argument, self.end)
 
+    @cached_property
+    def in_value(self) -> Markers:
+        at_line_start = (self.argument_end, self.argument, self.end) if self.on_own_lines else ()
+        open_end = self.end if self.may_end_open else ""
+        return markers(self.argument_end, self.argument, open_end, *(f"\n{tag}" for tag in at_line_start))
 
-def _attributes(head: str, tags: Tags) -> dict[str, str]:
-    pairs = _find_attributes(head) if tags.has_attributes else ()
-    return {
-        key: value.replace("&quot;", '"').replace("&amp;", "&") if tags.has_entities else value for key, value in pairs
-    }
+    @cached_property
+    def markup(self) -> Markers:
+        """What no key holds."""
+        return markers("<", self.opener, self.closer, *(text for text in self.inner_markers if text != ">"))
 
+    def attributes(self, head: str) -> dict[str, str]:
+        pairs = _find_attributes(head) if self.has_attributes else ()
+        if self.has_entities:
+            return {key: value.replace("&quot;", '"').replace("&amp;", "&") for key, value in pairs}
+        return dict(pairs)
 
-def _types(cx: Context, tags: Tags, name: str, key: str, attributes: dict[str, str]) -> frozenset[str]:
-    if tags.has_attributes and (stated := attributes.get("string", attributes.get("type"))):
-        return TEXT if stated in ("true", "string") else STATED_JSON
-    tool = cx.builder.tools and cx.builder.tools.find(None, name)
-    return tool.types_of(key) if tool else frozenset()
+    def name_in(self, head: str) -> str | None:
+        """The name of the call or the argument that has this head."""
+        if not self.has_attributes:
+            return head.strip()
+        attributes = self.attributes(head)
+        return attributes.get("name", attributes.get("tool", attributes.get("key")))
 
+    def read(self, cx: Context) -> Step[None]:
+        if not self.function:
+            if draft := (yield from _Call(cx, self).read()):
+                cx.finish(draft)
+        elif self.opener == self.function or (yield from cx.take(markers(self.function))):
+            yield from self._read_functions(cx)
+        else:
+            yield from cx.abandon(cx.begin(cx.draft()))
 
-def _read_value(cx: Context, tags: Tags, writer: ValueWriter) -> Step[tuple[str, str]]:
-    """Returns the tag that follows the value, and the next key if that had to be read to be sure."""
-    syntax = cx.syntax
-    successors = markers(tags.argument, tags.end)
-    ends = markers(tags.argument_end, tags.end if tags.may_end_open else "")
-    if tags.on_own_lines:
-        ends = markers(tags.argument_end, f"\n{tags.argument_end}", f"\n{tags.argument}", f"\n{tags.end}")
-    while marker := (yield from cx.until(ends, writer.add)):
-        if marker.endswith(tags.argument):
-            if key := (yield from cx.ahead(_KEY_LINE, _KEY_SO_FAR)):
-                cx.at = key.end() - 1
-                return tags.argument, key[1]
-            writer.add(marker)
-            continue
-        if marker.endswith(tags.argument_end):
+    def _read_functions(self, cx: Context) -> Step[None]:
+        """From the first one's name to the closer, which is not needed where the opener was missing too."""
+        successors, following = markers(self.function, self.closer), self.function
+        while following == self.function and (draft := (yield from _Call(cx, self).read())):
             following = yield from cx.take(successors)
-            if following:
-                return following, ""
-        blank = cx.blank if marker.endswith(tags.argument_end) else ""
-        following = yield from cx.take(markers(syntax.closer, *syntax.openers, *syntax.stops))
+            is_cut = not following and self.opener != self.function and cx.is_at_end(successors)
+            cx.finish(draft, CUT_OFF if is_cut else None)
+            if is_cut or (not following and cx.is_at_end(markers(self.closer))):
+                cx.at = len(cx.text)
+            elif not following:
+                cx.give_back(cx.blank)
+
+
+class _Call:
+    """Reads one call, from its name to the end of its arguments."""
+
+    draft: Draft
+
+    def __init__(self, cx: Context, tags: Tags) -> None:
+        self.cx = cx
+        self.tags = tags
+        self.given: set[str] = set()
+        self.swallowed: set[str] = set()  # Declared arguments whose openers stand inside a value.
+
+    def read(self) -> Step[Draft | None]:
+        """Returns the draft once its arguments are whole; None if it has been dealt with."""
+        cx, tags = self.cx, self.tags
+        head, marker = yield from cx.word(cx.call_ends.plus(tags.head_end, tags.argument, tags.end))
+        name = tags.name_in(head) or ""
+        draft = self.draft = cx.begin(cx.draft("" if _is_no_name(name) else name))
+        self.tool = cx.tool(name)
+        if marker != tags.head_end:
+            cx.give_back(marker)
+        if marker and tags.head_end in (marker, ""):
+            if tags.has_attributes and head.endswith("/"):
+                return draft
+            if tags.has_attributes and (yield from cx.peek()) == "{":
+                yield from read_body(cx, draft, tags.closer)
+                return None
+            if (yield from self._read_arguments()):
+                return draft
+        yield from cx.abandon(draft)
+        return None
+
+    def _read_arguments(self) -> Step[bool]:
+        marker = yield from self.cx.take(self.tags.successors)
+        while marker == self.tags.argument:
+            marker = yield from self._read_argument()
+        if marker and self.given:
+            self.draft.add("}")
+        if marker and (lost := self.swallowed - self.given):
+            self.draft.fail(Fault("malformed", f"The value before the argument {quoted(min(lost))} is not closed."))
+        return bool(marker)
+
+    def _read_argument(self) -> Step[str]:
+        """From after its opener. Returns the tag that follows it, or `""` if it is cut or broken."""
+        cx, tags, draft = self.cx, self.tags, self.draft
+        head, marker = yield from cx.word(cx.call_ends.plus(tags.argument_head_end, tags.end))
+        key = tags.name_in(head)
+        if marker != tags.argument_head_end or key is None:
+            cx.give_back(marker)
+            return ""
+        if tags.markup.search(key) and not self._is_declared(key):
+            draft.fail(BAD_MARKUP)
+        has_opener = not tags.value or (yield from cx.take(markers(tags.value)))
+        draft.add(f"{', ' if self.given else '{'}{quote(key)}: ")
+        self.given.add("" if draft.fault else key)  # Past the limit, no more is kept.
+        writer = ValueWriter(cx, draft, self._types(key, head), tags.on_own_lines)
+        if not has_opener:
+            marker = yield from self._read_unopened_value(writer)
+        elif tags.has_cdata and (yield from self._starts_cdata()):
+            marker = yield from self._read_cdata(writer)
+        else:
+            marker = yield from self._read_value(writer)
+        if marker:
+            writer.close(key)
+        return marker
+
+    def _is_declared(self, key: str) -> bool:
+        return self.tool is not None and key in self.tool.properties
+
+    def _types(self, key: str, head: str) -> frozenset[str]:
+        attributes = self.tags.attributes(head)
+        if stated := attributes.get("string", attributes.get("type")):
+            return TEXT if stated in ("true", "string") else STATED_JSON
+        return self.tool.types_of(key) if self.tool else frozenset()
+
+    def _read_unopened_value(self, writer: ValueWriter) -> Step[str]:
+        """It has only one reading if it is not empty, holds no trace of a tag, and is closed."""
+        cx, tags = self.cx, self.tags
+        traces = markers("<", tags.value[0], tags.value[1:], tags.argument_end[0])
+        if (yield from cx.peek()) in (*traces.texts, "") or cx.on_trial is not None:
+            return ""
+        cx.give_back((yield from cx.until(traces, writer.add)))
+        return (yield from self._read_closer())
+
+    def _starts_cdata(self) -> Step[bool]:
+        cx = self.cx
+        marker = yield from cx.take(markers(_CDATA_START))
+        if cx.blank:
+            cx.give_back(cx.blank + marker)
+        return bool(marker) and not cx.blank
+
+    def _read_cdata(self, writer: ValueWriter) -> Step[str]:
+        cx = self.cx
+        while (yield from cx.until(markers(_CDATA_END), writer.add)):
+            if (yield from cx.take(markers(self.tags.argument_end))):
+                return (yield from cx.take(self.tags.successors))
+            writer.add(_CDATA_END + cx.blank)
+        return ""
+
+    def _read_closer(self) -> Step[str]:
+        is_closed = yield from self.cx.take(markers(self.tags.argument_end))
+        return (yield from self.cx.take(self.tags.successors)) if is_closed else ""
+
+    def _read_value(self, writer: ValueWriter) -> Step[str]:
+        cx, tags = self.cx, self.tags
+        wanted = tags.in_value if cx.on_trial is None else tags.in_value.plus(*cx.row.call_openers)
+        while marker := (yield from cx.until(wanted, writer.add)):
+            if marker.endswith(tags.argument):
+                if marker != tags.argument and (yield from cx.ahead(_KEY_LINE, _KEY_SO_FAR)):
+                    return tags.argument
+                yield from self._note_swallowed()
+            elif marker in cx.row.call_openers:
+                if (yield from self._starts_a_call()):  # The model broke off in this value, so all so far were drafts.
+                    for draft in cx.on_trial or ():
+                        draft.fail(BAD_MARKUP)
+                    cx.give_back(marker)
+                    return ""
+            elif (following := (yield from self._after_closer(marker))) is not None:
+                return following
+            writer.add(marker)
+        return ""
+
+    def _after_closer(self, marker: str) -> Step[str | None]:
+        """The tag that follows the value, or `""` if the call is broken. None if the closer is part of the value."""
+        cx, tags, row = self.cx, self.tags, self.cx.row
+        blank = ""
+        if marker.endswith(tags.argument_end):
+            if following := (yield from cx.take(tags.successors)):
+                return following
+            blank = cx.blank
+        following = yield from cx.take(row.boundaries.plus(tags.closer))
         blank += cx.blank
-        is_last = following in syntax.stops or not following and cx.is_at_end() and cx.is_whole
-        if following == syntax.closer and tags.on_own_lines or marker == tags.end and is_last:
+        is_last = following in row.stops or (not following and cx.is_at_end() and cx.is_whole)
+        if (following == tags.closer and tags.on_own_lines) or (marker == tags.end and is_last):
             cx.give_back(following)
-            return tags.end, ""
-        if following in syntax.openers and (yield from cx.ahead(*_CALL_HEAD)):
+            return tags.end
+        if following in row.call_openers and (yield from self._starts_a_call()):
             cx.give_back(following)  # A closer is missing. Reading on would make two calls into one.
-            break
+            return ""
         cx.give_back(blank + following)
-        writer.add(marker)
-    return "", ""
+        return None
+
+    def _starts_a_call(self) -> Step[bool]:
+        """Whether the head of a call follows the opener that was just read."""
+        tags = self.tags
+        head, marker = yield from self.cx.word_ahead(tags.successors.plus(tags.head_end, tags.argument_end))
+        name = tags.name_in(head.strip().removeprefix(tags.function))
+        return marker == (tags.head_end or tags.argument) and bool(name and re.fullmatch(r"[\w.-]+", name))
+
+    def _note_swallowed(self) -> Step[None]:
+        tags = self.tags
+        head, marker = yield from self.cx.word_ahead(tags.successors.plus(tags.argument_head_end, tags.argument_end))
+        key = tags.name_in(head)
+        if marker == tags.argument_head_end and key and self._is_declared(key):
+            self.swallowed.add(key)

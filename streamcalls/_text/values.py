@@ -7,6 +7,8 @@ from .._faults import Fault, too_deep
 from .._json.loading import TooDeep, load, quote
 from .._strings import quoted
 from .._tools.schemas import type_name
+from .grammar import Context
+from .literals import literal_as_json
 
 TEXT = frozenset({"string"})
 STATED_JSON = frozenset({"json"})  # The markup says that the value is JSON, so nothing else will do.
@@ -20,15 +22,16 @@ _HEAD_SIZE = 64
 class ValueWriter:
     """Text streams. What may turn out to be another type is held until the value ends."""
 
-    def __init__(self, draft: Draft, types: frozenset[str], held: Draft, on_own_line: bool) -> None:
+    def __init__(self, cx: Context, draft: Draft, types: frozenset[str], on_own_line: bool = False) -> None:
+        self.cx = cx
         self.draft = draft
         self.types = types
-        self.held: Draft | None = held
+        self.held = None if types == TEXT else cx.draft()
         self.skips_newline = on_own_line
         self.is_foreseen = bool(types) and "string" not in types
         self.head: str | None = None if self.is_foreseen else ""  # Its start, while it may still prove to be text.
         if types == TEXT:
-            self._as_text()
+            draft.add('"')
 
     def add(self, text: str) -> None:
         if self.skips_newline:
@@ -47,20 +50,20 @@ class ValueWriter:
             elif len(self.head) == _HEAD_SIZE:
                 self.head = None
 
-    def close(self, key: str, depth: int) -> None:
+    def close(self, key: str) -> None:
         draft = self.draft
         if self.held is None:
             draft.add('"')
             return
         text = self.held.text()
-        as_json = self._as_json(text, depth)
-        if as_json is None and self.types == STATED_JSON:
+        typed = as_json(self.cx, text, self.types, draft)
+        if not typed and self.types == STATED_JSON:
             draft.fail(Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
         # What is no JSON goes in as text, and the schema then says what was expected.
         if self.is_foreseen:
-            draft.confirm(as_json or quote(text), as_foreseen=as_json == text.strip())
+            draft.confirm(typed or quote(text), as_foreseen=bool(typed) and typed == text.strip())
         else:
-            draft.add(as_json or quote(text))
+            draft.add(typed or quote(text))
 
     def _may_be_json(self, head: str) -> bool:
         opened = {"{": "object", "[": "array", '"': None}.get(head[:1], "")
@@ -68,22 +71,37 @@ class ValueWriter:
             return not self.types or opened in self.types
         return any(word.startswith(head) for word in _WORDS) or bool(_may_be_number(head))
 
-    def _as_json(self, text: str, depth: int) -> str | None:
-        text = text.strip()
-        if any(word in text for word in _PYTHON_WORDS):
-            text = _python_word_or_string.sub(lambda found: _PYTHON_WORDS.get(found[0], found[0]), text)
-        try:
-            value = load(text, depth)
-        except TooDeep:
-            if "string" not in self.types:
-                self.draft.fail(too_deep(depth))
-            return None
-        except ValueError:
-            return None
-        fits = "string" not in self.types or type(value) is not str and type_name(value) in self.types
-        return text if fits else None
-
     def _as_text(self) -> None:
         assert self.held is not None
         self.draft.add(quote(self.held.text())[:-1])
         self.held = None
+
+
+def with_json_words(text: str) -> str:
+    """With JSON's words for Python's three, outside of strings."""
+    if "True" in text or "False" in text or "None" in text:
+        return _python_word_or_string.sub(lambda found: _PYTHON_WORDS.get(found[0], found[0]), text)
+    return text
+
+
+def as_json(cx: Context, raw: str, types: frozenset[str], draft: Draft) -> str:
+    """The JSON that a raw value stands for. `""` if it is just text."""
+    raw = raw.strip()
+    typed = _checked(cx, with_json_words(raw), types, draft)
+    # Templates print containers as Python does. Where a string is allowed, that may be all that it is.
+    if not typed and raw.startswith(("[", "{")) and types & {"array", "object"} and "string" not in types:
+        return _checked(cx, literal_as_json(raw, cx, cx.draft()), types, draft)
+    return typed
+
+
+def _checked(cx: Context, text: str, types: frozenset[str], draft: Draft) -> str:
+    try:
+        value = load(text, cx.limits.depth)
+    except TooDeep:
+        if "string" not in types:
+            draft.fail(too_deep(cx.limits.depth))
+        return ""
+    except ValueError:
+        return ""
+    fits = "string" not in types or (type(value) is not str and type_name(value) in types)
+    return text if fits else ""

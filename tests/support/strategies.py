@@ -106,9 +106,9 @@ def damaged(events, choose):
 
 def markers_of(syntax):
     row = TABLE[syntax]
-    own = [part for part in row.form or () if isinstance(part, str) and part.startswith("<")]
+    own = [marker for form in row.forms for marker in (form.opener, form.closer, *form.inner_markers)]
     thinking = [marker for pair in row.thinking for marker in pair]
-    return [marker for marker in (*row.openers, row.closer, *row.section, *row.stops, *thinking, *own) if marker]
+    return [marker for marker in dict.fromkeys([*own, *row.stops, *row.noise, *thinking]) if len(marker) > 1]
 
 
 def ends_by_scanner(pieces):

@@ -1,51 +1,30 @@
 """Raw model text: what the conformance suite does not cover."""
 
+import functools
+import itertools
 import json
 
 import pytest
 
 import streamcalls
 from streamcalls import ArgumentText, LiveParser, Text
+from streamcalls._text import SYNTAXES as TABLE
+from streamcalls._text import TextReader
 
-from .support.reading import declare, outcomes, pushed, read, read_text, release_points
-from .support.syntaxes import SYNTAXES, WRITERS, tools_for
-from .support.wires import WIRES, Script, chunk, cut, events_of, piece
+from ..support.reading import declare, outcomes, pushed, read, read_text, release_points
+from ..support.syntaxes import M3, SYNTAXES, WHOLE_ANSWERS, WRITERS, dsml, glm, tools_for
+from ..support.wires import WIRES, Script, chunk, cut, events_of, piece
 
 F_A, G_B = ("f", {"a": 1}), ("g", {"b": 2})
+STREAMING = [syntax for syntax in SYNTAXES if syntax not in WHOLE_ANSWERS]
 HERMES_G = WRITERS["hermes"]([G_B])
 
 
-@pytest.mark.parametrize(
-    ("model", "syntax"),
-    [
-        ("NousResearch/Hermes-3-Llama-3.1-8B", "hermes"),
-        ("qwen3:8b", "hermes"),
-        ("Qwen/Qwen2.5-Coder-7B-Instruct-AWQ", "hermes"),
-        ("unsloth/QWEN3-CODER-30B-A3B-Instruct-GGUF:Q4_K_M", "qwen3-xml"),
-        ("bartowski/Qwen_Qwen3.5-9B-GGUF", "qwen3-xml"),
-        ("RedHatAI/Meta-Llama-3.1-8B-Instruct-FP8", "llama3-json"),
-        ("llama4:scout", "llama4-pythonic"),
-        ("mlx-community/Mistral-7B-Instruct-v0.3-4bit", "mistral-v3"),
-        ("mistralai/Ministral-8B-Instruct-2410", "mistral-v3"),
-        ("Devstral-Small-2507-Q8_0.gguf", "mistral"),
-        ("deepseek-ai/DeepSeek-R1-0528", "deepseek-v3"),
-        ("deepseek-ai/DeepSeek-V3.2-Exp", "deepseek-v3.1"),
-        ("nvidia/DeepSeek-V4.1-Flash-NVFP4", "deepseek-v4.1"),
-        ("/models/hermes/gpt_oss-20b.gguf", "harmony"),
-        ("fireworks/deepseek-v3p1", "deepseek-v3.1"),
-        ("mistral:latest", "mistral-v3"),
-    ],
-)
-def test_syntax_for(model, syntax):
-    assert streamcalls.syntax_for(model) == syntax
+def gemma_f(members):
+    return f"<|tool_call>call:f{{{members}}}<tool_call|>"
 
 
-def test_an_unknown_model_lists_the_syntaxes():
-    with pytest.raises(ValueError, match="gemma4, glm, harmony"):
-        streamcalls.syntax_for("google/medgemma-4b-it")
-
-
-@pytest.mark.parametrize("syntax", SYNTAXES)
+@pytest.mark.parametrize("syntax", STREAMING)
 def test_it_really_streams(syntax):
     calls = [("f", {"s": "0123456789" * 4}), G_B]
     text = WRITERS[syntax](calls)
@@ -55,17 +34,17 @@ def test_it_really_streams(syntax):
             arrived += text[at]
     assert arrived == calls[0][1]["s"]
     first, second = release_points(list(text + "\n\n"), syntax=syntax)
-    assert second < len(text) and (first < text.rindex("2") or syntax == "llama4-pythonic")
+    assert second < len(text) and (first < text.rindex("2") or syntax in ("llama4-pythonic", "lfm2", "olmo3"))
 
 
 @pytest.mark.parametrize("syntax", SYNTAXES)
 def test_a_cut_call_is_truncated_and_stays_out_of_the_text(syntax):
     text = WRITERS[syntax]([("f", {"s": "begun|unsent"})])
-    turn = read_text(text[: text.index("|unsent")], syntax)
+    turn = read_text(text[: text.index("|unsent")], syntax, declare("f"))
     assert (outcomes(turn), turn.text, turn.complete) == ([("f", "truncated")], "", False)
 
 
-@pytest.mark.parametrize("syntax", SYNTAXES)
+@pytest.mark.parametrize("syntax", STREAMING)
 def test_calls_are_validated_and_limited(syntax):
     calls = [("f", {"a": 1}), ("x", {"a": 1}), ("g", {"s": "x" * 200}), ("g", {"a": [[[1]]]}), G_B]
     tools, limits = declare("g", f={"required": ["b"]}), streamcalls.Limits(call_size=100, depth=3)
@@ -135,6 +114,42 @@ def test_calls_are_validated_and_limited(syntax):
         ("llama4-pythonic", "[f(a=1+1), f(1), f(a=(1)), f(a=1 2), f(a='x' 'y'), f(a=[,])]", [("f", "malformed")] * 6),
         ("llama4-pythonic", "[f(a=(0x10, .5, -1_000,), b=(),),]", [("f", {"a": [16, 0.5, -1000], "b": []})]),
         ("llama4-pythonic", "[f(a='''it's\n\\x41\\101\\N{BULLET}\\d''')]", [("f", {"a": "it's\nAA•\\d"})]),
+        ("qwen3-xml", HERMES_G, [G_B]),
+        ("qwen3-xml", "<function=f>\n<parameter=a\n1\n</parameter>\n</function>", [("f", "malformed")]),
+        ("mistral", WRITERS["mistral-v3"]([F_A]) + '[TOOL_CALLS]g{"b": 2}', [F_A, G_B]),
+        ("mistral-v3", WRITERS["mistral"]([F_A]), [F_A]),
+        ("mistral", '[TOOL_CALLS] comes before {"a": 1}</s>', [("comes before", "malformed")]),
+        ("llama3-json", "<|python_tag|>[f(a=1)]", [F_A]),
+        ("lfm2", WRITERS["xlam"]([F_A, G_B]).join(["<|tool_call_start|>", "<|tool_call_end|>"]), [F_A, G_B]),
+        ("lfm2", "<|tool_call_start|>[f(a='x\ny', b=null)]<|tool_call_end|>", [("f", {"a": "x\ny", "b": None})]),
+        ("olmo3", "<function_calls>f(a=1)\nand so on</function_calls>", [("f", "malformed"), ("and", "malformed")]),
+        ("longcat", glm("longcat_{}")([F_A]), [F_A]),
+        ("hy3", glm("{}", "<tool_sep>", "tool_calls")([F_A]), [F_A]),
+        ("deepseek-v4", dsml("function_calls", "|DSML|")([F_A]) + dsml("calls", "｜｜DSML｜｜ ")([G_B]), [F_A, G_B]),
+        ("kimi-k2", WRITERS["kimi-k2"]([F_A]).replace("calls_section", "call_section"), [F_A]),
+        ("minimax-m2", "<minimax:tool_call>\nf(a=1)\n</minimax:tool_call>", [("", "malformed")]),
+        ("minimax-m2", "<minimax:tool_call>\n", [("", "truncated")]),
+        ("minimax-m3", WRITERS["minimax-m3"]([F_A, G_B]).replace(f"{M3}</a>", ""), [("f", "malformed"), G_B]),
+        ("minimax-m3", WRITERS["minimax-m3"]([F_A, G_B]).replace(f"{M3}</invoke>", "", 1), [("f", "malformed"), G_B]),
+        ("minimax-m3", WRITERS["minimax-m3"]([("f", {"a": {"item": 1, "b": 2}})]), [("f", "malformed")]),
+        ("apertus", '<|tools_prefix|>[{"f": {"a": 1}, "g": {"b": 2}}]<|tools_suffix|>', [("f", "malformed")]),
+        ("muse", ' to=f<|message|>{"a": 1}<|eot|>', [("f", "malformed")]),
+        ("inkling", WRITERS["inkling"]([F_A]).removeprefix("<|message_model|>"), [F_A]),
+        ("glm", "<tool_call>f<arg_key>a</arg_key>\n1</arg_value></tool_call>", [F_A]),
+        ("glm", "<tool_call>f<arg_key>a</arg_key></arg_value></tool_call>", [("f", "malformed")]),
+        ("glm", "<tool_call>f<arg_key>a</arg_key>1<2</arg_value></tool_call>", [("f", "malformed")]),
+        ("glm", "<tool_call>f<arg_key>a</arg_key>1</tool_call>", [("f", "malformed")]),
+        ("glm", "<tool_call>f<arg_key>a</arg_key>arg_value>1</arg_value></tool_call>", [("f", "malformed")]),
+        ("glm", "<tool_call>f<arg_key><arg_key>a</arg_key><arg_value>1</arg_value></tool_call>", [("f", "malformed")]),
+        ("gemma4", "<|tool_call>:f{a=1}<tool_call|><tool_call|>", [F_A]),
+        (
+            "gemma4",
+            gemma_f(r"""'a':'it\'s: 1',b:"\"\n\\",it's:None"""),
+            [("f", {"a": "it's: 1", "b": '"\n\\', "it's": None})],
+        ),
+        ("gemma4", gemma_f(r"a:'C:\new'"), [("f", "malformed")]),
+        ("gemma4", gemma_f("a=12:30"), [("f", "malformed")]),
+        ("gemma4", gemma_f("a:'x<|\"|>,b:<|\"|>y'"), [("f", "malformed")]),
     ],
 )
 def test_unusual_and_broken_markup(syntax, text, expected):
@@ -155,6 +170,9 @@ def test_unusual_and_broken_markup(syntax, text, expected):
         ({"enum": ["1", "2"]}, "1", "1"),
         ({}, '{"a": 1}', {"a": 1}),
         ({}, "{not json", "{not json"),
+        ({"type": "object"}, "{'a': (1, None), 'b': \"it's\"}", {"a": [1, None], "b": "it's"}),
+        ({"type": ["array", "string"]}, "['a']", "['a']"),
+        ({}, "['a']", "['a']"),
     ],
 )
 def test_tag_values_take_their_types_from_the_schema(schema, text, value):
@@ -182,7 +200,7 @@ def test_only_a_possible_marker_is_held_back():
     ],
 )
 def test_the_prompt_says_whether_reasoning_is_open(prompt, is_open):
-    turn = read_text(f"a{HERMES_G}", "hermes", prompt=prompt)
+    turn = read_text(f"a{HERMES_G}b", "hermes", prompt=prompt)
     assert (bool(turn.reasoning), bool(turn.calls)) == (is_open, not is_open)
 
 
@@ -199,7 +217,7 @@ def test_a_marker_that_prose_only_names_is_text():
     prose = "Use the <tool_call> tag, not `<think>` or `<tool_call>`."
     turn = read_text(prose + HERMES_G, "hermes")
     assert (turn.text, outcomes(turn)) == (prose, [G_B])
-    turn = read_text(f"<think>A <tool_call> tag.{WRITERS['qwen3-xml']([G_B])}</think>Hi", "qwen3-xml")
+    turn = read_text(f"<think>A <tool_call> tag.</think>Hi{WRITERS['qwen3-xml']([G_B])}", "qwen3-xml")
     assert (turn.reasoning, turn.text, outcomes(turn)) == ("A <tool_call> tag.", "Hi", [G_B])
 
 
@@ -209,7 +227,7 @@ def test_an_argument_outside_the_envelopes_arguments_is_not_dropped():
     assert [outcomes(read_text(text % key, "hermes", tools)) for key in "bc"] == [[("f", "malformed")], [F_A]]
 
 
-@pytest.mark.parametrize("syntax", SYNTAXES)
+@pytest.mark.parametrize("syntax", STREAMING)
 def test_a_table_fills_row_by_row(syntax):
     calls = [("f", {"rows": [{"n": 1}, {"n": 7}]})]
     text = WRITERS[syntax](calls)
@@ -270,3 +288,89 @@ def test_bare_text_replies_in_the_chat_form_and_keeps_the_models_ids():
 def test_what_only_looks_like_markup_is_text(syntax, text):
     shown, turn, _ = pushed(list(text), parser_type=LiveParser, syntax=syntax)
     assert turn.text == text and all(isinstance(event, Text) for event in shown)
+
+
+@pytest.mark.parametrize("text", ["['a'], w=2", "['a'])", "['a'", "[a]", "{'a': 1, 'a': 2}", "['a' + 'b']"])
+def test_a_container_that_is_no_python_literal_is_left_to_the_schema(text):
+    tools = declare(f={"properties": {"v": {"type": ["array", "object"]}}})
+    assert outcomes(read_text(WRITERS["seed-oss"]([("f", {"v": text})]), "seed-oss", tools)) == [("f", "schema")]
+
+
+@pytest.mark.parametrize("syntax", ["glm", "seed-oss", "minimax-m2", "deepseek-v4", "kimi-k3", "minicpm5"])
+def test_a_value_that_took_in_the_next_argument_is_malformed(syntax):
+    calls = [("f", {"a": "VALUE", "b": "x"})]
+    (closer,) = {
+        form.argument_end
+        for form in TABLE[syntax].forms
+        if getattr(form, "argument_end", "?") in WRITERS[syntax](calls)
+    }
+    text = WRITERS[syntax](calls).replace(closer, "", 1)
+    assert outcomes(read_text(text, syntax, tools_for(calls))) == [("f", "malformed")]
+
+
+def test_a_value_may_quote_the_opener_of_an_argument_that_is_given_or_not_declared():
+    calls = [("f", {"a": "<arg_key>b</arg_key> and <arg_key>c</arg_key>", "b": "x"})]
+    assert outcomes(read_text(WRITERS["glm"](calls), "glm", tools_for(calls))) == calls
+
+
+def test_functiongemmas_quoted_values_take_their_types_from_the_schema():
+    text = WRITERS["functiongemma"]([("f", {"n": "2", "s": "2", "rows": "['a']"})])
+    calls = [("f", {"n": 2, "s": "2", "rows": ["a"]})]
+    assert outcomes(read_text(text, "functiongemma", tools_for(calls))) == calls
+    assert outcomes(read_text(WRITERS["gemma4"]([("f", {"n": "2"})]), "gemma4", tools_for(calls))) == [("f", "schema")]
+
+
+def test_minimax_m3_follows_references_for_its_types():
+    row = {"type": "object", "properties": {"item": {"type": "string"}, "tags": {"type": "array"}}}
+    schema = {"properties": {"rows": {"type": "array", "items": {"$ref": "#/$defs/row"}}}, "$defs": {"row": row}}
+    calls = [("f", {"rows": [{"item": "007", "tags": []}, {}]})]
+    assert outcomes(read_text(WRITERS["minimax-m3"](calls), "minimax-m3", declare(f=schema))) == calls
+
+
+@pytest.mark.parametrize("syntax", ["mistral-v3", "cohere", "nemotron-json", "granite3"])
+@pytest.mark.parametrize("has_stop", [False, True])
+def test_an_array_that_never_closes_leaves_the_turn_cut(syntax, has_stop):
+    text = WRITERS[syntax]([F_A])
+    turn = read_text(text[: text.rindex("]")] + TABLE[syntax].stops[0] * has_stop, syntax)
+    assert (outcomes(turn), turn.text, turn.complete) == ([F_A], "", False)
+
+
+@pytest.mark.parametrize(
+    ("syntax", "text"),
+    [
+        ("gemma4", "<|channel>Hm<channel|>Hi<channel|>"),
+        ("gemma4", "<|channel>thoughtHm<channel|>Hi"),
+        ("harmony", "<|channel|>analysis Hm<|end|><|start|>assistant<|channel|>final Hi<|return|>"),
+        ("cohere", "<|START_THINKING|>Hm<|END_THINKING|><|START_TEXT|>Hi<|END_TEXT|><|END_OF_TURN_TOKEN|>"),
+        ("muse", " to=self<|message|>Hm<|eom|><|start|>assistant to=user<|message|>Hi<|eot|>"),
+        ("inkling", "<|content_thinking|>Hm<|end_message|><|message_model|><|content_text|>Hi<|end_message|>"),
+        ("solar", "<|think|>Hm<|end|><|begin|>assistant<|content|>Hi<|end|>"),
+        ("apriel", "Here are my reasoning steps:\nHm\n[BEGIN FINAL RESPONSE]\nHi\n[END FINAL RESPONSE]\n<|end|>"),
+        ("minimax-m3", "<mm:think>Hm</mm:think>Hi[e~["),
+    ],
+)
+def test_the_markup_around_reasoning_and_answers_is_dropped(syntax, text):
+    turn = read_text(text, syntax)
+    assert (turn.reasoning, turn.text, turn.calls, turn.complete) == ("Hm", "Hi", (), True)
+
+
+@pytest.fixture
+def keeps_blanks(monkeypatch):
+    monkeypatch.setattr("streamcalls._text.TextReader", functools.partial(TextReader, keeps_blanks=True))
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+def test_an_answer_without_markup_can_keep_every_blank(syntax, keeps_blanks):
+    for text in (" \n", "\n  Hi  there \n\n", ' {"a": 1} ', "\n[a] \n", " ```json\n{}\n```\n", " to=x "):
+        assert read_text(text, syntax, declare("f")).text == text
+
+
+def test_blanks_beside_markup_are_still_layout(keeps_blanks):
+    assert read_text(f"\n<think>Hm</think>\n\nHi\n{HERMES_G}\n", "hermes").text == "Hi"
+
+
+@pytest.mark.parametrize("start", ["", "Hi", "<tool_call>", '{"name": "f", "arguments": {}}', "<think>" + HERMES_G])
+def test_held_text_is_bounded(start):
+    chunks = itertools.chain([start], itertools.repeat(" " * 1000, 1000))
+    _, _, error = pushed(chunks, declare("f"), syntax="hermes", limits=streamcalls.Limits(turn_size=50_000))
+    assert "limit of 50000 characters" in str(error) and next(chunks)

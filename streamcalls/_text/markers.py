@@ -1,0 +1,53 @@
+"""A set of markers, to be found in text that may end in the middle of one."""
+
+import re
+from functools import lru_cache
+
+
+class Markers:
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self.texts = texts
+        either = re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")
+        self.search, self.match = either.search, either.match
+        self.beginnings = {text[:size] for text in texts for size in range(1, len(text))}
+        self.longest = max(map(len, texts), default=0)
+        self._find_first = re.compile("|".join(sorted({re.escape(text[0]) for text in texts})) or "(?!)").search
+        # Where one marker stands inside another, a whole one may yet prove to be part of the longer.
+        self._nests = any(inner in outer[:-1] for inner in texts for outer in texts)
+        self._supersets: dict[tuple[str, ...], Markers] = {}
+
+    def plus(self, *texts: str) -> "Markers":
+        if texts not in self._supersets:
+            self._supersets[texts] = markers(*self.texts, *texts)
+        return self._supersets[texts]
+
+    def locate(self, text: str, at: int, is_all: bool) -> tuple[int, str]:
+        """Where the first marker starts, and which it is. With none, where the text that can be no marker ends."""
+        found = self.search(text, at)
+        if found and not self._nests:
+            return found.start(), found[0]
+        end = len(text) if is_all else self._unfinished_at(text, at)
+        return (found.start(), found[0]) if found and found.start() < end else (end, "")
+
+    def _unfinished_at(self, text: str, at: int) -> int:
+        at = max(at, len(text) - self.longest)
+        while found := self._find_first(text, at):
+            if text[found.start() :] in self.beginnings:
+                return found.start()
+            at = found.end()
+        return len(text)
+
+
+@lru_cache(1024)
+def markers(*texts: str) -> Markers:
+    return Markers(tuple(dict.fromkeys(text for text in texts if text)))
+
+
+@lru_cache(64)
+def spaced(starts: tuple[str, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Patterns for any of these texts with blanks anywhere in it, and for the beginnings of that."""
+
+    def either(texts: list[str]) -> re.Pattern[str]:
+        return re.compile("|".join(r"\s*".join(["", *map(re.escape, text)]) for text in texts).join(["(?:", r")\s*"]))
+
+    return either([*starts]), either([start[:size] for start in starts for size in range(len(start))])

@@ -1,0 +1,159 @@
+"""MiniMax M3's calls, in which every member at every depth is an element named after its key."""
+
+import re
+from functools import cached_property, lru_cache
+
+from .._core.draft import Draft
+from .._faults import too_deep
+from .._json.loading import quote
+from .._tools.schemas import Graph, Node, reached, stated_types
+from .._tools.tool import Tool
+from .cursor import Step, discard
+from .grammar import Context, Form
+from .markers import markers
+from .values import TEXT, ValueWriter, as_json
+
+_find_name = re.compile(r'name="([^"\s]*)"').search
+_ITEM = "item"
+
+
+class Elements(Form, frozen=True, kw_only=True):
+    prefix: str  # Before every tag.
+
+    @property
+    def inner_markers(self) -> tuple[str, ...]:
+        return (f"{self.prefix}<", f"{self.prefix}</")
+
+    @cached_property
+    def plain_leaf(self) -> re.Pattern[str]:
+        prefix, first = re.escape(self.prefix), re.escape(self.prefix[0])
+        return re.compile(rf"{prefix}<(\w{{1,99}})>([^\s{first}][^{first}]*+){prefix}</\1>")
+
+    def read(self, cx: Context) -> Step[None]:
+        head, marker = yield from cx.word(cx.call_ends.plus(">"))
+        draft = cx.begin(cx.draft(found[1] if (found := _find_name(head)) else ""))
+        if marker != ">":
+            cx.give_back(marker)
+        if marker == ">" and (yield from _Tree(cx, self, draft).read()):
+            cx.finish(draft)
+        else:
+            yield from cx.abandon(draft)
+
+
+class _Place:
+    """The schemas that may apply to a value."""
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self._nodes = list(reached(nodes, Node.branches))
+        self.types = stated_types(nodes)
+        self._tuple_size = max((len(node.lists.get("prefixItems", ())) for node in self._nodes), default=0)
+        self._member = lru_cache(256)(self._find_member)
+
+    def member(self, step: str | int) -> "_Place":
+        return self._member(step if isinstance(step, str) else min(step, self._tuple_size))
+
+    def _find_member(self, step: str | int) -> "_Place":
+        value = {step: None} if isinstance(step, str) else [None] * (step + 1)
+        return _Place([member for node in self._nodes for member, at in node.members(value) if at == step])
+
+
+@lru_cache(64)
+def _root_of(tool: Tool | None) -> _Place:
+    try:
+        return _Place(Graph(tool.definition.checked_schema()).nodes[:1] if tool else [])
+    except ValueError:  # The call's verdict will say what is wrong with the schema.
+        return _Place([])
+
+
+class _Container:
+    def __init__(self, key: str, place: _Place, is_array: bool) -> None:
+        self.key = key
+        self.place = place
+        self.is_array = is_array
+        self.size = 0
+
+
+class _Tree:
+    """Reads a call's elements. The prefix is a token of its own, so it is never part of a value."""
+
+    def __init__(self, cx: Context, form: Elements, draft: Draft) -> None:
+        self.cx = cx
+        self.draft = draft
+        self.opening, self.closing = form.inner_markers
+        self.tags = markers(*form.inner_markers)
+        self.plain_leaf = form.plain_leaf.match
+        self.opened = [_Container("invoke", _root_of(cx.tool(draft.name)), is_array=False)]
+
+    def read(self) -> Step[bool]:
+        """False if it is cut or broken. The tag at fault is then unread."""
+        self.draft.add("{")
+        tag = yield from self._read_tag()
+        while tag:
+            start, key = tag
+            if start == self.closing and key == self.opened[-1].key:
+                self.draft.add("]" if self.opened.pop().is_array else "}")
+                if not self.opened:
+                    return True
+                tag = yield from self._read_tag()
+            elif start == self.opening and self._may_open(key):
+                tag = yield from self._read_element(key)
+            else:
+                self.cx.give_back(f"{start}{key}>")
+                break
+        return False
+
+    def _may_open(self, key: str) -> bool:
+        if len(self.opened) > self.cx.limits.depth:
+            self.draft.fail(too_deep(self.cx.limits.depth))
+            return False
+        if self.opened[-1].is_array:
+            return key == _ITEM
+        return "<" not in key and not key.startswith("invoke name=")
+
+    def _take_plain_members(self) -> None:
+        """A shortcut: each leaf that is all here, in one step."""
+        cx = self.cx
+        while (leaf := self.plain_leaf(cx.text, cx.at)) and self._may_open(leaf[1]) and not self.draft.fault:
+            cx.at, text, types = leaf.end(), leaf[2], self._add_member(leaf[1]).types
+            typed = "" if types == TEXT else as_json(cx, text, types, self.draft)
+            self.draft.add(typed or quote(text))
+
+    def _add_member(self, key: str) -> _Place:
+        parent = self.opened[-1]
+        self.draft.add_value((", " if parent.size else "") + ("" if parent.is_array else f"{quote(key)}: "))
+        parent.size += 1
+        return parent.place.member(parent.size - 1 if parent.is_array else key)
+
+    def _read_tag(self) -> Step[tuple[str, str] | None]:
+        self._take_plain_members()
+        start = yield from self.cx.take(self.tags)
+        return (yield from self._read_key(start)) if start else None
+
+    def _read_key(self, start: str) -> Step[tuple[str, str] | None]:
+        key, marker = yield from self.cx.word(markers(">"))
+        return (start, key) if marker else None
+
+    def _read_element(self, key: str) -> Step[tuple[str, str] | None]:
+        """From after its opening tag. Returns the next tag that is not its own closer."""
+        cx, draft = self.cx, self.draft
+        place = self._add_member(key)
+        start = yield from cx.take(self.tags)
+        is_empty = start == self.closing and "string" not in place.types and bool(place.types & {"array", "object"})
+        if start == self.opening or is_empty:
+            tag = yield from self._read_key(start)
+            self._open(key, place, tag is not None and (is_empty or tag[1] == _ITEM))
+            return tag
+        writer = ValueWriter(cx, draft, place.types)
+        cx.give_back(cx.blank + start)
+        start = yield from cx.until(self.tags, discard if draft.fault else writer.add)
+        tag = (yield from self._read_key(start)) if start else None
+        if tag != (self.closing, key):
+            cx.give_back(f"{tag[0]}{tag[1]}>" if tag else "")
+            return None
+        writer.close(key)
+        return (yield from self._read_tag())
+
+    def _open(self, key: str, place: _Place, looks_like_array: bool) -> None:
+        is_array = looks_like_array and ("array" in place.types or "object" not in place.types)
+        self.draft.add("[" if is_array else "{")
+        self.opened.append(_Container(key, place, is_array))
