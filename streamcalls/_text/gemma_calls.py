@@ -10,9 +10,10 @@ from .._limits import NAME_SIZE
 from .cursor import Sink, Step
 from .grammar import BAD_MARKUP, Context, Form
 from .markers import markers
-from .values import as_json, with_json_words
+from .values import PYTHON_WORDS, as_json
 
 _LONGEST_WORD = 8 * NAME_SIZE
+_python_word = re.compile(r"\b(?:True|False|None)\b")
 _split_at_keys = re.compile(r'(?<![^{}\[\],:<])\s*+([^"{}\[\],:<][^{}\[\],:<]*+)(?=:)').split
 
 
@@ -48,7 +49,7 @@ class Gemma(Form, frozen=True, kw_only=True):
         marker = yield from _Arguments(cx, self, draft, add_and_show if self.quotes_all else draft.add).read()
         if marker != self.closer:
             cx.give_back(marker)
-        if self.quotes_all:
+        if self.quotes_all and not written.fault:
             typed = _typed(cx, draft.name, written.text())
             draft.confirm(typed or written.text(), as_foreseen=not typed)
         cx.finish(draft, CUT_OFF if not marker else None if draft.is_closed() else BAD_MARKUP)
@@ -122,7 +123,9 @@ class _Arguments:
 def _as_json_structure(structure: str) -> str:
     parts = _split_at_keys(structure)
     parts[1::2] = map(quote, map(str.rstrip, parts[1::2]))
-    return with_json_words("".join(parts))
+    if "True" in structure or "False" in structure or "None" in structure:
+        parts[::2] = (_python_word.sub(lambda found: PYTHON_WORDS[found[0]], part) for part in parts[::2])
+    return "".join(parts)
 
 
 def _typed(cx: Context, name: str, text: str) -> str:

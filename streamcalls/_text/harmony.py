@@ -13,7 +13,9 @@ _START, _CHANNEL, _MESSAGE = "<|start|>", "<|channel|>", "<|message|>"
 _find_recipient = re.compile(r"to=([^\s<]+)").search
 _find_channels = re.compile(r"<\|channel\|>\s*(\w*)").findall
 # A channel's name and then prose, where a header would go on with a marker or a recipient.
-_unmarked_body = re.compile(r"(?:<\|start\|>)?(?:assistant)?<\|channel\|>(final|analysis)\s+(?![\s<]|to=|to?$|$)").match
+_unmarked_body = re.compile(
+    r"(?:<\|start\|>)?(?:assistant)?<\|channel\|>(final|analysis|commentary)\s+(?![\s<]|to=|to?$|$)"
+).match
 
 
 class ToolMessage(Form, frozen=True):
@@ -38,10 +40,9 @@ def read_messages(cx: Context) -> Step[None]:
     while not cx.is_at_end():
         header, marker = yield from cx.word_ahead(markers(_MESSAGE, *cx.row.stops))
         recipient = _recipient(header)
-        unmarked = marker != _MESSAGE and _unmarked_body(header or cx.text[cx.at : cx.at + NAME_SIZE * (not marker)])
-        if unmarked:
+        if unmarked := _find_unmarked_body(cx, header, marker):
             cx.at += unmarked.end()
-            yield from _read_text(cx, cx.say if unmarked[1] == "final" else cx.think)
+            yield from _read_text(cx, cx.think if unmarked[1] == "analysis" else cx.say)
         elif recipient.startswith("functions.") or cx.tool(recipient):
             yield from cx.read(cx.row.forms[0])
         else:
@@ -69,6 +70,17 @@ def _read_first_body(cx: Context) -> Step[None]:
         cx.say(cx.blank)
         yield from _read_text(cx, cx.say, _START, _CHANNEL)
     cx.thinking_until = ""
+
+
+def _find_unmarked_body(cx: Context, header: str, marker: str) -> re.Match[str] | None:
+    """Where a body starts that has no marker before it, and so was taken for the rest of its header."""
+    if not (header or marker):  # It was too long for a header.
+        header = cx.text[cx.at : cx.at + NAME_SIZE]
+    found = None if marker == _MESSAGE else _unmarked_body(header)
+    if not found or found[1] == "final":
+        return found
+    may_be_to_tool = _recipient(header) or (found[1] == "commentary" and not marker)
+    return None if may_be_to_tool else found
 
 
 def _recipient(header: str) -> str:

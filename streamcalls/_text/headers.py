@@ -8,6 +8,7 @@ from .grammar import Context, Form
 
 _MESSAGE = "<|message|>"
 MUSE_THINKING = f"to=self{_MESSAGE}"
+_READERS = ("self", "user", "commentary")  # The recipients that are no tool.
 INKLING_CALL = "<|content_invoke_tool_json|>"
 _NAME_BEFORE_CALL = re.compile(rf"[\w.-]+(?={re.escape(INKLING_CALL)})")
 _NAME_SO_FAR = re.compile(r"[\w.-]*(?:<[|\w]*)?")
@@ -23,16 +24,17 @@ class MuseHeader(Form, frozen=True):
     def read(self, cx: Context) -> Step[None]:
         header, marker = yield from cx.word(cx.call_ends.plus(_MESSAGE))
         recipient = header.strip().removeprefix("to=").partition("<")[0]
-        if marker != _MESSAGE and not self.opener and not (cx.is_at_end() and cx.may_be_tool(recipient)):
+        is_cut = not marker and cx.is_at_end()
+        is_to_reader = any(name.startswith(recipient) if is_cut else recipient in (name, "") for name in _READERS)
+        if marker != _MESSAGE and not self.opener and not (is_cut and (is_to_reader or cx.may_be_tool(recipient))):
             cx.give_back(header + marker)  # The answer only happens to start like a header.
             return
-        cx.has_markup = True
+        cx.has_markup, cx.was_cut = True, cx.was_cut or is_cut
         if marker != _MESSAGE:
             cx.give_back(marker)
-            cx.was_cut = cx.was_cut or cx.is_at_end()
         if (header + marker).endswith(MUSE_THINKING):
             cx.give_back(MUSE_THINKING)
-        elif not any(name.startswith(recipient) for name in ("self", "user", "commentary")):
+        elif not is_to_reader:
             following = yield from cx.take(cx.row.openers)
             cx.give_back(following)
             if not following:

@@ -91,7 +91,7 @@ def _took_the_closer(cx: Context, drafts: list[Draft], text: str) -> bool:
     if not (closer and closer in text and drafts and cx.may_read_again):
         return False
     *earlier, last = drafts
-    if last.is_closed() or any(closer in draft.text() for draft in earlier):
+    if last.is_closed() or any(is_past_a_limit(draft) or closer in draft.text() for draft in earlier):
         return False
     if last.fault is CUT_OFF:  # Unless the turn has ended in order, the value may be just that: cut off.
         return cx.is_whole and (not cx.is_bare or text.rstrip().endswith(cx.row.stops))

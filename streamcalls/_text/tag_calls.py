@@ -174,8 +174,9 @@ class _Call:
         """It has only one reading if it is not empty, holds no trace of a tag, and is closed."""
         cx, tags = self.cx, self.tags
         traces = markers("<", tags.value[0], tags.value[1:], tags.argument_end[0])
-        if (yield from cx.peek()) in (*traces.texts, "") or cx.on_trial is not None:
+        if cx.text[cx.at : cx.at + 1] in (*traces.texts, ""):
             return ""
+        writer.add(cx.blank.removeprefix("\n"))  # Some versions put each tag on a line of its own.
         cx.give_back((yield from cx.until(traces, writer.add)))
         return (yield from self._read_closer())
 
@@ -189,9 +190,11 @@ class _Call:
     def _read_cdata(self, writer: ValueWriter) -> Step[str]:
         cx = self.cx
         while (yield from cx.until(markers(_CDATA_END), writer.add)):
-            if (yield from cx.take(markers(self.tags.argument_end))):
+            following = yield from cx.take(markers(self.tags.argument_end, _CDATA_START))
+            if following == self.tags.argument_end:
                 return (yield from cx.take(self.tags.successors))
-            writer.add(_CDATA_END + cx.blank)
+            if not following or cx.blank:  # Else it goes on in a second section, which is how XML writes a `]]>`.
+                writer.add(_CDATA_END + cx.blank + following)
         return ""
 
     def _read_closer(self) -> Step[str]:

@@ -12,9 +12,9 @@ from .literals import literal_as_json
 
 TEXT = frozenset({"string"})
 STATED_JSON = frozenset({"json"})  # The markup says that the value is JSON, so nothing else will do.
-_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _python_word_or_string = re.compile(r'"(?:[^"\\]+|\\.)*"?|True|False|None', re.DOTALL)
-_WORDS = (*_PYTHON_WORDS, *_PYTHON_WORDS.values())
+_WORDS = (*PYTHON_WORDS, *PYTHON_WORDS.values())
 _may_be_number = re.compile(r"[-\d][\d.eE+-]*").fullmatch
 _HEAD_SIZE = 64
 
@@ -36,6 +36,12 @@ class ValueWriter:
     def add(self, text: str) -> None:
         if self.skips_newline:
             text, self.skips_newline = text.removeprefix("\n"), False
+        if self.held is not None and self.head is not None:
+            self.head = (self.head + text).lstrip()[:_HEAD_SIZE]
+            if not self._may_be_json(self.head.rstrip()):
+                self._as_text()
+            elif len(self.head) == _HEAD_SIZE:
+                self.head = None
         if self.held is None:
             self.draft.add_value(quote(text)[1:-1])
             return
@@ -43,12 +49,6 @@ class ValueWriter:
         self.draft.fail(self.held.fault)
         if self.is_foreseen:
             self.draft.foresee(text)
-        elif self.head is not None:
-            self.head = (self.head + text).lstrip()[:_HEAD_SIZE]
-            if not self._may_be_json(self.head.rstrip()):
-                self._as_text()
-            elif len(self.head) == _HEAD_SIZE:
-                self.head = None
 
     def close(self, key: str) -> None:
         draft = self.draft
@@ -77,17 +77,17 @@ class ValueWriter:
         self.held = None
 
 
-def with_json_words(text: str) -> str:
+def _with_json_words(text: str) -> str:
     """With JSON's words for Python's three, outside of strings."""
     if "True" in text or "False" in text or "None" in text:
-        return _python_word_or_string.sub(lambda found: _PYTHON_WORDS.get(found[0], found[0]), text)
+        return _python_word_or_string.sub(lambda found: PYTHON_WORDS.get(found[0], found[0]), text)
     return text
 
 
 def as_json(cx: Context, raw: str, types: frozenset[str], draft: Draft) -> str:
     """The JSON that a raw value stands for. `""` if it is just text."""
     raw = raw.strip()
-    typed = _checked(cx, with_json_words(raw), types, draft)
+    typed = _checked(cx, _with_json_words(raw), types, draft)
     # Templates print containers as Python does. Where a string is allowed, that may be all that it is.
     if not typed and raw.startswith(("[", "{")) and types & {"array", "object"} and "string" not in types:
         return _checked(cx, literal_as_json(raw, cx, cx.draft()), types, draft)

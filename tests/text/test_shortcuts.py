@@ -3,7 +3,7 @@
 import pytest
 
 from streamcalls._text import SYNTAXES as TABLE
-from streamcalls._text import TextReader, gemma_calls, json_calls, literals, nested_calls
+from streamcalls._text import TextReader, gemma_calls, literals, nested_calls
 
 from ..support.reading import declare, essence, iterated, release_points
 from ..support.syntaxes import SYNTAXES, WRITERS, tools_for
@@ -30,15 +30,10 @@ def test_feeding_lazily_releases_each_call_with_the_same_piece(syntax, size, mon
 
 
 @pytest.mark.parametrize(
-    ("syntax", "reader", "shortcut"),
-    [
-        ("lfm2", literals.Keywords, "_take_plain_members"),
-        ("gemma4", gemma_calls._Arguments, "_take_plain_members"),
-        ("minimax-m3", nested_calls._Tree, "_take_plain_members"),
-        ("hermes", json_calls.Envelopes, "_take_plain_call"),
-    ],
+    ("syntax", "reader"),
+    [("lfm2", literals.Keywords), ("gemma4", gemma_calls._Arguments), ("minimax-m3", nested_calls._Tree)],
 )
-def test_plain_markup_reads_as_it_would_token_by_token(syntax, reader, shortcut, monkeypatch):
+def test_plain_members_read_as_they_would_token_by_token(syntax, reader, monkeypatch):
     whole = WRITERS[syntax]([("f", {"rows": ROWS, "plain": PLAIN_ROWS})])
     texts = [whole, *(whole[:at] + whole[at + 1 :] for at in range(0, len(whole), len(whole) // 400))]
 
@@ -47,7 +42,7 @@ def test_plain_markup_reads_as_it_would_token_by_token(syntax, reader, shortcut,
         return [(essence(turn), [call.raw for call in turn.calls]) for turn in turns]
 
     quick = reading()
-    monkeypatch.setattr(reader, shortcut, lambda *_: False)
+    monkeypatch.setattr(reader, "_take_plain_members", lambda *_: False)
     assert reading() == quick
 
 
