@@ -134,7 +134,7 @@ def test_calls_are_validated_and_limited(syntax):
         ("minimax-m3", WRITERS["minimax-m3"]([("f", {"a": {"item": 1, "b": 2}})]), [("f", "malformed")]),
         ("apertus", '<|tools_prefix|>[{"f": {"a": 1}, "g": {"b": 2}}]<|tools_suffix|>', [("f", "malformed")]),
         ("muse", ' to=f<|message|>{"a": 1}<|eot|>', [("f", "malformed")]),
-        ("muse", " to=s<|message|>{}", [("s", "malformed")]),
+        ("muse", " to=s<|message|>{}<|eot|>", [("s", "malformed")]),
         ("muse", " to=se", []),
         ("harmony", '<|channel|>analysis code to=functions.f {"a": 1}<|call|>', [("f", "malformed")]),
         ("minicpm5", WRITERS["minicpm5"]([("f", {"a": "<]]]]><![CDATA[>"})]), [("f", {"a": "<]]>"})]),
