@@ -48,6 +48,7 @@ class Options(TypedDict, total=False):
 
 class BaseParser(Generic[_Output]):
     _is_live = False
+    _keeps_blanks = False  # Around an answer in raw text that has no markup.
 
     def __init__(
         self,
@@ -91,7 +92,7 @@ class BaseParser(Generic[_Output]):
         if syntax is not None:
             from ._text import TextReader  # Only those who read raw text pay for the import.
 
-            self._text = TextReader(self._builder, syntax, prompt or "")
+            self._text = TextReader(self._builder, syntax, prompt or "", self._keeps_blanks)
 
     def feed(self, chunk: Any) -> Sequence[_Output]:
         """Read an SDK object, a decoded event, or a piece of the body cut anywhere; return what it releases.
