@@ -36,6 +36,7 @@ _SERVER_SAID = "the server reported an error: "
 
 class _Listener(Driver):
     _is_live = True  # Raw text is read as it comes.
+    _keeps_blanks = True
 
     def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
         return ListeningBuilder(tools, limits)

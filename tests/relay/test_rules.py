@@ -9,7 +9,7 @@ from streamcalls import StreamError
 
 from ..support.reading import declare, outcomes
 from ..support.sdks import Mock
-from ..support.syntaxes import WRITERS
+from ..support.syntaxes import SYNTAXES, WRITERS
 from ..support.wires import SIGNATURE, Script, body_of, compact, cut, events_of, response_of
 from .checking import STAND_IN, WIRES, events_in, read_again, relayed, steps
 from .clients import ERRORS, QUESTION, SDKS
@@ -303,3 +303,19 @@ def test_a_wrong_approve_is_refused_before_anything_is_read():
 def test_the_turns_limit_holds():
     with pytest.raises(StreamError, match="limit"):
         list(streamcalls.relay(body("openai-chat", Script(text="x" * 9000)), limits=streamcalls.Limits(turn_size=900)))
+
+
+@every_wire
+@pytest.mark.parametrize("syntax", SYNTAXES)
+def test_an_answer_without_markup_keeps_every_blank(wire, syntax):
+    text = "\n    indented < 3\n\n"
+    pieces, *_ = relayed(body(wire, Script(text=text)), TOOLS, syntax=syntax)
+    assert streamcalls.parse(b"".join(pieces)).text == text
+
+
+@every_wire
+def test_a_reasoning_field_goes_on_unchanged_and_a_call_at_its_end_is_added(wire):
+    thought = "I will save it.\n" + WRITERS["hermes"](SCRIPT.calls[:1])
+    pieces, turn, _ = relayed(body(wire, Script(reasoning=thought)), TOOLS, syntax="hermes")
+    again = read_again(pieces, turn)
+    assert (again.reasoning, outcomes(again)) == (thought, SCRIPT.calls[:1])
