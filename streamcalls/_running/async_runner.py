@@ -4,13 +4,13 @@ import asyncio
 import inspect
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextvars import copy_context
-from functools import cached_property
 from typing import Any
 
 from .._events import Call, ToolResult
 from .plan import Job, Plan
+from .threads import Pool, borrow_pool
 
 
 class AsyncRunner:
@@ -22,15 +22,11 @@ class AsyncRunner:
         self._tasks: set[asyncio.Task[Any]] = set()  # Those whose end has not yet been taken from the inbox.
         self._started: set[asyncio.Task[Any] | None] = set()  # Those whose tool has been called.
         self._reader: asyncio.Task[Any] | None = None
+        self._pool: Pool | None = None
         self._threads: list[tuple[Job, Future[Any]]] = []
         self._inbox: asyncio.Queue[asyncio.Task[Any] | Sequence[Any]] = asyncio.Queue()  # Ended tasks, and batches.
         self._batch_taken = asyncio.Event()
         self._asking = asyncio.Lock()
-
-    @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        """Not the loop's own, whose threads would outlive the run."""
-        return ThreadPoolExecutor(self._plan.concurrency, thread_name_prefix="streamcalls")
 
     def run(
         self, calls: Sequence[Call] = (), next_batch: Callable[[], Awaitable[Sequence[Any]]] | None = None
@@ -44,7 +40,11 @@ class AsyncRunner:
         """In the caller's own task, which spares each call several turns of the event loop."""
         try:
             for call in self._plan.calls_in(calls):
-                for result in await self._answer(call) if self._plan.may_start() else ():
+                cancellations = _cancellations()
+                results = await self._answer(call) if self._plan.may_start() else ()
+                if _cancellations() > cancellations:  # The tool swallowed one, or failed as it cleaned up.
+                    raise asyncio.CancelledError
+                for result in results:
                     yield result
         finally:
             await self.wind_down()
@@ -138,6 +138,7 @@ class AsyncRunner:
         if job.is_async:
             awaitable = self._begin(job)
         else:
+            self._pool = self._pool or await borrow_pool(self._plan.concurrency)
             thread = self._pool.submit(copy_context().run, self._begin, job)
             self._threads.append((job, thread))
             ended, wake = _signal()  # Not `wrap_future`, which would cancel a call that already counts as started.
@@ -183,13 +184,14 @@ class AsyncRunner:
         for future in busy:
             if not future.cancelled():
                 future.exception()  # Seen, so that asyncio does not log it: the run is ending for another reason.
-        self._close_pool()
+        self._release_threads()
         if cancelled:
             raise cancelled
 
-    def _close_pool(self) -> None:
-        if self._threads:
-            self._pool.shutdown()
+    def _release_threads(self) -> None:
+        if self._pool:
+            self._pool.give_back()
+            self._pool = None
         for job, thread in self._threads:
             if not thread.exception() and inspect.iscoroutine(unawaited := thread.result()):
                 unawaited.close()
@@ -203,13 +205,17 @@ def _signal() -> tuple[asyncio.Event, Callable[..., object]]:
     return event, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(event.set)
 
 
+def _cancellations() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0
+
+
 async def _result_of(awaitable: Awaitable[Any]) -> Any:
     try:
         return await awaitable
     except Exception as error:
         return error
     except asyncio.CancelledError as error:
-        task = asyncio.current_task()
-        if task and task.cancelling():
+        if _cancellations():
             raise
         return error  # The tool's own affair, not a cancellation of the run.

@@ -309,3 +309,42 @@ def test_cancellation_closes_the_source_cancels_tasks_and_awaits_threads():
         return stream.results, len(asyncio.all_tasks())
 
     assert (asyncio.run(main()), log) == (({"0": 0}, 1), ["closed", "cancelled"])
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+@pytest.mark.parametrize("fails", [False, True], ids=["swallowed", "a clean-up fails"])
+def test_a_tool_cannot_undo_a_cancellation(concurrency, fails):
+    ran = []
+
+    async def main():
+        async def f(n):
+            ran.append(n)
+            if n == concurrency:
+                task.cancel()
+            try:
+                await asyncio.sleep(WAIT if n <= concurrency else 0)
+            except asyncio.CancelledError:
+                if fails:
+                    raise OSError from None
+
+        task = asyncio.create_task(turn_of(calls_to_f(1, 2, 3), TOOLS).arun([f], concurrency=concurrency))
+        await task
+
+    with pytest.raises(asyncio.CancelledError):
+        asyncio.run(main())
+    assert ran == [1, 2][:concurrency]
+
+
+def test_async_runs_reuse_an_idle_thread_and_never_wait_for_a_busy_one():
+    threads, barrier = [], threading.Barrier(40, timeout=WAIT)
+
+    def run(function):
+        return turn_of(calls_to_f(1), TOOLS).arun({"f": function})
+
+    async def main():
+        for _ in range(2):
+            await run(lambda n: threads.append(threading.current_thread()))
+        return await asyncio.gather(*(run(lambda n: barrier.wait()) for _ in range(40)))
+
+    assert sorted(int(contents(reply)[0]) for reply in asyncio.run(main())) == list(range(40))
+    assert threads[0] is threads[1] is not threading.current_thread()
