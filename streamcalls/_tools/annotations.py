@@ -2,17 +2,19 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from inspect import Parameter
-from typing import Annotated, Any, NotRequired, get_args, get_origin
+from types import GenericAlias, UnionType
+from typing import Annotated, Any, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import msgspec
 import typing_extensions
 from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import to_jsonable_python
+from pydantic_core import SchemaError, to_jsonable_python
 
 from .._errors import ToolError
 from .._strings import dotted, printable, shorten
@@ -42,9 +44,12 @@ class Arguments:
 
     def __init__(self, signature: Signature, descriptions: dict[str, str]) -> None:
         self._members = {}
+        twins: dict[type, type] = {}
         for parameter in signature.parameters:
             try:
                 annotation = signature.annotation(parameter)
+                if sys.version_info < (3, 12):
+                    annotation = _with_twins(annotation, twins)
             except Exception as error:  # An annotation in quotes is any expression.
                 raise ValueError(f"the annotation of {parameter.name!r} cannot be resolved: {error}") from error
             self._members[parameter.name] = _member(parameter, annotation, descriptions.get(parameter.name))
@@ -55,7 +60,7 @@ class Arguments:
         """Closed to other keys. A `ValueError` names a parameter that has no schema."""
         try:
             return _schema(self._members)
-        except PydanticUserError:
+        except (PydanticUserError, SchemaError):
             for name, member in self._members.items():
                 try:
                     _schema({name: member})
@@ -63,6 +68,8 @@ class Arguments:
                     cause = error.message.split(". ")[0].splitlines()[0]
                     advice = "change its type, or bind it with functools.partial"
                     raise ValueError(f"the parameter {name!r} has no JSON schema ({cause}): {advice}") from error
+                except SchemaError as error:  # Usually a pattern that looks ahead, which `re.compile` lets through.
+                    raise ValueError(f"pydantic refuses the parameter {name!r}: {error}") from error
             raise
 
     def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -81,6 +88,29 @@ def converter_to(annotation: Any, name: str) -> Callable[[Any], Any] | None:
     except PydanticUserError:
         return None
     return (lambda value: _validated(adapter, value, name)) if adapter.pydantic_complete else None
+
+
+def _with_twins(annotation: Any, twins: dict[type, type]) -> Any:
+    """The annotation, with each standard `TypedDict` in it made again as the kind that pydantic takes."""
+    if is_typeddict(annotation):
+        if annotation not in twins:
+            twin = twins[annotation] = _typed_dict(annotation.__name__, {})  # Known first, since it can hold itself.
+            for name, value in vars(annotation).items():
+                if name not in ("__dict__", "__weakref__"):
+                    setattr(twin, name, value)
+            hints = get_type_hints(annotation, localns={annotation.__name__: annotation}, include_extras=True)
+            twin.__annotations__ = {key: _with_twins(hint, twins) for key, hint in hints.items()}
+        return twins[annotation]
+    if (origin := get_origin(annotation)) is None:
+        return annotation
+    members = tuple(_with_twins(member, twins) for member in getattr(annotation, "__args__", ()))
+    if is_typeddict(origin):  # A generic one.
+        return GenericAlias(_with_twins(origin, twins), members)
+    if members == getattr(annotation, "__args__", ()):
+        return annotation
+    if isinstance(annotation, UnionType):
+        return Union[members]  # noqa: UP007
+    return origin[members] if isinstance(annotation, GenericAlias) else annotation.copy_with(members)
 
 
 def _member(parameter: Parameter, annotation: Any, description: str | None) -> Any:

@@ -20,7 +20,15 @@ from .signatures import Function, Signature, docstring_of, name_of, signature_of
 if TYPE_CHECKING:
     from .annotations import Arguments
 
-_SECTION = re.compile(r"^(?:Args|Arguments|Parameters|Params|Returns|Yields|Raises):\s*?\n(?: .*\n?|\n)*", re.MULTILINE)
+_TITLE = "(?:Args|Arguments|Parameters|Params|Other Parameters|Returns|Yields|Raises)"
+_FIELD = "(?:param|parameter|arg|argument|key|keyword|type|returns?|rtype|yields?|ytype|raises?)"
+_INDENTED = r"(?: .*\n?|\n)*"
+# What a description leaves out, by the docstring's style. The parser's own description would also drop a warning.
+_SECTIONS = {
+    "GOOGLE": rf"(?m)^{_TITLE}: *\n{_INDENTED}",
+    "NUMPYDOC": rf"(?m)^{_TITLE} *\n-+ *\n(?:(?!.+\n---).+\n?|\n)*",
+    **dict.fromkeys(("REST", "EPYDOC"), rf"(?m)^[:@]{_FIELD}\b.*\n?{_INDENTED}"),
+}
 _JSON_TYPES = (Any, object, str, int, float, bool, None, NoneType)
 _JSON_CONTAINERS = (
     *(Union, UnionType, list, dict, abc.Sequence, abc.MutableSequence),
@@ -43,9 +51,7 @@ class _Reading:
 
         parsed = docstring_parser.parse(self._docstring)
         by_name = {parameter.arg_name: parameter.description or "" for parameter in parsed.params}
-        description = parsed.description or ""
-        if parsed.style is docstring_parser.DocstringStyle.GOOGLE:  # The parser drops a warning that follows a section.
-            description = _SECTION.sub("", self._docstring)
+        description = re.sub(_SECTIONS[parsed.style.name], "", self._docstring) if parsed.style else self._docstring
         return description.strip(), {name: text for name, text in by_name.items() if text}
 
     def arguments(self, signature: Signature) -> Arguments:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple, get_origin, get_type_hints
 
 Function = Callable[..., Any]
 
@@ -22,8 +22,9 @@ class Signature(NamedTuple):
         if parameter.annotation is Parameter.empty:
             return Any
         holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-        names = getattr(self.core, "__globals__", {}), _enclosing_names(self.core)
-        return get_type_hints(holder, *names, include_extras=True)["it"]
+        module = getattr(self.core, "__globals__", {})
+        nearer = _enclosing_names(self.core) | _class_types(self.core, module)
+        return get_type_hints(holder, module, nearer, include_extras=True)["it"]
 
 
 def is_function(entry: Any) -> bool:
@@ -45,7 +46,8 @@ def name_of(function: Any) -> str | None:
 
 
 def docstring_of(function: Function) -> str:
-    written = (layer for layer in _layers(function) if not isinstance(layer, partial) or "__doc__" in vars(layer))
+    """Never that of `partial` itself, which a decorator around one copies."""
+    written = (layer for layer in _layers(function) if layer.__doc__ != partial.__doc__)
     return next(filter(None, map(inspect.getdoc, written)), "")
 
 
@@ -69,6 +71,14 @@ def _enclosing_names(function: Any) -> dict[str, Any]:
         return dict(inspect.getclosurevars(function).nonlocals)
     except (TypeError, ValueError):  # It is no Python function, or a variable has no value yet.
         return {}
+
+
+def _class_types(function: Any, module: dict[str, Any]) -> dict[str, Any]:
+    """A method's annotation in quotes can name a type that its class defines."""
+    scope: Any = {}
+    for depth, name in enumerate(getattr(function, "__qualname__", "").split(".")[:-1]):
+        scope = getattr((scope if depth else module).get(name), "__dict__", {})
+    return {name: value for name, value in scope.items() if isinstance(value, type) or get_origin(value)}
 
 
 def _layers(function: Any) -> Iterator[Any]:

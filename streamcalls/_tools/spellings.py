@@ -32,7 +32,7 @@ _ANNOTATION_TYPES: dict[str, type] = {
 }
 _CONSTRAINTS = {"$ref", *ASSERTIONS, *HOLD_ONE, *HOLD_LIST, *HOLD_MAP}
 _MAY_REFUSE_NULL = {"$ref", "const", "not", "if", "allOf", "anyOf", "oneOf"}
-_list_of = re.compile(r"[Ll]ist\[(\w+)\]").fullmatch
+_generic = re.compile(r"(?:[Ll]ist\[(?P<item>.+)|[Dd]ict\[str,(?P<value>.+)|Optional\[(?P<optional>.+))\]").fullmatch
 _is_whole = re.compile(r"-?[0-9]{1,30}").fullmatch
 _is_decimal = re.compile(r"-?[0-9]{0,30}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,2})?").fullmatch
 
@@ -91,12 +91,13 @@ def _type(name: Any) -> Any:
 def _types(schema: Keywords) -> None:
     if (stated := schema.get("type")) is None:
         return
-    if type(stated) is str and (found := _list_of(stated)):
-        schema["type"] = "array"
-        add(schema, {"items": {"type": found[1]}})
+    if type(stated) is str and len(stated) < 200 and (found := _generic(stated.strip())):
+        del schema["type"]
+        for keyword, value in _from_generic(**found.groupdict()).items():
+            add(schema, {keyword: value})
         return
-    if type(stated) is str and "," in stated:  # As Ollama's SDK writes a union.
-        stated = stated.split(",")
+    if type(stated) is str and "[" not in stated and ("," in stated or "|" in stated):
+        stated = re.split("[,|]", stated)  # A union, as Ollama's SDK or Python writes it.
     names = [_type(name) for name in listed(stated)]
     if "any" in names:
         del schema["type"]
@@ -105,6 +106,14 @@ def _types(schema: Keywords) -> None:
         add(schema, {"anyOf": [name if type(name) is dict else {"type": name} for name in names]})
     else:
         schema["type"] = names if type(stated) is list else names[0]
+
+
+def _from_generic(item: str | None, value: str | None, optional: str | None) -> Keywords:
+    if item:
+        return {"type": "array", "items": {"type": item}}
+    if value:
+        return {"type": "object", "additionalProperties": {"type": value}}
+    return {"anyOf": [{"type": optional}, {"type": "null"}]}
 
 
 def _bounds(schema: Keywords) -> None:

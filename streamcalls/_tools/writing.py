@@ -5,6 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 from .definitions import Definition
 from .flattening import for_ollama
+from .keywords import STORES
+from .references import follow
 
 Form: TypeAlias = Literal[
     "openai-chat",
@@ -42,13 +44,20 @@ def write_definitions(tools: Iterable[Definition | Json], wire: Form) -> list[An
 
 def _described(tool: Definition, schema_key: str, *settings: str) -> Json:
     """The fields that every form has, and those of a provider's `settings` that the definition gave."""
-    schema = tool.schema if isinstance(tool.schema, dict) else {}
+    schema = _opened(tool.schema) if isinstance(tool.schema, dict) else {}
     return {
         "name": tool.name,
         **({"description": tool.description} if tool.description.strip() else {}),
         schema_key: {"type": "object", "properties": {}} | schema,  # Servers refuse a schema without these two.
         **_settings(tool, *settings),
     }
+
+
+def _opened(schema: Json) -> Json:
+    """For a recursive model, or zod's named one, the root is a mere reference, and would seem to have no parameters."""
+    is_mere = type(schema.get("$ref")) is str and schema.keys() <= {"$ref", "title", "description", "type", *STORES}
+    target = follow(schema["$ref"], schema) if is_mere else None
+    return target | {key: schema[key] for key in schema if key != "$ref"} if type(target) is dict else schema
 
 
 def _settings(tool: Definition, *keys: str) -> Json:

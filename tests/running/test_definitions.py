@@ -147,3 +147,12 @@ def test_loaded_tools_keep_the_functions_and_need_none():
     _, pong, found = streamcalls.parse(chat_response(Script([("ping", {}), ("find", {"q": ""})])), tools).run()
     assert (pong["content"], found["content"]) == ("pong", 'The tool "find" is not available.')
     assert len(tools.definitions("openai-chat")) == 1
+
+
+@pytest.mark.parametrize("wire", WIRES)
+def test_a_root_that_is_a_mere_reference_shows_its_parameters(wire):
+    definitions = Toolset([{"name": "plant", "inputSchema": Tree.model_json_schema()}]).definitions(wire)
+    ((_, _, schema),) = essence(definitions)
+    assert schema["required"] == list(schema["properties"]) == ["children"] and "$ref" not in schema
+    response = chat_response(Script([("plant", {"children": [{"children": leaf}]}) for leaf in ([], 1)]))
+    assert [call.ok for call in streamcalls.parse(response, definitions).calls] == [True, False]

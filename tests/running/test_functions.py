@@ -15,7 +15,7 @@ from datetime import date
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Generic, Literal, NotRequired, TypedDict, TypeVar
 
 import pydantic
 import pytest
@@ -84,33 +84,32 @@ def test_the_definition_comes_from_the_signature_and_the_docstring():
 
 
 @pytest.mark.parametrize(
-    "section", ["Args:\n    n: How many.", "Parameters\n----------\nn : int\n    How many.", ":param n: How many."]
+    ("sections", "kept"),
+    [
+        ("Args:\n    n: How many.", ""),
+        ("Args:\n    n: How many.\n\nRaises:\n    OSError: Often.", "\n\nWarning:\n    It is slow."),
+        ("Parameters\n----------\nn : int\n    How many.", ""),
+        ("Parameters\n----------\nn\n    How many.\n\nReturns\n-------\nint", "\n\nWarnings\n--------\nIt is slow."),
+        (":param n: How many.", ""),
+        (":param n: How many.\n:returns: The count,\n    or none.", "\n\n:warning: It is slow."),
+        ("@param n: How many.\n@type n: int", "\n\n@note: It is slow."),
+    ],
 )
-def test_docstring_styles(section):
+def test_docstring_styles(sections, kept):
     def count(n: int): ...
 
-    count.__doc__ = f"Count.\n\n{section}\n"
+    count.__doc__ = f"Count.\n\n{sections}{kept}\n"
     definition = described(count)
     assert (definition["description"], definition["parameters"]["properties"]["n"]["description"]) == (
-        "Count.",
+        f"Count.{kept}",
         "How many.",
     )
 
 
-def test_a_warning_after_the_sections_is_kept_and_a_default_that_json_lacks_is_not():
-    def purge(days: float = float("inf")):
-        """Purge.
+def test_a_default_that_json_lacks_is_not_shown():
+    def purge(days: float = float("inf")): ...
 
-        Args:
-            days: How far back.
-
-        Warning:
-            It cannot be undone.
-        """
-
-    definition = described(purge)
-    assert definition["description"] == "Purge.\n\nWarning:\n    It cannot be undone."
-    assert definition["parameters"]["properties"] == {"days": {"type": "number", "description": "How far back."}}
+    assert described(purge)["parameters"]["properties"] == {"days": {"type": "number"}}
 
 
 @every_way
@@ -185,6 +184,50 @@ def test_an_annotation_in_quotes_can_name_a_local_type():
     assert answer(order, size="L") == "true"
 
 
+class Editor:
+    class Mode(enum.Enum):
+        insert = "i"
+
+    def list(self, mode: "Mode", lines: "list[int]" = ()):
+        return mode is Editor.Mode.insert
+
+
+def test_a_methods_annotation_in_quotes_can_name_a_type_of_its_class():
+    assert answer(Editor().list, mode="i", lines=[1]) == "true"
+    turn = turn_calling(declare(list={"required": ["mode"]}), "list", mode="i")
+    assert contents(turn.run([Editor().list])) == ["true"]
+
+
+Item = TypeVar("Item")
+
+
+class Page(TypedDict, Generic[Item]):
+    items: list[Item]
+
+
+class Named(TypedDict, total=False):
+    name: str
+
+
+class Folder(Named):
+    """A folder."""
+
+    path: Path
+    inside: "NotRequired[list[Folder]]"
+
+
+def test_a_standard_typed_dict():
+    def make(top: Annotated[Folder | None, "The root."], pages: dict[str, Page[date]]):
+        return repr((top, pages))
+
+    folder = described(make)["parameters"]["$defs"]["Folder"]
+    assert (folder["description"], folder["required"]) == ("A folder.", ["path"])
+    given = {"top": {"path": "a", "inside": [{"name": "B", "path": "b"}]}, "pages": {"p": {"items": ["2027-01-02"]}}}
+    top = {"path": Path("a"), "inside": [{"name": "B", "path": Path("b")}]}
+    assert answer(make, **given) == make(top, {"p": {"items": [date(2027, 1, 2)]}})
+    assert "top.inside[0]" in answer(make, top={"path": "a", "inside": [{}]}, pages={})
+
+
 def orders(database: "OnlyForTypeCheckers", user: str, limit: int = 1) -> "Unknown":  # noqa: F821
     """List orders."""
     return [database, user, limit]
@@ -208,7 +251,7 @@ WITH_CONTEXT = {
     "decorated": decorated(partial(decorated(orders), "db", user="ann")),
     "method": Shop().orders,
 }
-WITH_CONTEXT["decorated"].__name__, WITH_CONTEXT["decorated"].__doc__ = "orders", "List orders."
+WITH_CONTEXT["decorated"].__name__ = "orders"
 
 
 @pytest.mark.parametrize("function", WITH_CONTEXT.values(), ids=WITH_CONTEXT)
@@ -244,6 +287,9 @@ def connect(n: int, connection: sqlite3.Connection): ...
 def later(n: "Missing"): ...  # noqa: F821
 
 
+def look_ahead(name: Annotated[str, Field(pattern="a(?!b)")]): ...
+
+
 def call_back(callback: list[Annotated[type, ""]] | functools.partial): ...
 
 
@@ -252,6 +298,7 @@ def call_back(callback: list[Annotated[type, ""]] | functools.partial): ...
     [
         ([connect], "'connect'.*'connection' has no JSON schema"),
         ([call_back], "'callback' has no JSON schema"),
+        ([look_ahead], "'look_ahead'.*refuses the parameter 'name'"),
         ([later], "'later'.*'n' cannot be resolved"),
         ([lambda n: n], "no name"),
         ([partial(connect, nowhere=1)], "no signature"),
