@@ -29,11 +29,11 @@ def as_json_value(value: Any) -> Any:
 
 def encodable(text: str) -> str:
     """Spell out lone surrogates, which is what the undecodable bytes of a file's name become."""
-    return join_pairs(text, "surrogatepass").encode("utf-8", "backslashreplace").decode()
+    return join_pairs(text).encode("utf-8", "backslashreplace").decode()
 
 
 def _plain(value: Any) -> Any:
-    if value is None or type(value) is bool:
+    if value is None or type(value) is bool or (type(value) is str and value.isascii()):
         return value
     if isinstance(value, Enum):
         return _plain(value.value)
