@@ -30,6 +30,12 @@ class _Schemas(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False  # It would only repeat the name, in every request.
 
+    def model_fields_schema(self, schema: Any) -> dict[str, Any]:
+        """A model with a field that `SkipJsonSchema` hides is closed, since pydantic would still accept that field."""
+        written = super().model_fields_schema(schema)
+        hides_a_field = len(written["properties"]) < len(schema["fields"])
+        return written | {"additionalProperties": False} if hides_a_field else written
+
     def str_schema(self, schema: Any) -> dict[str, Any]:
         """pydantic leaves out a compiled pattern's flags, without which it would refuse good values."""
         written = super().str_schema(schema)

@@ -3,7 +3,8 @@
 from typing import Any
 
 from .._json.loading import dump
-from .keywords import HOLD_LIST, HOLD_MAP, HOLD_ONE, STORES, listed
+from .._shapes import fields
+from .keywords import ASSERTIONS, HOLD_LIST, HOLD_MAP, HOLD_ONE, STORES, listed
 from .references import follow
 
 _KEPT = ("type", "items", "enum", "description")
@@ -64,7 +65,7 @@ def _parameter(schema: Any) -> dict[str, Any]:
 def _without_union(schema: dict[str, Any]) -> dict[str, Any]:
     """An optional value becomes its one branch with a second type. Any other union only lends its types."""
     choices = schema.get("anyOf", schema.get("oneOf"))
-    if type(choices) is not list or not all(type(choice) is dict and "type" in choice for choice in choices):
+    if type(choices) is not list or not all(ASSERTIONS["type"](fields(choice).get("type")) for choice in choices):
         return dict(schema)
     types = list(dict.fromkeys(name for choice in choices for name in listed(choice["type"])))
     others = [choice for choice in choices if choice["type"] != "null"]

@@ -108,6 +108,10 @@ class Binding:
         for name, convert in self._reading.converters(self._signature).items():
             if arguments.get(name) is not None:
                 arguments[name] = convert(arguments[name])
+        for parameter in self._signature.parameters:  # Left to Python, the function would get `Field(...)` itself.
+            field = parameter.default
+            if type(field).__name__ == "FieldInfo" and parameter.name not in arguments and not field.is_required():
+                arguments[parameter.name] = field.get_default(call_default_factory=True)
         return self._applied(arguments)
 
     def _refuse_bound(self, arguments: dict[str, Any], declared: Container[str]) -> None:

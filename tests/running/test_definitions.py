@@ -156,3 +156,9 @@ def test_a_root_that_is_a_mere_reference_shows_its_parameters(wire):
     assert schema["required"] == list(schema["properties"]) == ["children"] and "$ref" not in schema
     response = chat_response(Script([("plant", {"children": [{"children": leaf}]}) for leaf in ([], 1)]))
     assert [call.ok for call in streamcalls.parse(response, definitions).calls] == [True, False]
+
+
+def test_ollama_is_sent_a_union_whose_types_cannot_be_read():
+    odd = {"name": "f", "inputSchema": {"properties": {"a": {"anyOf": [{"type": {}}]}}}}
+    (tool,) = Toolset([odd], tolerant=True).definitions("ollama")
+    assert tool["function"]["parameters"]["properties"]["a"]["anyOf"] == [{"type": {}}]

@@ -20,6 +20,7 @@ from typing import Annotated, Generic, Literal, NotRequired, TypedDict, TypeVar
 import pydantic
 import pytest
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypeAliasType
 
 import streamcalls
@@ -272,6 +273,18 @@ def test_a_bound_keyword_can_be_set_only_where_a_hand_written_definition_names_i
     assert contents(turn_calling(named, "orders", user="bob").run(functions)) == ['["db", "bob", 1]']
 
 
+def test_a_field_that_a_model_hides_cannot_be_set():
+    class User(pydantic.BaseModel):
+        name: str
+        is_admin: SkipJsonSchema[bool] = False
+
+    def add(user: User):
+        return user.is_admin
+
+    assert answer(add, user={"name": "Ann"}) == "false"
+    assert "'is_admin' was unexpected" in answer(add, user={"name": "Ann", "is_admin": True})
+
+
 def test_no_cache_keeps_a_requests_context():
     shop = Shop()
     held = weakref.ref(shop)
@@ -378,6 +391,15 @@ def test_a_hand_written_definitions_value_that_does_not_convert_is_no_run():
 
     turn = turn_calling(declare(f={"properties": {"mode": {}}}), "f", mode="add")
     assert "mode: Input should be 'replace' or 'append'" in contents(turn.run([f]))[0] and not turn.results
+
+
+def test_a_fields_default_applies_under_a_hand_written_definition_too():
+    def f(size: int = Field(5), tags: list[str] = Field(default_factory=list)):  # noqa: B008
+        return [size, tags]
+
+    tools = declare(f={"properties": {"size": {}}})
+    replies = [contents(turn_calling(tools, "f", **given).run([f])) for given in ({}, {"size": 1})]
+    assert replies == [["[5, []]"], ["[1, []]"]]
 
 
 def test_functions_of_json_types_run_without_pydantic():

@@ -11,6 +11,7 @@ from anthropic.lib.tools._toolsets._registry import BROWSER_DEFAULT_DISABLED_MEM
 from anthropic.types.beta import BetaBrowserToolsetConfigs, BetaComputerToolsetConfigs
 from google.genai import types as genai
 from mcp.types import ListToolsResult
+from pydantic_ai.models._google_computer import COMPUTER_FUNCTIONS
 
 from streamcalls import Toolset
 from streamcalls._tools import _compiled
@@ -130,6 +131,10 @@ def test_geminis_computer_use_declares_its_actions(entry):
     tools = Toolset([tool(SCHEMA, "search"), entry])
     verdicts = {name: checked(tools, {"n": "1"}, name).ok for name in ("click_at", "navigate", "purge", "search")}
     assert verdicts == {"click_at": True, "navigate": False, "purge": False, "search": False}
+
+
+def test_geminis_desktop_actions_are_those_that_pydantic_ai_knows():
+    assert members({"computerUse": {"environment": "ENVIRONMENT_DESKTOP"}}) >= COMPUTER_FUNCTIONS
 
 
 def namespace(name, *tools):
