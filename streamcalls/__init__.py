@@ -1,5 +1,7 @@
 """Turn an LLM's streamed response into completed, validated tool calls."""
 
+from typing import TYPE_CHECKING
+
 from ._errors import StreamError, ToolError
 from ._events import (
     ArgumentDelta,
@@ -20,26 +22,42 @@ from ._events import (
 )
 from ._limits import Limits
 from ._media import Media
-from ._parser import LiveParser, Options, Parser, parse, syntax_for
+from ._parser import LiveParser, Parser, parse, syntax_for
+from ._pipeline import Options
 from ._record import Ending, Usage, WireName
-from ._relay import AsyncRelay as AsyncRelay
-from ._relay import Relay as Relay
-from ._relay import arelay as arelay
-from ._relay import error_body as error_body
-from ._relay import relay as relay
+from ._relay import AsyncRelay, Relay, arelay, error_body, relay
+from ._running.options import Approve, AsyncApprove, Functions
+from ._sources import HttpResponse
 from ._stream import AsyncStream, Stream, awrap, wrap
 from ._tools.toolset import Tools, Toolset
 from ._turn import Turn
 
+if TYPE_CHECKING:
+    from ._text import Syntax
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "Syntax":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._text import Syntax  # Only those who read raw text pay for the import.
+
+        return Syntax
+
+
 __all__ = [
+    "Approve",
     "ArgumentDelta",
     "ArgumentText",
     "ArgumentValue",
+    "AsyncApprove",
+    "AsyncRelay",
     "AsyncStream",
     "Call",
     "CallStarted",
     "Ending",
     "Event",
+    "Functions",
+    "HttpResponse",
     "InvalidCall",
     "Kind",
     "Limits",
@@ -51,8 +69,10 @@ __all__ = [
     "Reason",
     "Reasoning",
     "Refusal",
+    "Relay",
     "Stream",
     "StreamError",
+    "Syntax",
     "Text",
     "ToolCall",
     "ToolError",
@@ -62,8 +82,11 @@ __all__ = [
     "Turn",
     "Usage",
     "WireName",
+    "arelay",
     "awrap",
+    "error_body",
     "parse",
+    "relay",
     "syntax_for",
     "wrap",
 ]

@@ -6,7 +6,8 @@ from typing import Any
 from ._core.builder import Builder
 from ._core.states import FAILED
 from ._errors import StreamError
-from ._parser import BaseParser, LiveParser
+from ._parser import LiveParser
+from ._pipeline import BaseParser
 from ._running.ledger import Ledger
 
 

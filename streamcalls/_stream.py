@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
 from ._driver import Driver, LiveDriver
 from ._events import Call, Event, ToolResult
-from ._parser import Options
+from ._pipeline import Options
 from ._running.options import Approve, AsyncApprove, Functions
 from ._sources import AsyncSource, HttpResponse, Source
 from ._tools.toolset import Tools
@@ -348,7 +348,7 @@ def wrap(source: Iterable[Any] | HttpResponse, tools: Tools | None = None, **opt
         choice: Which of several alternatives to read, from 0.
         limits: A `Limits`, for other bounds on the size and number of calls and events.
         syntax: Also read calls out of the model's raw text, in this syntax, such as `"hermes"`. `syntax_for(model)`
-            finds it from a model's id.
+            finds it from a model's id, and `Syntax` makes one of your own.
         prompt: With `syntax`, the prompt or its tail, which tells whether the text begins inside reasoning.
         keep_open: Read one response from a lasting connection (Realtime, or Responses over WebSocket), stop at its
             last event, and leave the connection open. Each `str` or `bytes` is then one whole event.

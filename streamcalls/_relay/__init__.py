@@ -7,7 +7,7 @@ from inspect import isawaitable, iscoroutine
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from .._parser import Options
+from .._pipeline import Options
 from .._running.options import Approve, AsyncApprove, check_approve, refusal_in
 from .._sources import AsyncSource, HttpResponse, Source, is_whole
 from .._tools.signatures import is_async

@@ -9,7 +9,7 @@ from .._driver import Driver
 from .._errors import StreamError
 from .._framing.events import EventReader
 from .._limits import Limits
-from .._parser import Options
+from .._pipeline import Options
 from .._record import WireName
 from .._shapes import copy_of
 from .._tools.toolset import Tools, Toolset

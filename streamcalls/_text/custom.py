@@ -29,6 +29,8 @@ class Syntax:
     syntax's. Unknown, empty or overlapping markers are a `ValueError`. Pass it as `syntax=`.
     """
 
+    __module__ = "streamcalls"  # So that pickles name nothing private.
+
     like: str
     markers: tuple[tuple[str, str], ...]
     stops: tuple[str, ...]
