@@ -12,7 +12,6 @@ from ._events import (
     Event,
     InvalidCall,
     Kind,
-    Path,
     Reason,
     Reasoning,
     Refusal,
@@ -20,6 +19,7 @@ from ._events import (
     ToolCall,
     ToolResult,
 )
+from ._events import Path as Path  # Not in `__all__`, where it would hide pathlib's.
 from ._limits import Limits
 from ._media import Media
 from ._parser import LiveParser, Parser, parse, syntax_for
@@ -65,7 +65,6 @@ __all__ = [
     "Media",
     "Options",
     "Parser",
-    "Path",
     "Reason",
     "Reasoning",
     "Refusal",

@@ -9,6 +9,7 @@ import msgspec
 
 from .._events import Kind
 from .._faults import Fault
+from .._record import WireName
 from .._strings import printable, quoted, shorten
 from .definitions import Definition, Unreadable
 from .functions import Binding
@@ -16,7 +17,7 @@ from .requests import Entry, Origin, find_entries, split
 from .signatures import is_function
 from .tool import Tool, tools_of
 from .tool import qualified as qualified
-from .writing import Form, write_definitions
+from .writing import write_definitions
 
 MAX_TOOLS = 10_000
 _TWICE = "it is declared twice, in different ways"
@@ -48,7 +49,7 @@ class Toolset:
     def _start(self, tolerant: bool, coerce: bool) -> None:
         self.tolerant, self.coerce = tolerant, coerce
         self.functions: dict[str, Binding] = {}  # By name. They are no part of a pickle.
-        self._written: dict[Form, bytes] = {}
+        self._written: dict[WireName, bytes] = {}
         self._entries: list[Entry] = []
         self._tools: dict[tuple[str | None, str], Tool] = {}
         self.names: frozenset[str] = frozenset()  # Without their namespaces.
@@ -78,7 +79,7 @@ class Toolset:
     def is_empty(self) -> bool:
         return not self._tools
 
-    def definitions(self, wire: Form) -> list[Any]:
+    def definitions(self, wire: WireName) -> list[Any]:
         """The list of tools to send, in this wire's form. An entry that is no function is passed on as it was given."""
         if wire not in self._written:
             self._written[wire] = msgspec.json.encode(write_definitions(self._to_send(), wire))

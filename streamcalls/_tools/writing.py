@@ -1,28 +1,18 @@
 """Tool definitions in each wire's form, fitted to what its SDK accepts."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
+from .._record import WireName
 from .definitions import Definition
 from .flattening import for_ollama
 from .keywords import STORES
 from .references import follow
 
-Form: TypeAlias = Literal[
-    "openai-chat",
-    "openai-responses",
-    "openai-realtime",
-    "anthropic",
-    "gemini",
-    "gemini-interactions",
-    "bedrock-converse",
-    "cohere",
-    "ollama",
-]
 Json = dict[str, Any]
 
 
-def write_definitions(tools: Iterable[Definition | Json], wire: Form) -> list[Any]:
+def write_definitions(tools: Iterable[Definition | Json], wire: WireName) -> list[Any]:
     """`tools` has the functions, and as they were given the entries that only their own provider knows."""
     if wire not in _WRITERS:
         raise ValueError(f"unknown wire {wire!r}: the wires are {', '.join(_WRITERS)}")
@@ -107,7 +97,7 @@ def _ollama(tool: Definition) -> Json:
     return {"type": "function", "function": function | {"parameters": for_ollama(function["parameters"])}}
 
 
-_WRITERS: dict[Form, Callable[[Definition], Json]] = {
+_WRITERS: dict[WireName, Callable[[Definition], Json]] = {
     "openai-chat": _chat,
     "openai-responses": _responses,
     "openai-realtime": _flat,
