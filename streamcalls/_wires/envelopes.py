@@ -11,9 +11,9 @@ Opener = Callable[[Any], Any]  # Gives the event inside, decoded or as its JSON 
 
 
 def opener_for(event: Fields) -> Opener | None:
-    if "bytes" in fields(event.get("chunk")):
+    if "chunk" in event and "bytes" in fields(event["chunk"]):
         return _open_bedrocks
-    if string(event.get("event")) and "type" in fields(event.get("data")):
+    if "event" in event and string(event["event"]) and "type" in fields(event.get("data")):
         return _open_mistrals
     return None
 

@@ -66,7 +66,7 @@ def told(result):
         (Entry(pathlib.PurePosixPath("a"), [DAY]), {"path": "a", "tags": ["2027-01-02"]}),
         (Page(body=DAY), {"rows": None, "Body": "2027-01-02"}),
     ],
-    ids=ascii,
+    ids=lambda value: type(value).__name__,
 )
 def test_an_ordinary_value_is_sent(result, sent):
     assert told(result) == (sent if type(sent) is str else json.dumps(sent))

@@ -89,7 +89,6 @@ class ChatReader(Wire):
             self.builder.count(_usage_of(usage))
 
     def close(self) -> None:
-        self.catch_up()
         if self.usage_is_last and self.builder.stopped is None:
             self.builder.note(Quirk.STOP_MISSING)
             self.builder.stop(Stop.NORMAL)
