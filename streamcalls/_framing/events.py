@@ -34,15 +34,15 @@ _READY, _IN_DATA, _IN_DOCUMENT, _DONE = State
 class EventReader(Framer):
     """Has every rule for what a line means. `LineReader` finds the lines."""
 
-    state = _READY
-    name = b""  # Of the current event.
-    data_read: bytes | memoryview = b""  # Of the current event, which a later line may yet name an error.
-    usual_head = usual_name = b""  # The last `event` line with a name of a wire's own. Most events repeat it.
-    is_routine = False  # Whether a line of JSON would need nothing but `skim`.
-    scanner: Scanner  # Of the current document.
-
     def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
         super().__init__(emit, limit)
+        self.state = _READY
+        self.name = b""  # Of the current event.
+        self.data_read: bytes | memoryview = b""  # Of the current event, which a later line may yet name an error.
+        # The last `event` line with a name of a wire's own. Most events repeat it.
+        self.usual_head = self.usual_name = b""
+        self.is_routine = False  # Whether a line of JSON would need nothing but `skim`.
+        self.scanner: Scanner  # Of the current document.
         self.held = bytearray()
         self.preamble: Preamble | None = Preamble()  # Until the first event.
 

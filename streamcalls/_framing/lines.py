@@ -1,8 +1,11 @@
 """Pieces of a text body into lines. This is the hottest path, so routine lines go straight to `skim`.
 
-The two shortcuts here hold no rule: each does what `EventReader.read_line` would. Tests compare the results without
+The shortcuts here hold no rule: each does what `EventReader.read_line` would. Tests compare the results without
 them.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 from .base import check_size
 from .events import EventReader
@@ -14,15 +17,20 @@ _CR, _LF, _BRACE = b"\r\n{"
 
 
 class LineReader(EventReader):
-    is_idle = False  # Between routine events that have no `event` line.
-    event_start, event_end = _SSE_FORM  # What the last piece had around its event.
-    after_cr = False  # The last piece ended in what may be half of a CRLF.
+    def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
+        super().__init__(emit, limit)
+        self.is_idle = False  # Between routine events that have no `event` line.
+        self.event_start, self.event_end = _SSE_FORM  # What the last piece had around its event.
+        self.after_cr = False  # The last piece ended in what may be half of a CRLF.
 
     def feed(self, piece: bytes) -> None:
         if self.is_idle:  # From a server that is slower than its reader, most pieces are one whole event.
             line = piece.removesuffix(self.event_end)
             is_one_line = line is not piece and _LF not in line and _CR not in line and len(line) <= self.limit
             if is_one_line and self.skim(line.removeprefix(self.event_start)):
+                return
+            if line == b"data: [DONE]":  # Not worth a second try by `skim`.
+                self.read_line(line)
                 return
         if self.after_cr and piece:
             piece, self.after_cr = piece.removeprefix(b"\n"), False

@@ -1,7 +1,9 @@
 """Gemini's events into the builder. Bodies spell keys in camel case, the SDK with underscores."""
 
+from collections.abc import Callable
 from typing import Any
 
+from ..._core.builder import Builder
 from ..._core.draft import Draft
 from ..._core.states import Stop
 from ..._faults import CUT_OFF
@@ -29,11 +31,13 @@ class Gemini(Wire):
     has_choices = True
     reply = staticmethod(reply)
 
-    writer: PathWriter | None = None  # Of the call whose arguments are being streamed.
-    call: Draft | None = None  # The latest.
-    closed_here: Draft | None = None  # It ended in this event, with a brace of ours and not the model's.
-    may_release = False  # Put off to the end of the event, which may also bring a filter's verdict.
-    prose: type[StreamedPart] | None = None  # The kind of the unsigned part that the next piece may join.
+    def __init__(self, builder: Builder, say: Callable[[str], None], choice: int) -> None:
+        super().__init__(builder, say, choice)
+        self.writer: PathWriter | None = None  # Of the call whose arguments are being streamed.
+        self.call: Draft | None = None  # The latest.
+        self.closed_here: Draft | None = None  # It ended in this event, with a brace of ours and not the model's.
+        self.may_release = False  # Put off to the end of the event, which may also bring a filter's verdict.
+        self.prose: type[StreamedPart] | None = None  # The kind of the unsigned part that the next piece may join.
 
     @staticmethod
     def recognises(event: Fields) -> bool:
