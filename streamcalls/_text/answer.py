@@ -43,8 +43,11 @@ class Answer:
         self._sink = sink
         self.has_text = False  # More than blanks.
         self.last_character = ""
+        self._is_line_blank = True
         self._opened = ""  # The backticks or tildes that opened the code which is open.
+        self._is_fenced = False  # Else that code is a span, which ends with its line.
         self._run = ""  # Those at the very end, which may go on.
+        self._run_starts_line = False
 
     def say(self, text: str) -> None:
         if not text:
@@ -54,25 +57,49 @@ class Answer:
         self.has_text = self.has_text or not text.isspace()
         if self._opened or self._run or "`" in text or "~" in text:
             self._follow_code(text)
+        else:
+            self._follow_line(text)
 
     @property
     def is_in_code(self) -> bool:
         """Whether a code fence is open, or a span of code on this line."""
-        return bool(self._after_run())
+        return bool(self._after_run("")[0])
+
+    @property
+    def is_mid_sentence(self) -> bool:
+        return not self._is_line_blank and self.last_character in " \"'("
+
+    def end_message(self) -> None:
+        """Code that one message leaves open does not go on in the next."""
+        self._opened, self._is_fenced, self._run, self._is_line_blank = "", False, "", True
+
+    def _follow_line(self, text: str) -> None:
+        if visible := text.rstrip(" \t"):
+            self._is_line_blank = visible[-1] == "\n"
 
     def _follow_code(self, text: str) -> None:
         for part in filter(None, _split_at_code_marks(text)):
             if part[0] != self._run[:1]:
-                self._opened, self._run = self._after_run(), ""
+                self._opened, self._is_fenced = self._after_run(part[0])
+                self._run, self._run_starts_line = "", self._is_line_blank
             if part[0] in "`~":
                 self._run = (self._run + part)[:64]
-            elif len(self._opened) < _FENCE_SIZE and "\n" in part:
+            elif not self._is_fenced and "\n" in part:
                 self._opened = ""
+            self._follow_line(part)
 
-    def _after_run(self) -> str:
+    def _after_run(self, following: str) -> tuple[str, bool]:
+        """What is open once the run has ended, and whether that is a fence.
+
+        Models also put fences in mid-line. There the next character tells one from marks that are only named.
+        """
         run, opened = self._run, self._opened
-        if len(opened) >= _FENCE_SIZE:
-            return "" if run.startswith(opened) else opened
-        if len(run) >= _FENCE_SIZE or (run[:1] == "`" and not opened):
-            return run
-        return "" if run == opened else opened
+        if self._is_fenced:
+            closes = run.startswith(opened) and (self._run_starts_line or not following.strip())
+            return ("", False) if closes else (opened, True)
+        is_fence = self._run_starts_line or (run[:1] == "`" and (following.isalnum() or following in "\r\n<"))
+        if len(run) >= _FENCE_SIZE and run != opened and is_fence:
+            return run, True
+        if run[:1] == "`" and not opened:
+            return run, False
+        return "" if run == opened else opened, False

@@ -20,7 +20,7 @@ def _renamer(renamed: Renamed) -> Callable[[str], str]:
 
 def hermes(renamed: Renamed, scope: Scope = Scope.ANYWHERE) -> Forms:
     own = _renamer(renamed)
-    lone = LoneEnvelope("", scope=Scope.WHOLE_ANSWER, starts=("{", "```json{", "```{"))
+    lone = LoneEnvelope("", own(_CALL_END), Scope.WHOLE_ANSWER, starts=("{", "```json{", "```{"))
     return Envelopes(own(_CALL), own(_CALL_END), scope), lone
 
 

@@ -21,8 +21,13 @@ from .markers import Markers, markers, spaced
 BAD_MARKUP = Fault("malformed", "The call's markup does not follow the tool-call format.")
 is_name = re.compile(r"[\w.:-]+").fullmatch
 _has_word = re.compile(r"\w").search
-_PUNCTUATION, _PUNCTUATION_OR_WORD = re.compile(r"[`'\",.)]"), re.compile(r"[`'\",.)]| [a-z]")
-ONE_SPACE = re.compile(" ?")
+# What may follow an opener, each with the pattern of its beginnings.
+_PUNCTUATION_OR_WORD = re.compile(r"[`'\",.)]| [a-z]"), re.compile(" ?")
+_CALL_LIKE = (
+    re.compile(r"""```\w*\s*[{\[]|["']\w+["']:| [\w.-]+[({]"""),
+    re.compile(r"""`{1,3}\w*\s*|["']\w*["']?| [\w.-]*"""),
+)
+_TWO_WORDS = re.compile(r" [a-z]+[,.]? [A-Za-z]"), re.compile(r" [a-z]+[,.]? ?")
 
 
 class Scope(Enum):
@@ -145,18 +150,25 @@ class Context(Cursor):
         self.is_whole = False  # The input ended where the model stopped, as far as anyone can tell.
         self.was_cut = False
         self.has_markup = False
+        self.is_deciding = False  # Whatever comes next may finish a call.
 
     # Forms
 
     def choose(self, forms: list[Form]) -> Step[Form | None]:
         """The form that starts here, after its opener. None if prose only names it, as in "the <tool_call> tag"."""
-        mention = _PUNCTUATION if forms[-1].may_precede_word else _PUNCTUATION_OR_WORD
-        if forms[-1].opener and (yield from self.ahead(mention, ONE_SPACE)):
+        last = forms[-1]
+        following = last.opener and (yield from self.ahead(*_PUNCTUATION_OR_WORD))
+        if following and (yield from self._is_only_named(last, before_word=following[0][0] == " ")):
             return None
         for form in forms:
             if not form.starts or (yield from self.ahead(*spaced(form.starts))):
                 return form
         return None
+
+    def _is_only_named(self, form: Form, before_word: bool) -> Step[bool]:
+        if before_word and form.may_precede_word:  # One word may be the tool's name, and a section may hold any.
+            return self.answer.is_mid_sentence and not form.wraps_calls and bool((yield from self.ahead(*_TWO_WORDS)))
+        return not (yield from self.ahead(*_CALL_LIKE))
 
     def read(self, form: Form) -> Step[None]:
         outer, self.form = self.form, form

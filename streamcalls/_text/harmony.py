@@ -10,6 +10,8 @@ from .json_calls import read_body
 from .markers import markers
 
 _START, _CHANNEL, _MESSAGE = "<|start|>", "<|channel|>", "<|message|>"
+_HEADER_STARTS = (_START, _CHANNEL, f"assistant{_CHANNEL}", "assistant to=")
+_TO_TOOL = "to=functions."
 _find_recipient = re.compile(r"to=([^\s<]+)").search
 _find_channels = re.compile(r"<\|channel\|>\s*(\w*)").findall
 # A channel's name and then prose, where a header would go on with a marker or a recipient.
@@ -56,7 +58,7 @@ def read_messages(cx: Context) -> Step[None]:
 
 def _read_first_body(cx: Context) -> Step[None]:
     """Text before any header: the prompt had that, or a server has already taken the markup out."""
-    headers = markers(_START, _CHANNEL, _MESSAGE, "to=", f"assistant{_CHANNEL}", "assistant to=")
+    headers = markers(*_HEADER_STARTS, _MESSAGE, "to=")
     first = yield from cx.take(headers)
     if cx.thinking_until and not cx.builder.has_field_reasoning:
         cx.give_back(cx.blank + first)
@@ -95,17 +97,23 @@ def _sink_for(cx: Context, header: str) -> Sink:
 
 def _read_text(cx: Context, sink: Sink, *headers: str) -> Step[None]:
     """An end marker counts only before the next message, or at the end of the input."""
-    ends = cx.row.stops
-    while marker := (yield from cx.until(markers(*ends, *headers), sink)):
+    ends, names_a_tool = cx.row.stops, False
+    while marker := (yield from cx.until(markers(*ends, *headers, _TO_TOOL), sink)):
+        if marker == _TO_TOOL:
+            names_a_tool = True
+            sink(marker)
+            continue
         if marker in headers:
             cx.give_back(marker)
             return
-        following = yield from cx.take(markers(_START, _CHANNEL, *ends))
+        following = yield from cx.take(markers(*_HEADER_STARTS, *ends))
         cx.give_back(following)
-        if following in (_START, _CHANNEL):
+        if following in _HEADER_STARTS:
             return
         if not following and cx.is_at_end(markers(_START, _CHANNEL)):
             cx.at = len(cx.text)
+            if marker == "<|call|>" and names_a_tool and sink is not discard:  # Its header was taken for text.
+                cx.finish(cx.begin(cx.draft()), BAD_MARKUP)
             return
         if not following:
             sink(marker + cx.blank)

@@ -30,6 +30,7 @@ class MuseHeader(Form, frozen=True):
             cx.give_back(header + marker)  # The answer only happens to start like a header.
             return
         cx.has_markup, cx.was_cut = True, cx.was_cut or is_cut
+        cx.answer.end_message()
         if marker != _MESSAGE:
             cx.give_back(marker)
         if (header + marker).endswith(MUSE_THINKING):
@@ -54,6 +55,7 @@ class InklingHeader(Form, frozen=True):
             cx.at += len(name[0]) if name else 0
             return
         cx.has_markup = True
+        cx.answer.end_message()
         header, marker = yield from cx.word(cx.row.in_prose)
         cx.give_back(marker if marker == INKLING_CALL or not marker else header + marker)
         if not marker and cx.is_at_end():

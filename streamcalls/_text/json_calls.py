@@ -14,6 +14,7 @@ _SCALAR = re.compile(r"[\w.+-]*")
 _plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
 _plain_string = re.compile(r'"([\w.-]*)"').match
 _is_a_schema = re.compile(r'\{\s*"type"\s*:\s*"object"').match
+_SCHEMA_START = '{"type":"object","properties"'
 _LABELS = ("id", "type", "tool_call_id")  # Members that hold neither the name nor an argument.
 
 
@@ -119,6 +120,7 @@ class _Envelope:
         self.is_call = form.scope is not Scope.START  # Else it is data until it has both a name and arguments.
         self.is_strict = form.scope is Scope.WHOLE_ANSWER
         self.has_arguments = False
+        self.is_definition = False  # It has no opener, and describes a tool.
         self.strangers: set[str] = set()
         if self.is_call:
             cx.begin(self.draft)
@@ -156,6 +158,7 @@ class _Envelope:
         if key not in _LABELS and key != form.name_key:
             if self.is_strict:
                 raise NotACall
+            self.is_definition = self.is_definition or (key == "description" and form.scope is Scope.START)
             if len(self.strangers) < NAME_SIZE:
                 self.strangers.add(key)
         return (yield from _read_value(cx, discard))
@@ -177,13 +180,15 @@ class _Envelope:
             self.draft.fail(Fault("malformed", f"The call has more than one {repeated}."))
         if self.is_strict and not (yield from cx.ahead(*spaced(("{", '"{')))) and (yield from cx.peek()):
             raise NotACall
+        if not self.is_call and (yield from cx.ahead(*spaced((_SCHEMA_START,)))):
+            tool = cx.tool(self.draft.name)
+            self.is_definition = self.is_definition or not (tool and tool.types_of("properties"))
         self.has_arguments = True
         self._begin_if_call()
         return (yield from _read_value(cx, self.draft.add))
 
     def _begin_if_call(self) -> None:
-        is_definition = "description" in self.strangers
-        if not self.is_call and self.has_arguments and self.draft.name and not is_definition:
+        if not self.is_call and self.has_arguments and self.draft.name and not self.is_definition:
             self.is_call = True
             self.cx.stop_recording()
             self.cx.begin(self.draft)
@@ -195,19 +200,23 @@ class _Envelope:
             is_definition = _is_a_schema(draft.text()) and not (tool and tool.types_of("type"))
             if is_definition or not (draft.name and self.has_arguments):
                 raise NotACall
+        if self.is_definition:  # That showed only after it had begun.
+            draft.fail(Fault("malformed", 'A call has no "description". This describes a tool, and was not run.'))
         # Running the call would drop what was meant as an argument.
         if (self.strangers and not self.has_arguments) or (tool and any(map(tool.types_of, self.strangers))):
             draft.fail(Fault("malformed", f'The call must have its arguments under "{self.form.argument_keys[0]}".'))
 
 
 class LoneEnvelope(Envelopes, frozen=True):
-    """Just one envelope, bare or in a code fence."""
+    """Just one envelope: bare, in a code fence, or with only the closer."""
 
     def read(self, cx: Context) -> Step[None]:
         fence = yield from cx.take(markers("```json", "```"))
         if not (draft := (yield from self._read_one(cx))):
             return
-        if fence and not (yield from cx.take(markers("```"))):
+        if not fence:
+            cx.give_back("" if (yield from cx.take(markers(self.closer))) else cx.blank)
+        elif not (yield from cx.take(markers("```"))):
             if not cx.is_at_end(markers("```")):
                 raise NotACall
             cx.at = len(cx.text)

@@ -25,9 +25,11 @@ class Elements(Form, frozen=True, kw_only=True):
         return (f"{self.prefix}<", f"{self.prefix}</")
 
     @cached_property
-    def plain_leaf(self) -> re.Pattern[str]:
+    def plain_step(self) -> re.Pattern[str]:
+        """A whole leaf, the opener of a container with its first key in sight, or a closer."""
         prefix, first = re.escape(self.prefix), re.escape(self.prefix[0])
-        return re.compile(rf"{prefix}<(\w{{1,99}})>([^\s{first}][^{first}]*+){prefix}</\1>")
+        key, leaf = r"(\w{1,99}+)", rf"([^\s{first}][^{first}]*+)"
+        return re.compile(rf"{prefix}<(?:{key}>(?:{leaf}{prefix}</\1>|(?={prefix}<{key}>))|/{key}>)")
 
     def read(self, cx: Context) -> Step[None]:
         head, marker = yield from cx.word(cx.call_ends.plus(">"))
@@ -46,11 +48,8 @@ class _Place:
     def __init__(self, nodes: list[Node]) -> None:
         self._nodes = list(reached(nodes, Node.branches))
         self.types = stated_types(nodes)
-        self._tuple_size = max((len(node.lists.get("prefixItems", ())) for node in self._nodes), default=0)
-        self._member = lru_cache(256)(self._find_member)
-
-    def member(self, step: str | int) -> "_Place":
-        return self._member(step if isinstance(step, str) else min(step, self._tuple_size))
+        self.tuple_size = max((len(node.lists.get("prefixItems", ())) for node in self._nodes), default=0)
+        self.member = lru_cache(256)(self._find_member)
 
     def _find_member(self, step: str | int) -> "_Place":
         value = {step: None} if isinstance(step, str) else [None] * (step + 1)
@@ -70,7 +69,16 @@ class _Container:
         self.key = key
         self.place = place
         self.is_array = is_array
+        self.closer = "]" if is_array else "}"
         self.size = 0
+
+    def add_member(self, key: str) -> tuple[str, _Place]:
+        """The JSON before the next member's value, and the schemas of that value."""
+        at, self.size = self.size, self.size + 1
+        comma = ", " if at else ""
+        if self.is_array:
+            return comma, self.place.member(min(at, self.place.tuple_size))
+        return f"{comma}{quote(key)}: ", self.place.member(key)
 
 
 class _Tree:
@@ -81,7 +89,7 @@ class _Tree:
         self.draft = draft
         self.opening, self.closing = form.inner_markers
         self.tags = markers(*form.inner_markers)
-        self.plain_leaf = form.plain_leaf.match
+        self.plain_step = form.plain_step.match
         self.opened = [_Container("invoke", _root_of(cx.tool(draft.name)), is_array=False)]
 
     def read(self) -> Step[bool]:
@@ -91,7 +99,7 @@ class _Tree:
         while tag:
             start, key = tag
             if start == self.closing and key == self.opened[-1].key:
-                self.draft.add("]" if self.opened.pop().is_array else "}")
+                self.draft.add(self.opened.pop().closer)
                 if not self.opened:
                     return True
                 tag = yield from self._read_tag()
@@ -111,18 +119,22 @@ class _Tree:
         return "<" not in key and not key.startswith("invoke name=")
 
     def _take_plain_members(self) -> None:
-        """A shortcut: each leaf that is all here, in one step."""
-        cx = self.cx
-        while (leaf := self.plain_leaf(cx.text, cx.at)) and self._may_open(leaf[1]) and not self.draft.fault:
-            cx.at, text, types = leaf.end(), leaf[2], self._add_member(leaf[1]).types
-            typed = "" if types == TEXT else as_json(cx, text, types, self.draft)
-            self.draft.add(typed or quote(text))
-
-    def _add_member(self, key: str) -> _Place:
-        parent = self.opened[-1]
-        self.draft.add_value((", " if parent.size else "") + ("" if parent.is_array else f"{quote(key)}: "))
-        parent.size += 1
-        return parent.place.member(parent.size - 1 if parent.is_array else key)
+        """A shortcut: each leaf or tag that is all here, in one step."""
+        cx, draft, opened = self.cx, self.draft, self.opened
+        while (step := self.plain_step(cx.text, cx.at)) and not draft.fault:
+            key, text, first_key, closed = step.groups()
+            if closed == opened[-1].key and len(opened) > 1:
+                draft.add(opened.pop().closer)
+            elif closed or not self._may_open(key):
+                return
+            elif text:
+                label, place = opened[-1].add_member(key)
+                typed = "" if place.types == TEXT else as_json(cx, text, place.types, draft)
+                draft.add(label + (typed or quote(text)))
+            else:
+                label, place = opened[-1].add_member(key)
+                draft.add(label + self._open(key, place, first_key == _ITEM))
+            cx.at = step.end()
 
     def _read_tag(self) -> Step[tuple[str, str] | None]:
         self._take_plain_members()
@@ -136,12 +148,13 @@ class _Tree:
     def _read_element(self, key: str) -> Step[tuple[str, str] | None]:
         """From after its opening tag. Returns the next tag that is not its own closer."""
         cx, draft = self.cx, self.draft
-        place = self._add_member(key)
+        label, place = self.opened[-1].add_member(key)
+        draft.add_value(label)
         start = yield from cx.take(self.tags)
         is_empty = start == self.closing and "string" not in place.types and bool(place.types & {"array", "object"})
         if start == self.opening or is_empty:
             tag = yield from self._read_key(start)
-            self._open(key, place, tag is not None and (is_empty or tag[1] == _ITEM))
+            draft.add(self._open(key, place, tag is not None and (is_empty or tag[1] == _ITEM)))
             return tag
         writer = ValueWriter(cx, draft, place.types)
         cx.give_back(cx.blank + start)
@@ -153,7 +166,7 @@ class _Tree:
         writer.close(key)
         return (yield from self._read_tag())
 
-    def _open(self, key: str, place: _Place, looks_like_array: bool) -> None:
+    def _open(self, key: str, place: _Place, looks_like_array: bool) -> str:
         is_array = looks_like_array and ("array" in place.types or "object" not in place.types)
-        self.draft.add("[" if is_array else "{")
         self.opened.append(_Container(key, place, is_array))
+        return "[" if is_array else "{"

@@ -3,11 +3,12 @@
 import re
 
 from .cursor import Step
-from .grammar import ONE_SPACE, Context, Form, NotACall, Scope, is_past_a_limit
+from .grammar import Context, Form, NotACall, Scope, is_past_a_limit
 from .markers import markers
 from .reasoning import read_reasoning
 
-_BACKTICK = re.compile("`")
+# What follows a reasoning tag that a sentence names, and the beginnings of that.
+_NAMED_TAG = re.compile(r"""["',.)]| (?:tag|token|block|marker|section|and|or)s?\W"""), re.compile(r"(?: [a-z]*)?")
 _is_in_word = re.compile(r"[\w.]\w").match
 
 
@@ -27,7 +28,7 @@ def read_prose(cx: Context) -> Step[None]:
             yield from _read_stop(cx, marker)
         elif marker in row.noise:
             cx.has_markup = True
-        elif cx.answer.is_in_code and (yield from cx.ahead(_BACKTICK, ONE_SPACE)):
+        elif cx.answer.is_in_code or (cx.answer.is_mid_sentence and (yield from cx.ahead(*_NAMED_TAG))):
             cx.say(marker)
         else:
             yield from read_reasoning(cx, dict(row.thinking)[marker])

@@ -3,16 +3,24 @@
 import re
 
 from .._core.draft import Draft
-from .._faults import CUT_OFF
+from .._faults import CUT_OFF, Fault
 from .cursor import Step
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope
 from .literals import Keywords
 from .markers import markers
 
+_IN_A_SENTENCE = Fault("malformed", "The call is part of a sentence or a link, so it was not run. Write it alone.")
 _NAME = re.compile(r"[\w.-]*")
 # A name and a parenthesis, and then what shows whether a keyword argument follows.
 _LIST_START = re.compile(r"\[\s*([^\W\d][\w.-]*)\(\s*+(?:(\)|\w++\s*+=)|\w*+\s*+\S)")
 _LIST_START_SO_FAR = re.compile(r"\[\s*(?:[^\W\d][\w.-]*(?:\(\s*\w*\s*)?)?")
+# After one call in brackets, a link's target or the rest of a sentence shows that it is prose.
+_PROSE_AFTER = r"[(:]|\[[\w -]*\]| [a-z]"
+_PROSE_AFTER_SO_FAR = r"(?: |\[[\w -]*)?"
+# A call with no string or bracket in it is short, so it can wait for that before it begins.
+_SHORT_CALL = r"""\[[\w.-]+\([^"'()\[\]{}]{0,80}"""
+_SHORT_PROSE = rf"{_SHORT_CALL}\)(?:\](?:{_PROSE_AFTER})| for )"
+_SHORT_PROSE_SO_FAR = rf"{_SHORT_CALL}(?:\)(?:\]{_PROSE_AFTER_SO_FAR}| [for]{{0,3}})?)?"
 
 
 class PythonList(Form, frozen=True):
@@ -34,6 +42,9 @@ class PythonList(Form, frozen=True):
             following = (yield from cx.take(markers(",", "]"))) if is_whole else ""
         if following == "]" and self.closer and cx.on_trial is not None:
             cx.give_back("" if (yield from cx.take(markers(self.closer))) else cx.blank)
+        may_be_label = following == "]" and self.scope is Scope.START and len(drafts) == 1
+        if may_be_label and (yield from _sees(cx, _PROSE_AFTER, _PROSE_AFTER_SO_FAR)):
+            drafts[0].fail(_IN_A_SENTENCE)
         yield from _finish_all(cx, drafts, is_whole=following == "]")
 
 
@@ -54,9 +65,16 @@ class PythonLines(Form, frozen=True):
 def _starts_a_list(cx: Context) -> Step[bool]:
     """Whether a bracket at the start of the answer opens calls, and not a link or a note."""
     if start := (yield from cx.ahead(_LIST_START, _LIST_START_SO_FAR)):
-        return bool(start[2] or cx.tool(start[1]))
+        return bool(start[2] or cx.tool(start[1])) and not (yield from _sees(cx, _SHORT_PROSE, _SHORT_PROSE_SO_FAR))
     cut = cx.ended and _LIST_START_SO_FAR.fullmatch(cx.text, cx.at)
     return bool(cut and "(" in cut[0])
+
+
+def _sees(cx: Context, prose: str, so_far: str) -> Step[bool]:
+    cx.is_deciding = True
+    found = yield from cx.ahead(re.compile(prose), re.compile(so_far))
+    cx.is_deciding = False
+    return bool(found)
 
 
 def _read_call(cx: Context, drafts: list[Draft]) -> Step[bool]:

@@ -61,7 +61,7 @@ class TextReader:
     def _may_finish(self) -> bool:
         cx, recent, self._waiting = self._context, "".join(self._waiting), []
         cx.text += recent
-        self._tail = self._tail[-self._overlap :] + recent
+        self._tail = tail = self._tail[-self._overlap :] + recent
         if cx.in_string:  # A brace inside a string closes nothing.
             unescaped = recent.replace("\\\\", "").replace('\\"', "")
             if '"' not in unescaped:
@@ -69,7 +69,7 @@ class TextReader:
                     cx.text, self._waiting = cx.text[:-1], ["\\"]
                 return False
             cx.in_string = False
-        return bool(self._find_finisher(self._tail))
+        return self._find_finisher(tail) is not None
 
     def catch_up(self) -> None:
         """Read what has piled up."""
@@ -77,6 +77,8 @@ class TextReader:
         text, self._waiting, self._room = "".join(self._waiting), [], _SLICE_SIZE
         self._tail = (self._tail + text)[-self._overlap :]
         _feed(cx, self._steps, text)
+        if cx.is_deciding:
+            self._room = 0
         form = cx.form if cx.on_trial is None else None
         self._last, self._other_last, self._find_finisher = _finishers((form and form.finishers) or cx.row.finishers)
 

@@ -16,13 +16,14 @@ from .sections import Section
 from .tag_calls import Tags
 
 _OUTSIDE_CODE = Scope.OUTSIDE_CODE
-_NO_SIZE = r"(?![\d.]*b)"  # After a digit that must be a version: `lfm-3b` is no LFM 3.
+_NO_SIZE = r"(?![\d.]*(b|m\b)|-bit)"  # After a digit that must be a version: `lfm-3b` is no LFM 3.
 _M3 = "]<]minimax[>["
 _LLAMA3_TURN, _GRANITE_TURN = ("<|end_header_id|>",), ("<|end_of_role|>",)
 
 _HERMES = Row(
     family="Hermes, Qwen 2.5, Qwen3, QwQ, SmolLM3, Bielik, MiMo-VL, Trinity, Ripple, Kolibri",
-    ids=rf"qwen|qwq|hermes|smollm-?3{_NO_SIZE}|bielik|mimo-vl|\b(trinity|ripple|kolibri)\b|groq.*tool-use",
+    ids=rf"qwen|qwq|hermes|smollm-?3{_NO_SIZE}|bielik|mimo-(vl|7b)|\b(trinity|ripple|kolibri)\b|groq.*tool-use"
+    r"|cogito(:|$|.*llama)|tongyi-deepresearch|\bjan-(nano|v[12])|intern-s1-pro",
     forms=shared.hermes({}),
     stops=("<|im_end|>", "<|endoftext|>", "<|eot_id|>"),
     assistant=("<|im_start|>assistant",),
@@ -32,14 +33,15 @@ _CHATML = replace(_HERMES, stops=("<|im_end|>", "<|endoftext|>"))
 _QWEN_XML = replace(
     _HERMES,
     family="Qwen3-Coder, Qwen3.5 and later, Nemotron 3, Step 3.5 and 5, LFM3, Nanbeige",
-    ids=rf"qwen-?3-?coder|(qwen-?(3[.-]?[5-9]|[4-9])|nemotron-(nano-)?3(?!-8b)|nemotron3|step-?(3[.-][5-9]|5)|lfm-?3)"
-    rf"{_NO_SIZE}|nanbeige",
+    ids=rf"(qw(en|opus)-?(3[.-]?[5-9]|[4-9])|nemotron-(nano-)?3(?!-8b)|nemotron3|lfm-?3|intellect-3){_NO_SIZE}"
+    rf"|(^|stepfun(-ai)?[.-]+)step-?(3[.-][5-9]|5)(?!\d){_NO_SIZE}|qwen-?3.*coder|nanbeige|nemotron-cascade-2\b"
+    r"|trinity-large-thinking",
     forms=shared.qwen_xml({}),
     needs_stop=False,
 )
 _GLM = Row(
     family="GLM 4.5 and later",
-    ids=r"glm-?(4[.-][5-9](?!b)|5)",
+    ids=rf"glm-?(4[.-]?[5-9]|5){_NO_SIZE}",
     forms=shared.glm({}),
     stops=("<|user|>", "<|observation|>", "<|endoftext|>"),
     assistant=("<|assistant|>",),
@@ -71,7 +73,8 @@ _MINIMAX = Row(
 
 
 def _dsml(family: str, ids: str, section: str) -> Row:
-    return replace(_DEEPSEEK, family=family, ids=ids, forms=shared.dsml(section), trims=True)
+    earlier = (replace(form, scope=_OUTSIDE_CODE) for form in _DEEPSEEK.forms)
+    return replace(_DEEPSEEK, family=family, ids=ids, forms=(*shared.dsml(section), *earlier), trims=True)
 
 
 def _hy3_forms(suffix: str) -> shared.Forms:
@@ -93,7 +96,7 @@ SYNTAXES = {
     "deepseek-v3": replace(
         _DEEPSEEK,
         family="DeepSeek V3 and R1",
-        ids=r"deepseek.*(v3|r1)",
+        ids=r"deepseek.*(v2\.5|v3|r1)|\br1-1776|mai-ds-r1|r1t2?-chimera",
         forms=shared.deepseek("```json", r"\w*<｜tool▁sep｜>(?P<name>.*)"),
     ),
     "xlam": Row(
@@ -229,7 +232,7 @@ SYNTAXES = {
     ),
     "llama4-pythonic": Row(
         family="Llama 4",
-        ids=rf"llama-?v?4{_NO_SIZE}",
+        ids=rf"(?<!\bo)llama-?v?4{_NO_SIZE}",
         forms=(
             PythonList("", "<|python_end|>", Scope.START, ("[",)),
             shared.ANSWER_AS_JSON,
@@ -242,7 +245,7 @@ SYNTAXES = {
     ),
     "llama3-json": Row(
         family="Llama 3",
-        ids=r"llama-?v?3(?!\d*b)",
+        ids=r"(?<!\bo)llama-?v?3(?!\d*(b|m\b))",
         forms=(
             Envelopes("", scope=Scope.START, starts=("{",)),
             shared.ANSWER_AS_PYTHON,
@@ -315,7 +318,7 @@ SYNTAXES = {
     ),
     "gemma4": Row(
         family="Gemma 4, DiffusionGemma",
-        ids=r"gemma-?4(?!b)|diffusion-?gemma",
+        ids=rf"gemma-?4{_NO_SIZE}|diffusion-?gemma",
         forms=(Gemma("<|tool_call>", "<tool_call|>", quote_mark='<|"|>'),),
         stops=("<|tool_response>", "<turn|>", "<eos>"),
         assistant=("<|turn>model",),
@@ -493,12 +496,33 @@ SYNTAXES = {
     ),
 }
 
+# These keep the name of the model that they were made from, but not its way of writing calls.
+_RETRAINED = r"\b(tulu|(open)?orca|llava|storm|e5|dolphin-?[23](?!.*qwen))\b|^dolphin-mi[sx]tral(?!-24b)|embed|rerank"
+_NAMES_THE_RESULT = r"(distill|xlam|toolace|hermes).*"
+_SIZE = r"(?<=\db)-"
+
 
 def find_syntax(model: str) -> str:
-    name = re.sub(r"(?<=\d)p(?=\d)", ".", re.sub("[ _]", "-", model.strip().lower()))
-    # A folder's or a publisher's name counts only if the model's fails.
-    for part in reversed(re.split(r"[/\\]", name)):
-        for syntax, row in SYNTAXES.items():
-            if re.search(row.ids, part):
-                return syntax
+    spelled = re.sub(r"(?<=\d)p(?=\d)", ".", re.sub("[ _]", "-", model.strip().lower()))
+    *folders, name = re.split(r"[/\\]", spelled.rstrip("/\\"))
+    # A folder without a version or a size is a publisher's or a user's, unless the file has no name of its own.
+    folders = [folder for folder in folders if re.search(r"\d", folder) or re.match(r"model\b", name)]
+    for part in (name, *reversed(folders)):
+        if re.search(_RETRAINED, part):
+            break
+        if syntax := _syntax_named(part):
+            return syntax
     raise ValueError(f"the syntax of {model!r} is not known: pass one of {', '.join(sorted(SYNTAXES))} as syntax=")
+
+
+def _syntax_named(name: str) -> str | None:
+    """A second model after the size is the teacher, as in `qwen3-8b-glm-5-distill`, unless it names the result."""
+    base, *rest = re.split(_SIZE, name, maxsplit=1)
+    if rest and _first_fit(base) and _first_fit(rest[0]):
+        result = re.search(_NAMES_THE_RESULT, rest[0])
+        return (result and _first_fit(result[0])) or _first_fit(base)
+    return _first_fit(name)
+
+
+def _first_fit(name: str) -> str | None:
+    return next((syntax for syntax, row in SYNTAXES.items() if re.search(row.ids, name)), None)

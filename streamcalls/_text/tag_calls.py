@@ -15,7 +15,8 @@ from .values import STATED_JSON, TEXT, ValueWriter
 
 _find_attributes = re.compile(r'(\w+)="([^"]*)"').findall
 _is_no_name = re.compile(r"[\s{]").search
-_KEY_LINE, _KEY_SO_FAR = re.compile(r"[^<>\n]+>\n"), re.compile(r"[^<>\n]*>?")
+_KEY_LINE, _KEY_SO_FAR = re.compile(r"[^<>\n]+>\r?\n"), re.compile(r"[^<>\n]*(?:>\r?)?")
+_NEWLINE = re.compile(r"(\r)?\n"), re.compile(r"\r?")
 _CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 
@@ -51,10 +52,17 @@ class Tags(Form, frozen=True, kw_only=True):
         return markers(self.argument, self.end)
 
     @cached_property
-    def in_value(self) -> Markers:
+    def in_head(self) -> Markers:
+        """What ends an argument's head that stands inside a value."""
+        return self.successors.plus(self.argument_head_end, self.argument_end)
+
+    @cached_property
+    def in_value(self) -> dict[str, Markers]:
+        """The markers that may end a value, by the newline that it starts with."""
         at_line_start = (self.argument_end, self.argument, self.end) if self.on_own_lines else ()
         open_end = self.end if self.may_end_open else ""
-        return markers(self.argument_end, self.argument, open_end, *(f"\n{tag}" for tag in at_line_start))
+        anywhere = markers(self.argument_end, self.argument, open_end, *(f"\n{tag}" for tag in at_line_start))
+        return {"\n": anywhere, "\r\n": anywhere.plus(*(f"\r\n{tag}" for tag in at_line_start))}
 
     @cached_property
     def markup(self) -> Markers:
@@ -150,7 +158,7 @@ class _Call:
         has_opener = not tags.value or (yield from cx.take(markers(tags.value)))
         draft.add(f"{', ' if self.given else '{'}{quote(key)}: ")
         self.given.add("" if draft.fault else key)  # Past the limit, no more is kept.
-        writer = ValueWriter(cx, draft, self._types(key, head), tags.on_own_lines)
+        writer = ValueWriter(cx, draft, self._types(key, head))
         if not has_opener:
             marker = yield from self._read_unopened_value(writer)
         elif tags.has_cdata and (yield from self._starts_cdata()):
@@ -203,15 +211,20 @@ class _Call:
 
     def _read_value(self, writer: ValueWriter) -> Step[str]:
         cx, tags = self.cx, self.tags
-        wanted = tags.in_value if cx.on_trial is None else tags.in_value.plus(*cx.row.call_openers)
+        newline = (yield from cx.ahead(*_NEWLINE)) if tags.on_own_lines else None
+        writer.layout = newline[0] if newline else ""
+        wanted = tags.in_value["\r\n" if newline and newline[1] else "\n"].plus(*cx.row.call_openers)
         while marker := (yield from cx.until(wanted, writer.add)):
             if marker.endswith(tags.argument):
                 if marker != tags.argument and (yield from cx.ahead(_KEY_LINE, _KEY_SO_FAR)):
                     return tags.argument
                 yield from self._note_swallowed()
             elif marker in cx.row.call_openers:
-                if (yield from self._starts_a_call()):  # The model broke off in this value, so all so far were drafts.
-                    for draft in cx.on_trial or ():
+                if (yield from self._starts_a_call()):
+                    if cx.on_trial is None:
+                        yield from self._read_quoted_call(writer, marker)
+                        continue
+                    for draft in cx.on_trial:  # The model broke off in this value, so all so far were drafts.
                         draft.fail(BAD_MARKUP)
                     cx.give_back(marker)
                     return ""
@@ -219,6 +232,29 @@ class _Call:
                 return following
             writer.add(marker)
         return ""
+
+    def _read_quoted_call(self, writer: ValueWriter, opener: str) -> Step[None]:
+        """A call inside a value, whose closers are its own and do not end that value."""
+        cx, tags = self.cx, self.tags
+        head, marker = yield from cx.word(markers(tags.head_end or tags.argument))
+        cx.give_back("" if tags.head_end else marker)
+        writer.add(opener + head + tags.head_end)
+        while tag := (yield from cx.take(tags.successors)):
+            writer.add(cx.blank + tag)
+            if tag == tags.end:
+                return
+            yield from self._note_swallowed()
+            head, marker = yield from cx.word(tags.in_head)
+            if marker != tags.argument_head_end:
+                cx.give_back(head + marker)
+                return
+            writer.add(head + marker)
+            if tags.value:
+                if not (yield from cx.take(markers(tags.value))):
+                    break
+                writer.add(cx.blank + tags.value)
+            writer.add((yield from cx.until(markers(tags.argument_end), writer.add)))
+        cx.give_back(cx.blank)
 
     def _after_closer(self, marker: str) -> Step[str | None]:
         """The tag that follows the value, or `""` if the call is broken. None if the closer is part of the value."""
@@ -249,7 +285,7 @@ class _Call:
 
     def _note_swallowed(self) -> Step[None]:
         tags = self.tags
-        head, marker = yield from self.cx.word_ahead(tags.successors.plus(tags.argument_head_end, tags.argument_end))
+        head, marker = yield from self.cx.word_ahead(tags.in_head)
         key = tags.name_in(head)
         if marker == tags.argument_head_end and key and self._is_declared(key):
             self.swallowed.add(key)

@@ -22,20 +22,20 @@ _HEAD_SIZE = 64
 class ValueWriter:
     """Text streams. What may turn out to be another type is held until the value ends."""
 
-    def __init__(self, cx: Context, draft: Draft, types: frozenset[str], on_own_line: bool = False) -> None:
+    def __init__(self, cx: Context, draft: Draft, types: frozenset[str]) -> None:
         self.cx = cx
         self.draft = draft
         self.types = types
         self.held = None if types == TEXT else cx.draft()
-        self.skips_newline = on_own_line
+        self.layout = ""  # What the text starts with that is no part of the value.
         self.is_foreseen = bool(types) and "string" not in types
         self.head: str | None = None if self.is_foreseen else ""  # Its start, while it may still prove to be text.
         if types == TEXT:
             draft.add('"')
 
     def add(self, text: str) -> None:
-        if self.skips_newline:
-            text, self.skips_newline = text.removeprefix("\n"), False
+        if self.layout:
+            text, self.layout = text.removeprefix(self.layout), ""
         if self.held is not None and self.head is not None:
             self.head = (self.head + text).lstrip()[:_HEAD_SIZE]
             if not self._may_be_json(self.head.rstrip()):

@@ -31,6 +31,16 @@ UNKNOWN = [
     "microsoft/phi-4",
     "gemma2:9b",
     "llama-30b",
+    "smollm-360m",
+    "liquid/LFM-350M",
+    "embeddinggemma-300m",
+    "checkpoint-step-5000",
+    "/home/qwen/models/phi-4.gguf",
+    "hermes/Yi-34B",
+    "ollama4/yi",
+    "Llama-3.1-Tulu-3-8B",
+    "dolphin-mixtral:8x7b",
+    "Qwen3-Embedding-8B",
 ]
 
 
@@ -102,6 +112,19 @@ UNKNOWN = [
         ("llm-jp-4.1-8b", "harmony"),
         ("functionary-medium-v3.1", "function-tag"),
         ("upstage/Solar-Open-100B", "solar"),
+        ("Qwen3.5-9B-DeepSeek-V4-Distill", "qwen3-xml"),
+        ("gpt-oss-20b-glm-4.6-distill", "harmony"),
+        ("gpt-oss-120b-Distill-Llama3.1-8B", "llama3-json"),
+        ("DeepSeek-R1-0528-Qwen3-8B", "deepseek-v3"),
+        ("Llama-3.1-8B-Hermes-2-Pro", "hermes"),
+        ("Qwen2.5-7B-step-500", "hermes"),
+        ("Qwen3-8-bit", "hermes"),
+        ("/models/Qwen3-8B/checkpoint-500/", "hermes"),
+        ("/models/gpt-oss/model.gguf", "harmony"),
+        ("stepfun-ai_Step-3.5-Flash-Q4_0.gguf", "qwen3-xml"),
+        ("perplexity-ai/r1-1776", "deepseek-v3"),
+        ("cogito-v1-preview-llama-8B", "hermes"),
+        ("glm47-flash", "glm"),
     ],
 )
 def test_syntax_for(model, syntax):

@@ -1,6 +1,5 @@
 """Raw model text: what the conformance suite does not cover."""
 
-import functools
 import itertools
 import json
 
@@ -9,7 +8,6 @@ import pytest
 import streamcalls
 from streamcalls import ArgumentText, LiveParser, Text
 from streamcalls._text import SYNTAXES as TABLE
-from streamcalls._text import TextReader
 
 from ..support.reading import declare, outcomes, pushed, read, read_text, release_points
 from ..support.syntaxes import M3, SYNTAXES, WHOLE_ANSWERS, WRITERS, dsml, glm, tools_for
@@ -362,7 +360,7 @@ def test_the_markup_around_reasoning_and_answers_is_dropped(syntax, text):
 
 @pytest.fixture
 def keeps_blanks(monkeypatch):
-    monkeypatch.setattr("streamcalls._text.TextReader", functools.partial(TextReader, keeps_blanks=True))
+    monkeypatch.setattr("streamcalls._pipeline.BaseParser._keeps_blanks", True)
 
 
 @pytest.mark.parametrize("syntax", SYNTAXES)
