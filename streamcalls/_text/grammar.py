@@ -27,6 +27,7 @@ _CALL_LIKE = (
     re.compile(r"""```\w*\s*[{\[]|["']\w+["']:| [\w.-]+[({]"""),
     re.compile(r"""`{1,3}\w*\s*|["']\w*["']?| [\w.-]*"""),
 )
+_MEMBER = re.compile(r', ?"[\w.-]+":'), re.compile(r'(?:, ?(?:"[\w.-]*"?)?)?')
 _TWO_WORDS = re.compile(r" [a-z]+[,.]? [A-Za-z]"), re.compile(r" [a-z]+[,.]? ?")
 
 
@@ -235,6 +236,13 @@ class Context(Cursor):
     def close_call(self, draft: Draft) -> Step[None]:
         """After whole arguments, a form with a closer needs it. A stray token before it does no harm."""
         if not (self.form and self.form.closer):
+            self.finish(draft)
+            if (yield from self.ahead(*_MEMBER)):  # A brace closed the arguments early, so the call lacks some.
+                self.builder.withdraw(draft)
+                yield from self.abandon(self.begin(self.draft(draft.name)))
+            return
+        if self.text.startswith(self.form.closer, self.at):  # As it nearly always does.
+            self.at += len(self.form.closer)
             self.finish(draft)
             return
         fault = None

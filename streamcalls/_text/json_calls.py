@@ -10,6 +10,7 @@ from .cursor import Sink, Step, discard
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope, is_name
 from .markers import markers, spaced
 
+START, WHOLE_ANSWER = Scope.START, Scope.WHOLE_ANSWER  # Several times quicker to read than an enum's members.
 _SCALAR = re.compile(r"[\w.+-]*")
 _plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
 _plain_string = re.compile(r'"([\w.-]*)"').match
@@ -117,8 +118,8 @@ class _Envelope:
         self.cx = cx
         self.form = form
         self.draft = cx.draft()
-        self.is_call = form.scope is not Scope.START  # Else it is data until it has both a name and arguments.
-        self.is_strict = form.scope is Scope.WHOLE_ANSWER
+        self.is_call = form.scope is not START  # Else it is data until it has both a name and arguments.
+        self.is_strict = form.scope is WHOLE_ANSWER
         self.has_arguments = False
         self.is_definition = False  # It has no opener, and describes a tool.
         self.strangers: set[str] = set()
@@ -153,8 +154,11 @@ class _Envelope:
             self.draft.rename(key)
         if key in form.argument_keys or not form.name_key:
             return (yield from self._read_arguments(key))
+        if key == form.name_key and (name := _plain_string(cx.text, cx.at)):
+            cx.at = name.end()
+            return self._take_name(name[1])
         if key == form.name_key and (yield from cx.peek()) == '"':
-            return (yield from self._read_name(key))
+            return self._take_name((yield from _read_string(cx)))
         if key not in _LABELS and key != form.name_key:
             if self.is_strict:
                 raise NotACall
@@ -163,11 +167,11 @@ class _Envelope:
                 self.strangers.add(key)
         return (yield from _read_value(cx, discard))
 
-    def _read_name(self, key: str) -> Step[bool]:
+    def _take_name(self, name: str) -> bool:
         cx, draft = self.cx, self.draft
         if draft.name:
-            draft.fail(Fault("malformed", f'The call has more than one "{key}".'))
-        draft.rename((yield from _read_string(cx)))
+            draft.fail(Fault("malformed", f'The call has more than one "{self.form.name_key}".'))
+        draft.rename(name)
         if self.is_strict and not (cx.may_be_tool(draft.name) or (not draft.name and cx.is_at_end())):
             raise NotACall
         self._begin_if_call()
@@ -185,6 +189,8 @@ class _Envelope:
             self.is_definition = self.is_definition or not (tool and tool.types_of("properties"))
         self.has_arguments = True
         self._begin_if_call()
+        if cx.text.startswith("{", cx.at):
+            return (yield from cx.json(cx.call_ends, self.draft.add))
         return (yield from _read_value(cx, self.draft.add))
 
     def _begin_if_call(self) -> None:
@@ -227,9 +233,6 @@ def _read_string(cx: Context) -> Step[str]:
     """A key or a name. `""` if it is none."""
     if (yield from cx.peek()) != '"':
         return ""
-    if plain := _plain_string(cx.text, cx.at):
-        cx.at = plain.end()
-        return plain[1]
     held = cx.draft()
     yield from cx.json(cx.call_ends, held.add)
     try:

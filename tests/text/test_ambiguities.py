@@ -96,6 +96,19 @@ def test_reasoning_may_follow_text():
     assert (turn.calls, turn.text) == ((), "Well. Hi")
 
 
+@pytest.mark.parametrize("syntax", ["mistral", "harmony"])
+def test_a_call_that_a_stray_brace_closed_early_is_taken_back(syntax):
+    text = WRITERS[syntax]([("f", {"a": 1, "b": 2})]).replace("1,", "1},") + TABLE[syntax].stops[0]
+    turn = read_text(text, syntax, TOOLS)
+    assert (outcomes(turn), turn.text) == ([F_A, ("f", "malformed")], "")
+    assert [*turn.retracted] == [turn.calls[0].id]
+
+
+def test_a_call_in_reasoning_that_closed_early_does_not_run():
+    turn = read_text('[THINK][TOOL_CALLS]f[ARGS]{"a": 1}, "b": 2}</s>', "mistral", TOOLS)
+    assert not any(call.ok for call in turn.calls)
+
+
 ANALYSIS = "<|channel|>analysis<|message|>Hm"
 
 
