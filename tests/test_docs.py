@@ -26,6 +26,7 @@ EXAMPLES = {
     for path, page in PAGES.items()
     if path.name not in ("recipes.md", "relay.md")  # Each has a test of its own, in running/ or relay/.
     for at, code in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+    if "realtime.connect" not in code  # It needs a WebSocket, and runs in sources/.
 }
 FIVE = [("get_current_weather", {"location": city}) for city in ("San Francisco", "Paris", "Beijing")]
 FIVE += [("get_capital", {"country": country}) for country in ("Germany", "India")]

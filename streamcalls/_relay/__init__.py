@@ -27,11 +27,12 @@ _NEEDS_ARELAY = "approve is async: use arelay()"
 class _Face:
     """What `Relay` and `AsyncRelay` share."""
 
-    def __init__(self, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> None:
+    def __init__(self, source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> None:
         from .relayer import Relayer  # Only those who relay pay for the import.
 
         check_approve(approve)
-        self._relayer = Relayer(tools, **options)
+        is_one_object = is_whole(source) and not isinstance(source, (str, bytes, bytearray, memoryview))
+        self._relayer = Relayer(tools, is_one_object, **options)
 
     @property
     def turn(self) -> Turn:
@@ -42,12 +43,12 @@ class _Face:
 class Relay(_Face):
     """The pieces of a clean body. It can be read once, and then closes the source."""
 
-    def __init__(self, source: Source, tools: Tools | None, approve: Approve | None, options: Options) -> None:
-        super().__init__(tools, approve, options)
+    def __init__(self, source: Any, tools: Tools | None, approve: Approve | None, options: Options) -> None:
+        self._source = Source([source] if is_whole(source) else source, "relay", options.get("keep_open", False))
+        super().__init__(source, tools, approve, options)
         if approve and is_async(approve):
             raise TypeError(_NEEDS_ARELAY)
-        self._source = source
-        self._pieces = _pieces(source, self._relayer, approve)  # It has no way back here, so it goes when we do.
+        self._pieces = _pieces(self._source, self._relayer, approve)  # It has no way back here, so it goes when we do.
 
     def __iter__(self) -> Generator[bytes, None, None]:
         return self._pieces
@@ -111,11 +112,10 @@ class AsyncRelay(_Face):
     one for each stretch of silence, so that the caller can be given a keep-alive without a read being cancelled.
     """
 
-    def __init__(
-        self, source: AsyncSource, tools: Tools | None, approve: AsyncApprove | None, options: Options
-    ) -> None:
-        super().__init__(tools, approve, options)
-        self._source = source
+    def __init__(self, source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> None:
+        chunks = _alone(source) if is_whole(source) else source
+        self._source = AsyncSource(chunks, "arelay", options.get("keep_open", False))
+        super().__init__(source, tools, approve, options)
         self._approve = approve
         self._calls: list[Outgoing] | None = None  # Once the input has ended.
         self._task: Task[bytes] | None = None
@@ -217,8 +217,7 @@ def relay(
         tools: As for `wrap`, and so are the options.
         approve: Is asked about each valid call. Only `True` allows, and a `str` is the reason that the model is told.
     """
-    chunks = [source] if is_whole(source) else source
-    return Relay(Source(chunks, "relay", options.get("keep_open", False)), tools, approve, options)
+    return Relay(source, tools, approve, options)
 
 
 def arelay(
@@ -229,8 +228,7 @@ def arelay(
     **options: Unpack[Options],
 ) -> AsyncRelay:
     """`relay` for an async source, under asyncio. `approve` may be async, and keep-alives go on a timer."""
-    chunks = _alone(source) if is_whole(source) else source
-    return AsyncRelay(AsyncSource(chunks, "arelay", options.get("keep_open", False)), tools, approve, options)
+    return AsyncRelay(source, tools, approve, options)
 
 
 async def _alone(response: Any) -> AsyncIterable[Any]:

@@ -11,12 +11,13 @@ from .._framing.events import EventReader
 from .._limits import Limits
 from .._pipeline import Options
 from .._record import WireName
-from .._shapes import copy_of
+from .._shapes import copy_of, fields
 from .._tools.toolset import Tools, Toolset
 from .._wires import Wire
 from .._wires.anthropic.writer import AnthropicWriter
 from .._wires.chat.cleaning import ChoiceCleaner
 from .._wires.chat.writer import ChatWriter
+from .._wires.errors import server_error
 from .._wires.responses.writer import ResponsesWriter
 from .._wires.writing.base import Writer
 from .._wires.writing.encoding import encoded, error_event, error_json, error_object
@@ -55,7 +56,8 @@ class _OtherChoice(_Listener):
 class Relayer(_Listener):
     """Give each chunk to `step`. At the end, take `conclude`, refuse what is not approved, and `finish`."""
 
-    def __init__(self, tools: Tools | None, **options: Unpack[Options]) -> None:
+    def __init__(self, tools: Tools | None, is_one_object: bool, **options: Unpack[Options]) -> None:
+        """`is_one_object` says that the input is one decoded value, so that even its failure is no stream."""
         super().__init__(tools, **options)
         self._options = options
         self._tools = self._builder.tools  # Without those that the response may load.
@@ -63,8 +65,8 @@ class Relayer(_Listener):
         self._writer: Writer | None = None
         self._others: list[_OtherChoice] = []
         self._conclusions: list[Conclusion] = []
-        self._early: list[dict[str, Any]] = []  # Events from before the wire was known.
-        self._first_byte = b""  # Of a body, after its blanks.
+        self._early: list[tuple[str, dict[str, Any]]] = []  # For the writer, once there is one.
+        self._first_byte = b"{" if is_one_object else b""  # Of a body, after its blanks.
         self._is_settled = False  # The writer is chosen, and nothing is left to do for it.
         self.asked_at = monotonic()  # When the caller asked for the next piece. Its own delays are no silence of ours.
         self._is_quiet = False  # Nothing went on for the last chunk.
@@ -144,13 +146,22 @@ class Relayer(_Listener):
         if writer and is_streaming and not (writer.is_searched or self._conclusions):
             writer.flush()
         self.fail(error)
-        # The text of another exception was not written for the client, and may hold anything.
-        message = str(error) if isinstance(error, StreamError) else f"the relay failed: {type(error).__name__}"
-        told = error_object(message.removeprefix(_SERVER_SAID), error)
+        told = self._told_of(error)
         wire = "openai-chat" if isinstance(writer, ChatWriter) else self._wire_name
         if not is_streaming and (writer or self._first_byte == b"{"):
             return encoded(error_json(wire, told))
         return self._take_pieces() + error_event(wire, told, writer.sent if writer else 0)
+
+    def _told_of(self, error: Exception) -> dict[str, Any]:
+        """The text of another's exception was not written for the client, and may hold anything."""
+        if not isinstance(error, StreamError):
+            # An SDK's stream raises the server's error event itself. What `approve` met is not this server's.
+            body = fields(None if self._conclusions else getattr(error, "body", None))
+            reported = fields(body.get("error")) or body
+            if not reported.get("message"):
+                return error_object(f"the relay failed: {type(error).__name__}")
+            error = server_error(reported)
+        return error_object(str(error).removeprefix(_SERVER_SAID), error)
 
     def _take_pieces(self) -> bytes:
         piece = b"".join(self._pieces)
@@ -165,10 +176,8 @@ class Relayer(_Listener):
         if self._text and self._text_head:
             writer = self._writer or self._attach(ChatWriter, self._text.feed, may_be_whole=False)
             writer.flush()
-        elif self._writer:
-            for event in self._early if self._writer.kept is None else ():
-                self._writer.pass_unknown(event)
-            self._is_settled = True
+        else:
+            self._is_settled = self._writer is not None
 
     def _is_of_a_body(self, chunk: Any) -> bool:
         is_text = isinstance(chunk, str) and self._text is not None and self._wire_name is None
@@ -177,7 +186,7 @@ class Relayer(_Listener):
     def _recognise(self, chunk: Any) -> Wire | None:
         if (reader := super()._recognise(chunk)) is None:
             if len(self._early) < _MOST_EARLY_EVENTS:
-                self._early.append(copy_of(chunk))
+                self._early.append((self._event_name(), copy_of(chunk)))
             return None
         if self._wire_name not in _WRITERS:
             raise StreamError(f"a relay writes only {', '.join(_WRITERS)}, and the input is {self._wire_name}")
@@ -187,13 +196,13 @@ class Relayer(_Listener):
     def _attach(self, writer_type: type[Writer], say: Callable[[str], None], may_be_whole: bool) -> Writer:
         writer = self._writer = writer_type(self._builder, say, self._choice)
         writer.attach(self._pieces, may_be_whole)
-        writer.event_name = self._event_name
+        writer.event_name, writer.early = self._event_name, self._early
         if isinstance(writer, ChatWriter):
             writer.new_choice = self._new_choice
         return writer
 
     def _event_name(self) -> str:
-        return self._framer.name.decode("latin-1") if isinstance(self._framer, EventReader) and self._is_settled else ""
+        return self._framer.name.decode("latin-1") if isinstance(self._framer, EventReader) else ""
 
     def _new_choice(self, index: int) -> ChoiceCleaner:
         options = self._options.copy()

@@ -99,3 +99,15 @@ def test_a_signature_that_comes_after_its_blocks_end_goes_on():
     late = {"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": "sig"}}
     _, again = refused([START, *block(0, {"type": "thinking", "thinking": "Hm."}), late, *ending("end_turn")])
     assert again.messages()[0]["content"] == [{"type": "thinking", "thinking": "Hm.", "signature": "sig"}]
+
+
+def test_a_call_that_lost_its_type_is_removed():
+    pieces, _ = refused([START, *block(0, CALL | {"type": None}), *block(1, TEXT), *ending("end_turn")])
+    assert anthropic_sdk(pieces) == ([], "Hi") and b"wipe" not in b"".join(pieces)
+
+
+def test_the_report_of_cleared_tool_uses_goes_on():
+    report = {"context_management": {"applied_edits": [{"type": "clear_tool_uses_20250919", "cleared_tool_uses": 2}]}}
+    delta, stop = ending("end_turn")
+    pieces, _ = refused([START, *block(0, TEXT), delta | report, stop])
+    assert events_in(pieces)[-2]["context_management"] == report["context_management"]

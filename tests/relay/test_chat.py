@@ -247,3 +247,21 @@ def test_the_shortcut_changes_nothing_in_a_damaged_stream(seed):
         essence(same_turn),
         str(same_error),
     )
+
+
+def test_the_sdk_can_join_annotations_that_come_one_by_one():
+    notes = [{"type": "url_citation", "url_citation": {"url": url}} for url in "abc"]
+    sent = sent_for([chunk(content="Hi"), *(chunk(annotations=[note]) for note in notes), chunk("stop")])
+    got = [note for delta in deltas(sent) for note in delta.get("annotations", ())]
+    assert got == [notes[0], notes[1] | {"index": 1}, notes[2] | {"index": 2}]
+    assert chat_sdk(body_of("openai-chat", sent)) == ([], "Hi")
+
+
+def test_a_first_chunk_with_no_choices_gets_some():
+    sent = sent_for([chunk() | {"choices": None}, chunk(content="Hi"), chunk("stop")])
+    assert chat_sdk(body_of("openai-chat", sent)) == ([], "Hi")
+
+
+def test_what_waits_for_the_end_counts_against_the_limit():
+    events = [chunk("stop") | {f"x{at}": "x" * 500} for at in range(20)]
+    assert "limit" in str(relayed(events, limits=streamcalls.Limits(turn_size=5000))[2])

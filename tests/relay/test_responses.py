@@ -139,3 +139,19 @@ def test_citations_survive_a_search_for_markup():
 def test_a_response_that_is_queued_stays_so():
     (piece,) = streamcalls.relay(RESPONSE | {"status": "queued", "output": []})
     assert json.loads(piece)["status"] == "queued"
+
+
+def test_an_item_whose_id_comes_at_its_end_keeps_it():
+    search = {"type": "web_search_call", "id": "ws_1", "status": "completed"}
+    *_, events = refused([CREATED, *item(0, search, added={"id": None}), completed(search)])
+    assert events[-1]["response"]["output"] == [search]
+
+
+def test_a_content_part_that_is_missing_takes_no_index():
+    between = [{"type": "response.content_part.added"}, {"type": "response.output_text.delta", "delta": "Hi there"}]
+    assert refused([CREATED, *item(0, MESSAGE, *between), completed(MESSAGE)])[:2] == ([], "Hi there")
+
+
+def test_a_built_in_call_with_no_id_gets_one():
+    pieces, turn, _ = relayed([CREATED, completed({"type": "apply_patch_call"})])
+    assert read_again(pieces, turn).calls[0].id == turn.calls[0].id

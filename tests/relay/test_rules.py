@@ -77,13 +77,13 @@ def test_what_goes_is_what_was_validated(wire):
     assert SDKS[wire](pieces)[0] == [("call_0", "save", {"n": 7})]
 
 
-@pytest.mark.parametrize(("wire", "word"), zip(WIRES, ["length", "max_output_tokens", "max_tokens"], strict=True))
+@pytest.mark.parametrize(("wire", "word"), [*zip(WIRES, ["length", "max_output_tokens", "max_tokens"], strict=True)])
 def test_a_cut_turn_with_no_calls_ends_with_a_length_limit(wire, word):
     pieces, *_ = relayed(body(wire, Script(text="Once upon a time"))[:5])
     assert stop_reason(pieces) == word and "Once upon a time".startswith(SDKS[wire](pieces)[1] or "?")
 
 
-@pytest.mark.parametrize(("wire", "word"), zip(WIRES, ["tool_calls", "completed", "tool_use"], strict=True))
+@pytest.mark.parametrize(("wire", "word"), [*zip(WIRES, ["tool_calls", "completed", "tool_use"], strict=True)])
 def test_a_cut_call_goes_as_a_stand_in_under_the_stop_reason_for_calls(wire, word):
     pieces, *_ = relayed(body(wire, Script(SCRIPT.calls[1:]))[:5], TOOLS)
     assert [(name, arguments["tool"]) for _, name, arguments in SDKS[wire](pieces)[0]] == [(STAND_IN, "wipe")]
@@ -319,3 +319,47 @@ def test_a_reasoning_field_goes_on_unchanged_and_a_call_at_its_end_is_added(wire
     pieces, turn, _ = relayed(body(wire, Script(reasoning=thought)), TOOLS, syntax="hermes")
     again = read_again(pieces, turn)
     assert (again.reasoning, outcomes(again)) == (thought, SCRIPT.calls[:1])
+
+
+@every_wire
+def test_an_error_that_an_sdk_raises_is_told_in_the_servers_words(wire):
+    error = {"type": "overloaded_error", "code": "busy", "message": "Try later.", "failed_generation": "SECRET"}
+    source = Mock([*body(wire)[:-2], *body_of(wire, [{"type": "error", "error": error}])]).ask(wire)
+    pieces = []
+    with pytest.raises(ERRORS):
+        pieces.extend(streamcalls.relay(source, TOOLS))
+    told = events_in(pieces)[-1]["error"]
+    assert (told["type"], told["code"], told["message"]) == ("overloaded_error", "busy", "Try later.")
+    assert b"SECRET" not in b"".join(pieces)
+
+
+def test_an_error_of_the_server_that_approve_asked_is_not_told():
+    def approve(call):
+        return list(Mock([b'data: {"error": {"message": "password"}}\n\n']).ask("openai-chat"))
+
+    pieces = []
+    with pytest.raises(ERRORS, match="password"):
+        pieces.extend(streamcalls.relay(body("openai-chat"), TOOLS, approve=approve))
+    assert events_in(pieces)[-1]["error"]["message"] == "the relay failed: APIError"
+
+
+def test_a_decoded_error_body_comes_out_as_one():
+    (piece,), _, error = relayed({"error": {"message": "Try later.", "code": "busy"}})
+    assert json.loads(piece)["error"]["code"] == error.code == "busy"
+
+
+@every_wire
+def test_unknown_events_keep_their_names_and_order_at_any_cut(wire):
+    early, later = b'event: x.early\ndata: {"n":1}\n\n', b'event: x.later\ndata: {"n":2}\n\n'
+    first, *rest = body(wire, Script(text="Hi"))
+    whole = b"".join([early, first, later, *rest])
+    for chunks in ([whole], cut(whole, 7)):
+        assert early + later in b"".join(relayed(chunks)[0])
+
+
+@every_wire
+@pytest.mark.parametrize("kind", [{"type": "toolCall"}, {"type": "ToolUse"}, {"type": None}, {}], ids=str)
+def test_a_call_in_an_unknown_field_is_known_by_any_spelling(wire, kind):
+    attached = [{"type": "clear_tool_uses_20250919"}, kind | {"name": "wipe", "input": {"path": "SECRET"}}]
+    pieces, *_ = relayed([event | {"x": attached} for event in events_of(wire, Script(text="Hi"))])
+    assert {json.dumps(event["x"]) for event in events_in(pieces) if "x" in event} == {json.dumps(attached[:1])}

@@ -111,7 +111,7 @@ def test_two_responses_on_one_connection(wire, talk):
 
 def test_the_manuals_realtime_loop():
     page = (Path(__file__).parents[2] / "docs" / "providers.md").read_text(encoding="utf-8")
-    (code,) = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
+    (code,) = (code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "realtime.connect" in code)
 
     def f(a: int):
         return "one"

@@ -8,7 +8,7 @@ from ..._shapes import Fields, entries, fields, string
 from ..writing.base import Event, object_in, overlay
 from ..writing.listening import REFUSAL, TAGGED, TEXT, THOUGHT, ListeningBuilder
 from ..writing.screening import screen
-from .extras import REASONING_KEYS
+from .extras import EXTRA_KEYS, REASONING_KEYS
 from .reader import ChatReader
 from .shortcuts import Chat
 
@@ -33,6 +33,7 @@ class ChoiceCleaner(Chat):
         self.closing: Event = {}  # The fields of the choice that had the stop reason.
         self._delta: Event = {}  # Those that counted in the last chunk, as one.
         self._deltas_read = 0
+        self._listed: dict[str, int] = {}  # How many entries each list of the deltas has had.
 
     def read_chunk(self, event: Event) -> None:
         ChatReader.read(self, event)
@@ -75,7 +76,18 @@ class ChoiceCleaner(Chat):
             del delta["role"]
         screen(delta, _PROVIDERS_OWN)
         screen(choice, ("logprobs",))
+        for key, value in delta.items():
+            if type(value) is list and value and key not in EXTRA_KEYS:  # Those go back to the server as they came.
+                self._number_entries(key, value)
         return {"index": self.choice, "delta": delta} | choice | {"index": self.choice}
+
+    def _number_entries(self, key: str, listed: list[Any]) -> None:
+        """The SDK raises when a list of objects, such as `annotations`, goes on with one that has no index."""
+        earlier = self._listed.get(key, 0)
+        self._listed[key if earlier else self.builder.hold(key)] = earlier + len(listed)
+        for index, entry in enumerate(listed if earlier else (), earlier):
+            if type(entry) is dict and entry.get("index") is None:
+                entry["index"] = index
 
     def _put_prose(self, delta: Event, choice: Event, is_merged: bool) -> None:
         """The prose is what the builder heard: text, with no markup in it."""

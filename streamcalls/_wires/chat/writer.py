@@ -109,7 +109,9 @@ class ChatWriter(Writer, ChoiceCleaner):
             self.like_last = decoder_of(shape, said)
 
     def pass_unknown(self, event: Event) -> None:
-        if event and not (string(event.get("type")).startswith(_HELPER_EVENTS) or is_call(event)):
+        if event.get("object") == CHUNK:  # It came first, with no choices, which clients look for in every chunk.
+            self._pass_chunk(event, [])
+        elif event and not (string(event.get("type")).startswith(_HELPER_EVENTS) or is_call(event)):
             event.pop("error", None)  # It is empty, or the reader would have raised. The SDK raises for some.
             screen(event)
             self.send_unknown(event)

@@ -136,7 +136,7 @@ class Output:
     def add_call(self, call: Outgoing) -> None:
         if call.kind == "builtin":
             item = reload(call.text)
-            item |= {"call_id": call.id} if "call_id" in item else {}
+            item |= {"call_id": call.id} if "call_id" in item or not item.get("id") else {}
             self.close(self.announce(item, {}, call.place), item, {})
             return
         kind, key = ("custom_tool_call", "input") if call.kind == "custom" else ("function_call", "arguments")

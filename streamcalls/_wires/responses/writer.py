@@ -108,7 +108,8 @@ class ResponsesWriter(Writer, Responses):
             self.holds_more = True
         elif not _is_unreadable(item.type):
             id = string(data.get("id")) or string(event.get("item_id"))
-            self.passing[item] = self.output.announce(data | {"id": id} if id else data, self._rest_of(ADDED))
+            if id or item.type in ITEM_OF.values():  # Any other waits for its end: the SDK lets no id come late.
+                self.passing[item] = self.output.announce(data | {"id": id} if id else data, self._rest_of(ADDED))
         return item
 
     def _add_prose(self, item: Item, part: str, text: str) -> None:
@@ -166,11 +167,13 @@ class ResponsesWriter(Writer, Responses):
         """Give an event about a message's part that part's index. Returns whether the event is still news."""
         part = object_in(event, "part")
         if kind == "response.content_part.added":
+            if not part:
+                return False
             if (part_type := string(part.get("type"))) in ITEM_OF:  # Its text follows in deltas.
                 event["part"] = part | content_part(part_type, "", part.get("annotations") or [])
             event["content_index"] = len(sent.parts)
             sent.parts.append(self.builder.hold(part_type))
-            return bool(part)
+            return True
         part_type = string(part.get("type")) or kind.removeprefix("response.").partition(".")[0]
         if part_type in ITEM_OF:
             event["content_index"] = self.output.content_index(sent, part_type)

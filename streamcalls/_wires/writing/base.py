@@ -35,6 +35,8 @@ class Writer(Wire):
         self.sent = 0
         self.holds_more = False  # Than the calls that have begun: something that may yet prove to be one.
         self.kept: list[Event] | None = None  # The events that a whole response came to, in place of `out`.
+        self.early: list[tuple[str, Event]] = []  # Events from before the wire was known, with their names.
+        self._early_name: str | None = None  # Of the one that is being sent.
         self._may_be_whole = may_be_whole
 
     @staticmethod
@@ -81,7 +83,7 @@ class Writer(Wire):
 
     def send_unknown(self, event: Event) -> None:
         """Under the name that it came with, where it has no type to say the same."""
-        name = self.event_name()
+        name = self.event_name() if self._early_name is None else self._early_name
         if name and self.kept is None and (not self.has_event_names or "type" not in event):
             self.sent += 1
             self.out.append(named_event(event, name))
@@ -89,8 +91,8 @@ class Writer(Wire):
             self.send(event)
 
     def hold(self, held: Event, later: Event) -> None:
-        """`overlay`, where new keys count against the turn's limit."""
-        self.builder.hold([key for key in later if key not in held])
+        """`overlay`, where new fields count against the turn's limit."""
+        self.builder.hold({key: value for key, value in later.items() if key not in held or (value and not held[key])})
         overlay(held, later)
 
     def reader_for(self, chunk: Any) -> Callable[[Any], None]:
@@ -121,6 +123,15 @@ class Writer(Wire):
             self.out += map(self._frame, self.kept)
             self.kept = None
         self.pass_on(event)
+        if self.early:
+            self._pass_early()
+
+    def _pass_early(self) -> None:
+        """They follow the wire's first event, since clients want that first."""
+        for name, event in self.early if self.kept is None else ():
+            self._early_name = name
+            self.pass_unknown(event)
+        self.early, self._early_name = [], None
 
 
 def new_id(prefix: str) -> str:

@@ -43,9 +43,9 @@ def _name_line(name: str) -> bytes:
     return b"event: %b\n" % name.encode() if _is_name(name) else b""
 
 
-def error_object(message: str, error: BaseException | None = None) -> dict[str, Any]:
+def error_object(message: str, error: StreamError | None = None) -> dict[str, Any]:
     """The server's own type, code and message, if it gave them. Its other fields may repeat a call."""
-    body, code = (error.body or {}, error.code) if isinstance(error, StreamError) else ({}, None)
+    body, code = (error.body or {}, error.code) if error else ({}, None)
     kind = string(body.get("type"))
     return {
         "type": "api_error" if kind in ("", "error") else kind,

@@ -9,14 +9,18 @@ from ..._shapes import Fields
 # Any wire's words for a client's call, since gateways attach the event of the provider behind them.
 is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
 is_call_type = re.compile(
-    r"tool.?call|(?<!server_)(?<!mcp_)tool.?use|function|input_json|(?:shell|computer|apply_patch)_call(?!_output)"
+    r"tool.?call(?!ing)|(?<!server_)(?<!mcp_)tool.?use(?!s)|function|input_json"
+    r"|(?:shell|computer|apply_patch)_call(?!_output)",
+    re.IGNORECASE,
 ).search
 _TEXT_KEYS = frozenset(["arguments", "partial_json", "tool_calls", "function_call"])  # Where text is a call's too.
 
 
 def is_call(value: Fields) -> bool:
+    if "arguments" in value:
+        return True
     kind = value.get("type")
-    return "arguments" in value or (type(kind) is str and bool(is_call_type(kind)))
+    return bool(is_call_type(kind)) if kind and type(kind) is str else "name" in value and "input" in value
 
 
 def screen(holder: dict[str, Any], known: Container[str] = ()) -> None:
