@@ -123,7 +123,7 @@ class UrllibBody(Body):
     """From `urlopen` or `http.client`, neither of which decompresses."""
 
     def pieces(self) -> Iterator[bytes]:
-        pieces = iter(partial(self.response.read1, _PIECE_SIZE), b"")
+        pieces = _urllib_pieces(self.response)
         encoding = self.response.headers.get("content-encoding", "").strip().lower()
         if encoding in ("", "identity"):
             return pieces
@@ -158,6 +158,14 @@ def body_of(given: Any) -> Body | None:
 def _urllib3_pieces(response: Any) -> Iterator[bytes]:
     while piece := response.read1(_PIECE_SIZE, decode_content=True):
         yield piece
+
+
+def _urllib_pieces(response: Any) -> Iterator[bytes]:
+    """`read1` does not mind a body that is shorter than it was said to be, as the other libraries do."""
+    while piece := response.read1(_PIECE_SIZE):
+        yield piece
+    if missing := getattr(response, "length", None):
+        raise StreamError(f"the connection closed {missing} bytes before the end of the body")
 
 
 def _inflated(pieces: Iterable[bytes]) -> Iterator[bytes]:

@@ -301,3 +301,10 @@ def test_an_async_connection_is_used_again_if_its_body_ends_soon_after_done(ling
 
     asyncio.run(main())
     assert len(peers) == connections
+
+
+def test_urllib_fails_on_a_body_that_is_shorter_than_its_length():
+    with serve(lambda _: PIECES[:-1], headers={"content-length": str(len(b"".join(PIECES)))}) as server:
+        response = asyncio.run(with_urllib(server.url, None))
+        with pytest.raises(StreamError, match=f"closed {len(PIECES[-1])} bytes before"):
+            list(streamcalls.wrap(response))
