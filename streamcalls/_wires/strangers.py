@@ -35,7 +35,10 @@ _STRANGERS = [
     _Stranger(
         "Gemini Interactions in its form of before May 2026",
         "upgrade google-genai, whose client.interactions.create(stream=True) now gives steps",
-        lambda it: it.has("event_type") and it.kind in ("interaction.start", "content.start", "content.delta"),
+        lambda it: (
+            (it.has("event_type") and it.kind in ("interaction.start", "content.start", "content.delta"))
+            or (it.kind == "interaction" and it.has("outputs"))
+        ),
     ),
     _Stranger(
         "an OpenAI Live session",

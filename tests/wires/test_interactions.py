@@ -189,3 +189,27 @@ def test_a_result_goes_in_a_form_that_the_sdk_takes(result, sent):
     assert mock.requests[0]["input"][1:] == [
         {"type": "function_result", "call_id": "call_0", "name": "f", "result": sent}
     ]
+
+
+def test_a_cut_call_is_not_mended_by_the_closing_events_object():
+    start, fragment, _ = step_events(0, call(), text_of('{"a": "hal'))
+    turn = read_all([CREATED, start, fragment, completed("incomplete", steps=[call(arguments={"a": "hal"})])])
+    assert outcomes(turn) == [("f", "truncated")]
+
+
+SAID = {"type": "model_output", "content": [{"type": "text", "text": "Hi"}]}
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_what_only_the_closing_event_has_is_read_once(times):
+    closing = completed(steps=[{"type": "thought", "signature": SIGNATURE}, SAID, call(*F_A)])
+    turn = read_all([CREATED, *step_events(0, {"type": "thought"}), *[closing] * times])
+    assert (outcomes(turn), turn.text) == ([F_A], "Hi")
+    assert turn.messages({"k1": ""})[:3] == closing["interaction"]["steps"]
+
+
+def test_a_continuation_may_list_the_earlier_steps_again():
+    first = [CREATED, *step_events(0, SAID), *step_events(1, call(*F_A)), completed("requires_continuation")]
+    second = call(*G_B, id="k2")
+    turn = read_all([*first, CREATED, *step_events(0, second), completed(steps=[SAID, call(*F_A), second])])
+    assert (outcomes(turn), turn.text) == ([F_A, G_B], "Hi")

@@ -19,6 +19,7 @@ STRANGERS = [
     ({"serverContent": {"turnComplete": True}, "usageMetadata": {"promptTokenCount": 3}}, "Gemini Live"),
     (LiveServerMessage(), "Gemini Live"),
     ({"event_type": "interaction.start", "interaction": {}}, "before May 2026.*upgrade"),
+    ({"object": "interaction", "status": "completed", "outputs": [{"type": "text"}]}, "before May 2026"),
     ({"type": "response.event", "event_id": "e", "event": CREATED}, "OpenAI Live.*keep_open"),
     ({"type": "agent.session.requires_action"}, "OpenAI Agents"),
     ({"event": "thread.run.created", "data": {"object": "thread.run"}}, "Assistants.*responses.create"),

@@ -1,7 +1,7 @@
 """Gemini's interaction events and whole interactions into the builder."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec.structs import astuple
@@ -44,11 +44,15 @@ class Interactions(Wire):
     def __init__(self, builder: Builder, say: Callable[[str], None], choice: int) -> None:
         super().__init__(builder, say, choice)
         self.by_index: dict[Any, Step] = {}
-        self.steps: list[Step] = []  # Of this interaction.
+        self.steps: list[Step] = []  # Since the last opening or closing event.
+        self.by_type: dict[str, list[Step]] = {}  # Those of this interaction.
+        self.types: set[str] = set()  # Of all the turn's steps.
         self.drafts: dict[str, Draft] = {}  # By id.
 
     @staticmethod
     def recognises(event: Fields) -> bool:
+        if event.get("outputs") and not event.get("steps"):  # The older form would pass for an empty answer.
+            return False
         is_whole = event.get("object") == "interaction" or ("steps" in event and "status" in event)
         return is_whole or raw_if_unknown(event).get("event_type") in _EVENTS
 
@@ -97,6 +101,7 @@ class Interactions(Wire):
             builder.stop(Stop.CONTINUED)
         builder.start(string(interaction.get("id")), string(interaction.get("model")))
         self._finish_steps()
+        self.by_type.clear()
         self.earlier_usage, self.is_at_checkpoint = builder.usage, False
 
     def _read_status(self, event: Fields) -> None:
@@ -150,12 +155,15 @@ class Interactions(Wire):
                 builder.hand_to_provider(answered)
             step = ProviderStep(builder, data, goes_back=not answered and kind not in _INPUTS)
         self.steps.append(step)
+        self.by_type.setdefault(kind, []).append(step)
+        self.types.add(kind)
         return step
 
     def _read_ending(self, interaction: Fields) -> None:
         builder, status = self.builder, interaction.get("status")
         builder.identify_response(string(interaction.get("id")), string(interaction.get("model")))
-        last = self._read_final_steps([copy_of(step) for step in entries(interaction.get("steps"))])
+        is_cut = string(status) not in self.stops
+        last = self._read_final_steps([copy_of(step) for step in entries(interaction.get("steps"))], is_cut)
         self._read_usage(interaction.get("usage"))
         self.stop(status)
         if isinstance(last, CallStep) and not builder.in_order:
@@ -166,38 +174,57 @@ class Interactions(Wire):
             raise server_error(errors[0] if errors else "the interaction failed")
         builder.conclude()
 
-    def _read_final_steps(self, listed: list[dict[str, Any]]) -> Step | None:
+    def _read_final_steps(self, listed: list[dict[str, Any]], is_cut: bool) -> Step | None:
         """They repeat the streamed steps, or are the only place that has them. Returns the last step, if it is new."""
         inputs = [at for at, data in enumerate(listed) if data.get("type") in _INPUTS]
         listed = listed[inputs[-1] + 1 :] if inputs else listed  # A fetched interaction begins with its history.
         answered = {string(data.get("call_id")) for data in listed if data.get("type") == "function_result"} - {""}
-        if self.steps:
-            listed = self._restate_calls([data for data in listed if data.get("type") == "function_call"])
+        if self.by_type and listed:
+            self._add_signatures([data for data in listed if data.get("type") == "thought"])
+            listed = self._unstreamed(listed, is_cut)
         step = None
         for data in listed:
             step = self._start(data, is_answered=string(data.get("id")) in answered)
             step.finish()
         return step
 
-    def _restate_calls(self, listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Pair the listed calls with the streamed ones, by id and else by name. Returns those that are new."""
-        ids = {string(data.get("id")) for data in listed} - {""}
-        by_id: dict[str, deque[CallStep]] = {}
-        by_name: dict[str, deque[CallStep]] = {}
-        for step in self.steps:
-            if isinstance(step, CallStep) and step.draft.id in ids:
-                by_id.setdefault(step.draft.id, deque()).append(step)
-            elif isinstance(step, CallStep):
-                by_name.setdefault(self.builder.tool_name(step.draft.name), deque()).append(step)
+    def _add_signatures(self, thoughts: list[dict[str, Any]]) -> None:
+        streamed = self.by_type.get("thought", ())
+        for step, data in zip(streamed, thoughts, strict=True) if len(streamed) == len(thoughts) else ():
+            if isinstance(step, ContentStep) and data.get("signature") and not step.parts[0].data.get("signature"):
+                step.sign(data["signature"])
+
+    def _unstreamed(self, listed: list[dict[str, Any]], is_cut: bool) -> list[dict[str, Any]]:
+        """The listed steps that are new. A repeated call is restated, but not one that the server closed at a cut."""
         new = []
-        for data in listed:
-            name = self.builder.tool_name(string(data.get("name")))
-            if waiting := by_id.get(string(data.get("id"))) or by_name.get(name) or by_name.get(""):
-                step = waiting.popleft()
-                self.builder.restate(step.draft, as_text(data.get("arguments")), string(data.get("name")))
-            else:
-                new.append(data)
+        for data, draft in zip(listed, self._paired_calls(listed), strict=True):
+            kind = string(data.get("type"))
+            if draft is None:
+                if kind == "function_call" or kind not in self.types:  # A server may divide the same text anew.
+                    new.append(data)
+            elif draft.calls or not (is_cut and data is listed[-1]):
+                self.builder.restate(draft, as_text(data.get("arguments")), string(data.get("name")))
         return new
+
+    def _paired_calls(self, listed: list[dict[str, Any]]) -> Iterator[Draft | None]:
+        """For each listed step the streamed call that it repeats, by id and else by name."""
+        ids = {string(data.get("id")) for data in listed if data.get("type") == "function_call"} - {""}
+        by_id: dict[str, deque[Draft]] = {}
+        by_name: dict[str, deque[Draft]] = {}
+        for step in self.by_type.get("function_call", ()):
+            if isinstance(step, CallStep) and step.draft.id in ids:
+                by_id.setdefault(step.draft.id, deque()).append(step.draft)
+            elif isinstance(step, CallStep):
+                by_name.setdefault(self.builder.tool_name(step.draft.name), deque()).append(step.draft)
+        for data in listed:
+            id, name = string(data.get("id")), self.builder.tool_name(string(data.get("name")))
+            if data.get("type") != "function_call":
+                yield None
+            elif id in self.drafts and id not in by_id:  # It is from before a continuation.
+                yield self.drafts[id]
+            else:
+                waiting = by_id.get(id) or by_name.get(name) or by_name.get("")
+                yield waiting.popleft() if waiting else None
 
     def _finish_steps(self) -> None:
         """Those that got no end event are whole only if the interaction ended in order."""

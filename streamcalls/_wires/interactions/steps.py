@@ -61,14 +61,17 @@ class ContentStep:
         """Any delta but plain text."""
         kind = string(delta.get("type"))
         if kind == "thought_signature":
-            self.parts[0].data["signature"] = self.builder.hold(string(delta.get("signature")))
-            self.finish()
+            self.sign(delta.get("signature"))
         elif kind.endswith("annotation_delta"):
             self._annotate(entries(delta.get("annotations")))
         elif kind == "thought_summary":
             self.add_block(copy_of(delta.get("content")))
         elif kind in ("image", "audio", "video", "document"):
             self.add_block(delta)
+
+    def sign(self, signature: Any) -> None:
+        self.parts[0].data["signature"] = self.builder.hold(string(signature))
+        self.finish()
 
     def finish(self) -> None:
         if not self.is_replayed:
