@@ -111,3 +111,8 @@ def test_the_report_of_cleared_tool_uses_goes_on():
     delta, stop = ending("end_turn")
     pieces, _ = refused([START, *block(0, TEXT), delta | report, stop])
     assert events_in(pieces)[-2]["context_management"] == report["context_management"]
+
+
+def test_an_unknown_delta_goes_on_without_the_call_in_it():
+    pieces, _ = refused([START, *block(0, TEXT, {"type": "x_delta", "x": [CALL, "kept"]}), *ending("end_turn")])
+    assert {"type": "x_delta", "x": ["kept"]} in [event.get("delta") for event in events_in(pieces)]

@@ -265,3 +265,15 @@ def test_a_first_chunk_with_no_choices_gets_some():
 def test_what_waits_for_the_end_counts_against_the_limit():
     events = [chunk("stop") | {f"x{at}": "x" * 500} for at in range(20)]
     assert "limit" in str(relayed(events, limits=streamcalls.Limits(turn_size=5000))[2])
+
+
+def test_logprobs_beside_an_empty_delta_go_on_only_if_prose_follows():
+    def token(text, **delta):
+        return with_choice(chunk(**delta), logprobs={"content": [{"token": text, "logprob": -1}]})
+
+    prose = [token("\\xc3", content=""), token("\\xa9", content="é")]
+    call = [token("SECRET"), piece("{}", "f", "1"), token("SECRET", content="\n")]
+    sent = sent_for([*prose, *call, chunk("stop") | {"generated_text": "SECRET"}], approve=refuse)
+    logprobs = [event["choices"][0].get("logprobs") for event in sent]
+    assert [[entry["token"] for entry in one["content"]] for one in logprobs if one] == [["\\xc3", "\\xa9"]]
+    assert b"SECRET" not in compact(sent)

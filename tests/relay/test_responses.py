@@ -155,3 +155,10 @@ def test_a_content_part_that_is_missing_takes_no_index():
 def test_a_built_in_call_with_no_id_gets_one():
     pieces, turn, _ = relayed([CREATED, completed({"type": "apply_patch_call"})])
     assert read_again(pieces, turn).calls[0].id == turn.calls[0].id
+
+
+def test_another_wires_call_is_removed_as_an_item_and_as_a_part():
+    stranger = CALL | {"type": "toolCall"}
+    between = [{"type": f"response.content_part.{end}", "part": stranger} for end in ("added", "done")]
+    events = [CREATED, *item(0, MESSAGE, *between), *item(1, stranger), completed(MESSAGE, stranger)]
+    assert refused(events)[:2] == ([], "Hi there")

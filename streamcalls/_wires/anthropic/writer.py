@@ -103,7 +103,8 @@ class AnthropicWriter(Writer, Anthropic):
             if self.is_searched and type(part) is TextPart:  # A citation goes where the text went.
                 number = self._own_block("text")
             if number is not None:
-                self._send_delta(number, dict(delta))
+                screen(passing := dict(delta), delta if type(part) is ProviderPart else ())
+                self._send_delta(number, passing)
 
     def _stop_block(self, block: Block, is_incomplete: bool = False) -> None:
         super()._stop_block(block, is_incomplete)

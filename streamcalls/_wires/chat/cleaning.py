@@ -16,7 +16,7 @@ _NEVER_IN_DELTA = ("tool_calls", "function_call")
 _NEVER_IN_CHOICE = ("delta", "message", "messages", "error")  # An error that counts has been raised.
 _PROSE_KEYS = ("content", "refusal", *REASONING_KEYS)
 # Fields that repeat a chunk's tokens, whether those were prose or a call.
-ECHOES = frozenset(["text", "token_id", "token_ids", "tokens", "raw_output", "__verbose"])
+ECHOES = frozenset(["text", "token_id", "token_ids", "tokens", "raw_output", "generated_text", "__verbose"])
 _PROVIDERS_OWN = ("executed_tools", "reasoning_details", "thinking_blocks", "reasoning_items")
 
 
@@ -33,6 +33,7 @@ class ChoiceCleaner(Chat):
         self.closing: Event = {}  # The fields of the choice that had the stop reason.
         self._delta: Event = {}  # Those that counted in the last chunk, as one.
         self._deltas_read = 0
+        self._unspoken: list[Any] = []  # The logprobs of tokens that came to nothing so far.
         self._listed: dict[str, int] = {}  # How many entries each list of the deltas has had.
 
     def read_chunk(self, event: Event) -> None:
@@ -69,7 +70,8 @@ class ChoiceCleaner(Chat):
         if self.withheld or (self.builder.calls_begun and (has_message or not any(map(delta.get, _PROSE_KEYS)))):
             drop_echoes(choice)
             drop_echoes(delta)
-            _trim_logprobs(choice, string(delta.get("content")))
+        if choice.get("logprobs") or self._unspoken:
+            self._clean_logprobs(choice, delta)
         if not self.has_role:
             delta["role"], self.has_role = "assistant", True
         elif delta.get("role") is not None:  # The SDK would join the repeats.
@@ -80,6 +82,20 @@ class ChoiceCleaner(Chat):
             if type(value) is list and value and key not in EXTRA_KEYS:  # Those go back to the server as they came.
                 self._number_entries(key, value)
         return {"index": self.choice, "delta": delta} | choice | {"index": self.choice}
+
+    def _clean_logprobs(self, choice: Event, delta: Event) -> None:
+        """A server that looks for calls gives their first tokens beside empty deltas, so such tokens wait for prose."""
+        logprobs = object_in(choice, "logprobs")
+        if self.withheld or self.builder.calls_begun:
+            self._unspoken.clear()
+            _trim_logprobs(choice, string(delta.get("content")))
+        elif not (choice.get("finish_reason") or any(map(delta.get, _PROSE_KEYS))):
+            if tokens := entries(logprobs.get("content")):
+                self._unspoken += self.builder.hold(tokens)
+                choice["logprobs"] = None
+        elif self._unspoken:
+            choice["logprobs"] = logprobs | {"content": [*self._unspoken, *entries(logprobs.get("content"))]}
+            self._unspoken.clear()
 
     def _number_entries(self, key: str, listed: list[Any]) -> None:
         """The SDK raises when a list of objects, such as `annotations`, goes on with one that has no index."""

@@ -9,7 +9,7 @@ from ..._shapes import Fields, entries, fields, label, string
 from ..writing.base import Event, Writer, new_id, object_in
 from ..writing.listening import REFUSAL, TAGGED, TEXT, THOUGHT
 from ..writing.outgoing import Conclusion
-from ..writing.screening import is_call, is_call_type, screen
+from ..writing.screening import is_call, is_call_key, is_call_type, screen
 from .items import Item, kind_of
 from .output import ADDED, DELTA_OF, DONE, ITEM_OF, Output, Sent, content_part
 from .reader import PROSE_DELTAS, TERMINAL, Responses
@@ -166,9 +166,9 @@ class ResponsesWriter(Writer, Responses):
     def _place_in_content(self, sent: Sent, kind: str, event: Event) -> bool:
         """Give an event about a message's part that part's index. Returns whether the event is still news."""
         part = object_in(event, "part")
+        if kind.startswith("response.content_part.") and (not part or is_call(part)):
+            return False
         if kind == "response.content_part.added":
-            if not part:
-                return False
             if (part_type := string(part.get("type"))) in ITEM_OF:  # Its text follows in deltas.
                 event["part"] = part | content_part(part_type, "", part.get("annotations") or [])
             event["content_index"] = len(sent.parts)
@@ -222,7 +222,7 @@ class ResponsesWriter(Writer, Responses):
 
 def _is_unreadable(kind: str) -> bool:
     """Whether an item has no type, or another wire's word for a call. Nobody has checked what it holds."""
-    return kind in ("", "function", "tool_call", "tool_calls", "tool_use")
+    return kind in ("", "function") or bool(is_call_key(kind))
 
 
 def _may_be_a_call(data: Event) -> bool:
