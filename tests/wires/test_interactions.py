@@ -201,9 +201,10 @@ SAID = {"type": "model_output", "content": [{"type": "text", "text": "Hi"}]}
 
 
 @pytest.mark.parametrize("times", [1, 2])
-def test_what_only_the_closing_event_has_is_read_once(times):
+@pytest.mark.parametrize("blank", [[], [*step_events(1, {"type": "model_output"})]], ids=["no output", "a blank one"])
+def test_what_only_the_closing_event_has_is_read_once(times, blank):
     closing = completed(steps=[{"type": "thought", "signature": SIGNATURE}, SAID, call(*F_A)])
-    turn = read_all([CREATED, *step_events(0, {"type": "thought"}), *[closing] * times])
+    turn = read_all([CREATED, *step_events(0, {"type": "thought"}), *blank, *[closing] * times])
     assert (outcomes(turn), turn.text) == ([F_A], "Hi")
     assert turn.messages({"k1": ""})[:3] == closing["interaction"]["steps"]
 

@@ -196,11 +196,14 @@ class Interactions(Wire):
 
     def _unstreamed(self, listed: list[dict[str, Any]], is_cut: bool) -> list[dict[str, Any]]:
         """The listed steps that are new. A repeated call is restated, but not one that the server closed at a cut."""
+        outputs = self.by_type.get("model_output", ())
+        is_blank = outputs and not any(isinstance(step, ContentStep) and step.parts[1:2] for step in outputs)
+        streamed = self.types - {"model_output"} if is_blank else self.types
         new = []
         for data, draft in zip(listed, self._paired_calls(listed), strict=True):
             kind = string(data.get("type"))
             if draft is None:
-                if kind == "function_call" or kind not in self.types:  # A server may divide the same text anew.
+                if kind == "function_call" or kind not in streamed:  # A server may divide the same text anew.
                     new.append(data)
             elif draft.calls or not (is_cut and data is listed[-1]):
                 self.builder.restate(draft, as_text(data.get("arguments")), string(data.get("name")))
