@@ -7,6 +7,7 @@ from ..support.wires import chunk, piece
 
 END = chunk("tool_calls")
 A, B = '{"a": 1}', '{"b": 2}'
+ENCODED = '"{\\"a\\": 1}"'
 F_A, F_B, G_B = ("f", {"a": 1}), ("f", {"b": 2}), ("g", {"b": 2})
 
 ROUTES = {
@@ -53,6 +54,7 @@ ROUTES = {
     "a new name under one id": ([piece(A, "f", "1"), piece(B, "g", "1")], [F_A, G_B]),
     "a new name after null": ([piece("null", "f"), piece(B, "g")], [("f", {}), G_B]),
     "the same name, then a brace": ([piece(A, "f"), piece("", "f"), piece(" "), piece(A)], [F_A, F_A]),
+    "the same name, then an encoded object": ([piece(ENCODED, "f"), piece(ENCODED, "f")], [F_A, F_A]),
     "the same name, then nothing": ([piece(A, "f"), piece("", "f"), piece(B, "g")], [F_A, G_B]),
     "the same name under an id": ([piece(A, "f", "1"), piece(A, "f", "1")], [F_A]),
     "a brace in a string": ([piece('{"a": "}', "f"), piece('{\\"}"}', "f")], [("f", {"a": '}{"}'})]),

@@ -128,7 +128,7 @@ class Router:
             self._rename(draft, name)
         if self.named_again is draft and text.strip():
             self.named_again = None
-            if text.lstrip().startswith("{"):
+            if text.lstrip().startswith(("{", '"{')):
                 return self._begin(index, "", draft.name, kind)
         self.index, self.direct = NO_CALL if self.named_again else index, self.by_index.setdefault(index, draft)
         self.id = draft.id if draft is self.direct and self.by_id.get(draft.id) is draft else ""
