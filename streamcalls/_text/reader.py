@@ -36,7 +36,7 @@ class TextReader:
         cx.thinking_until = _open_reasoning(row, prompt) if prompt else ""
         self._context = cx
         self._steps = (row.read_turn or read_prose)(cx)
-        self._last, self._other_last, self._find_finisher = _finishers(row.finishers)
+        self._last_characters, self._find_finisher = _finishers(row.finishers)
         self._waiting: list[str] = []
         self._room = _SLICE_SIZE
         self._tail = ""  # The latest text, with enough before it to hold the start of a finisher.
@@ -55,7 +55,8 @@ class TextReader:
         """A shortcut for `feed`, for those who see only calls: text just piles up until a piece could finish one."""
         self._waiting.append(piece)
         self._room -= len(piece)
-        if self._room < 0 or ((self._last in piece or self._other_last in piece) and self._may_finish()):
+        first, second, third = self._last_characters
+        if self._room < 0 or ((first in piece or second in piece or third in piece) and self._may_finish()):
             self.catch_up()
 
     def _may_finish(self) -> bool:
@@ -80,7 +81,7 @@ class TextReader:
         if cx.is_deciding:
             self._room = 0
         form = cx.form if cx.on_trial is None else None
-        self._last, self._other_last, self._find_finisher = _finishers((form and form.finishers) or cx.row.finishers)
+        self._last_characters, self._find_finisher = _finishers((form and form.finishers) or cx.row.finishers)
 
     def close(self, is_whole: bool) -> bool:
         """Returns whether the text ended outside of any call or reasoning."""
@@ -130,10 +131,9 @@ def _think_once(builder: Builder, text: str) -> None:
 
 
 @lru_cache(256)
-def _finishers(texts: tuple[str, ...]) -> tuple[str, str, Callable[[str], object]]:
-    """The two characters, at most, in which they end, and a search for them. `in` is the quickest test of a piece."""
-    last, other_last, *_ = *sorted({text[-1] for text in texts}), "\0", "\0"
-    return last, other_last, markers(*texts).search
+def _finishers(texts: tuple[str, ...]) -> tuple[list[str], Callable[[str], object]]:
+    """The three characters, at most, in which they end, and a search for them. `in` is the quickest test of a piece."""
+    return [*sorted({text[-1] for text in texts}), "\0", "\0", "\0"][:3], markers(*texts).search
 
 
 def _open_reasoning(row: Row, prompt: str) -> str:

@@ -16,6 +16,7 @@ from .sections import Section
 from .tag_calls import Tags
 
 _OUTSIDE_CODE = Scope.OUTSIDE_CODE
+_FUNCTION_TAG = Headed("<function=", "</function>", _OUTSIDE_CODE, header_end=">")
 _NO_SIZE = r"(?![\d.]*(b|m\b)|-bit)"  # After a digit that must be a version: `lfm-3b` is no LFM 3.
 _M3 = "]<]minimax[>["
 _LLAMA3_TURN, _GRANITE_TURN = ("<|end_header_id|>",), ("<|end_of_role|>",)
@@ -116,7 +117,7 @@ SYNTAXES = {
     "function-tag": Row(
         family="Functionary v3.1",
         ids=r"functionary.*v3\.1",
-        forms=(Headed("<function=", "</function>", _OUTSIDE_CODE, header_end=">"),),
+        forms=(_FUNCTION_TAG,),
         stops=("<|eom_id|>", "<|eot_id|>"),
         assistant=_LLAMA3_TURN,
         thinking=(),
@@ -251,6 +252,7 @@ SYNTAXES = {
             shared.ANSWER_AS_PYTHON,
             Envelopes("<|python_tag|>", starts=shared.JSON_STARTS),
             PythonList("<|python_tag|>", scope=_OUTSIDE_CODE),
+            _FUNCTION_TAG,
         ),
         stops=("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"),
         assistant=_LLAMA3_TURN,

@@ -129,3 +129,11 @@ ANALYSIS = "<|channel|>analysis<|message|>Hm"
 )
 def test_a_slip_is_not_lost_in_silence(syntax, text, expected):
     assert outcomes(read_text(text, syntax, TOOLS)) == [expected]
+
+
+def test_llama_3_reads_its_function_tag_outside_code():
+    markup = '<function=f>{"a": 1}</function>'
+    assert outcomes(read_text(f"So: {markup}", "llama3-json", TOOLS)) == [F_A]
+    assert release_points([*markup, "."], TOOLS, syntax="llama3-json") == [len(markup) - 1]
+    assert outcomes(read_text(markup[:-1], "llama3-json", TOOLS)) == [("f", "truncated")]
+    assert_is_text(f"```\n{markup}\n```", "llama3-json")

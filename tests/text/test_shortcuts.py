@@ -47,4 +47,4 @@ def test_plain_members_read_as_they_would_token_by_token(syntax, reader, monkeyp
 
 
 def test_no_syntax_finishes_calls_with_more_characters_than_a_lazy_feed_looks_for():
-    assert max(len({text[-1] for text in row.finishers}) for row in TABLE.values()) == 2
+    assert max(len({text[-1] for text in row.finishers}) for row in TABLE.values()) == 3

@@ -155,3 +155,7 @@ def test_the_reply_has_no_blank_content():
     assert read([chunk("stop", refusal="No.")]).messages() == [
         {"role": "assistant", "content": "No.", "refusal": "No."}
     ]
+
+
+def test_arguments_after_the_stop_reason_are_noted_in_every_form():
+    assert "stop_early" in read([piece("{", "f", "1"), chunk("stop"), piece("", "f", "1"), piece(A[1:])]).quirks

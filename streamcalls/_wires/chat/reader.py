@@ -78,6 +78,8 @@ class ChatReader(Wire):
             self.read_usage(fields(usage), closes)
         if builder.model and not (self.has_deltas or self.usage_is_last or self.router.latest):
             self.expected = CALLS  # What comes after the role is often the head of a call.
+        if builder.stopped and self.expected is CALLS:  # Arguments after a stop reason are a quirk to note.
+            self.expected = None
         if error and self._is_more_than_padding(error):
             raise server_error(error)
         if self.router.latest is not latest:
