@@ -21,11 +21,13 @@ _body_start = re.compile(rb"\0|HTTP/\d|(data|event|id|retry):|:").match
 _HEAD_SIZE = 2**20
 
 
-def read_tools(path: str) -> Toolset:
+def read_tools(path: str, coerce: bool) -> Toolset:
+    """A server has accepted a saved request, so one odd tool in it fails only its own calls. A list must be sound."""
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         # Comments become blanks, so that an error's line and column still hold.
-        return Toolset(json.loads(_string_or_comment.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)))
+        saved = json.loads(_string_or_comment.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text))
+        return Toolset(saved, tolerant=isinstance(saved, dict), coerce=coerce)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not UTF-8: save it as UTF-8") from None
     except (json.JSONDecodeError, RecursionError) as error:

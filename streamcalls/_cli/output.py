@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from typing import TextIO
 
 from msgspec.structs import asdict
@@ -24,6 +25,10 @@ from .._tools.toolset import qualified
 from .._turn import Turn
 
 _BOLD, _DIM, _RED, _GREEN = "1", "2", "31", "32"
+
+
+def complain(problem: object) -> None:
+    print(f"streamcalls: {printable(str(problem))}", file=sys.stderr)
 
 
 class JsonLines:

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from .support.reading import declare
-from .support.syntaxes import WRITERS
-from .support.wires import Script, body_of, events_of
+from ..support.reading import declare
+from ..support.syntaxes import WRITERS
+from ..support.wires import Script, body_of, events_of
 
 COMMAND = [sys.executable, "-m", "streamcalls"]
 CALLS = [("f", {"a": "é"}), ("g", {"b": 2})]

@@ -1,0 +1,54 @@
+"""The user's `--approve` function, called so that it holds up only its own turn."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+from inspect import isawaitable
+from typing import Any
+
+from .._events import ToolCall
+from .._running.options import AsyncApprove
+from .._tools.signatures import is_async
+
+_THREAD_NAME = "streamcalls-approve"
+
+
+class PolicyError(Exception):
+    """The function raised. The message says what and where, and leaves out its text, which may quote a call."""
+
+    def __init__(self, error: BaseException) -> None:
+        trace = error.__traceback__
+        while trace and trace.tb_next:
+            trace = trace.tb_next
+        place = f" at {trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}" if trace else ""
+        super().__init__(f"the policy raised {type(error).__name__}{place}")
+
+
+async def ask(approve: AsyncApprove, call: ToolCall) -> bool | str | None:
+    try:
+        verdict = approve(call) if is_async(approve) else await _in_a_thread(approve, call)
+        return await verdict if isawaitable(verdict) else verdict
+    except PolicyError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PolicyError(error) from None
+
+
+def is_being_asked() -> bool:
+    """Whether a sync function has still not returned."""
+    return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
+
+
+def _in_a_thread(approve: AsyncApprove, call: ToolCall) -> asyncio.Future[Any]:
+    """A thread for each question: a pool would fill up with those that wait for a person."""
+    verdict: Future[Any] = Future()
+
+    def decide() -> None:
+        if verdict.set_running_or_notify_cancel():
+            try:
+                verdict.set_result(approve(call))
+            except BaseException as error:
+                verdict.set_exception(PolicyError(error))
+
+    threading.Thread(target=decide, name=_THREAD_NAME, daemon=True).start()
+    return asyncio.wrap_future(verdict)

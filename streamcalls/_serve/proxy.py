@@ -1,0 +1,138 @@
+"""Each request's way: refused, passed through, or relayed."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from weakref import WeakSet
+
+from aiohttp import (
+    ClientConnectorError,
+    ClientResponse,
+    ClientSession,
+    ClientTimeout,
+    DummyCookieJar,
+    TCPConnector,
+    web,
+)
+from yarl import URL
+
+from .._record import WireName
+from .._relay import error_body
+from . import log
+from .addresses import Upstream, host_in, is_local
+from .endpoints import is_direct, is_free_of_calls, plain_path, wire_at
+from .headers import is_compressed, passed_on
+from .relaying import READ_ERRORS, Exchange
+from .requests import Question, Refused, Settings, read_body
+
+BUFFER_SIZE = 2**16  # Reading pauses at twice this, which is how a slow client slows its upstream.
+HEADER_SIZE = 2**16  # Tokens and cookies outgrow aiohttp's 8 KB.
+_CONNECT_SECONDS = 30
+
+
+class Proxy:
+    _session: ClientSession
+
+    def __init__(self, upstream: Upstream, settings: Settings, is_on_loopback: bool) -> None:
+        self._upstream, self._settings, self._is_on_loopback = upstream, settings, is_on_loopback
+        self._open: WeakSet[ClientResponse] = WeakSet()
+
+    def application(self) -> web.Application:
+        application = web.Application()
+        application.router.add_route("*", "/{path:.*}", self._handle)
+        application.cleanup_ctx.append(self._keep_session)
+        application.on_shutdown.append(self._break_off)
+        return application
+
+    async def _keep_session(self, _: web.Application) -> AsyncIterator[None]:
+        """aiohttp's defaults would share cookies among clients, queue the 101st, and end a stream at five minutes."""
+        async with ClientSession(
+            connector=TCPConnector(limit=0),
+            cookie_jar=DummyCookieJar(),
+            timeout=ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
+            read_bufsize=BUFFER_SIZE,
+            max_field_size=HEADER_SIZE,
+        ) as self._session:
+            yield
+
+    async def _break_off(self, _: web.Application) -> None:
+        """Each open stream then ends as it does when its upstream dies: with the wire's error, and no call."""
+        for response in list(self._open):
+            response.close()
+
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
+        url = self._upstream.url_for(request.rel_url)
+        wire = wire_at(plain_path(url.raw_path)) if request.method == "POST" else None
+        try:
+            self._admit(request, wire)
+            upstream, question = await self._send(request, url, wire)
+            async with upstream:
+                self._open.add(upstream)
+                if wire and question and upstream.status < 300:
+                    return await Exchange(request, upstream, wire, question, self._settings.approve).run()
+                if wire:
+                    log.note(request.path, f"the upstream answered {upstream.status}")
+                return await self._pass_back(request, upstream, is_endpoint=bool(wire))
+        except Refused as refusal:
+            log.note(request.path, f"{refusal.status}, {refusal}")
+            body = error_body(wire or "anthropic", str(refusal))  # OpenAI's clients understand Anthropic's form too.
+            return web.Response(status=refusal.status, body=body, content_type="application/json")
+
+    def _admit(self, request: web.Request, wire: WireName | None) -> None:
+        # A web page can point its own name at the loopback address, but cannot choose the `Host` that it sends.
+        if self._is_on_loopback and not is_local(host_in(request.headers.get("Host", "localhost"))):
+            raise Refused(403, "the Host is not local: use 127.0.0.1 or localhost, or serve with another --host")
+        path = plain_path(request.rel_url.raw_path)
+        if not is_direct(path):
+            raise Refused(400, "the path has a dot segment, a control character, or an escaped ? or #")
+        if "websocket" in request.headers.get("Upgrade", "").lower():
+            raise Refused(426, "WebSockets are not relayed: use HTTP")
+        if self._settings.approve and not (wire or is_free_of_calls(request.method, path)):
+            raise Refused(
+                403, "with --approve, only Chat Completions, Responses, Messages, models and token counts pass"
+            )
+
+    async def _send(
+        self, request: web.Request, url: URL, wire: WireName | None
+    ) -> tuple[ClientResponse, Question | None]:
+        body = await read_body(request)
+        question = Question(body, self._settings) if wire else None
+        headers = passed_on(request.headers, same_bytes=not is_compressed(request.headers))
+        if wire:
+            headers["Accept-Encoding"] = "identity"  # A client may accept what we cannot undo.
+        try:
+            response = await self._session.request(
+                request.method,
+                url,
+                headers=headers,
+                data=body or None,
+                allow_redirects=False,
+                auto_decompress=bool(wire),
+            )
+        except READ_ERRORS as error:
+            cause = error.os_error if isinstance(error, ClientConnectorError) else type(error).__name__
+            raise Refused(502, f"the upstream {self._upstream} did not answer: {cause}") from None
+        return response, question
+
+    async def _pass_back(self, request: web.Request, upstream: ClientResponse, is_endpoint: bool) -> web.StreamResponse:
+        headers = passed_on(upstream.headers, same_bytes=not (is_endpoint and is_compressed(upstream.headers)))
+        if 300 <= upstream.status < 400 and "Location" in headers:
+            # A client that follows a redirect to the upstream's own address would get its calls unread.
+            if target := self._target_of_redirect(upstream):
+                headers["Location"] = target
+            elif is_endpoint:
+                raise Refused(502, f"the upstream {self._upstream} redirects elsewhere: serve that address instead")
+        response = web.StreamResponse(status=upstream.status, reason=upstream.reason, headers=headers)
+        try:
+            await response.prepare(request)
+            async for piece in upstream.content.iter_any():
+                await response.write(piece)
+        except READ_ERRORS:
+            if request.transport:
+                request.transport.close()  # A proper ending would pass a cut body off as whole.
+        return response
+
+    def _target_of_redirect(self, upstream: ClientResponse) -> str | None:
+        with suppress(ValueError):
+            return self._upstream.target_for(upstream.url.join(URL(upstream.headers["Location"])))
+        return None

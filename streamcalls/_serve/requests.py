@@ -1,0 +1,77 @@
+"""What the proxy reads in a request, and why it may refuse one."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from .._parser import syntax_for
+from .._running.options import AsyncApprove
+from .._shapes import fields, string
+from .._tools.toolset import Toolset, as_toolset
+
+REQUEST_SIZE = 64 * 2**20  # More than OpenAI or Anthropic take.
+
+
+@dataclass(frozen=True)
+class Settings:
+    syntax: str | None = None  # Or "auto".
+    coerce: bool = False
+    approve: AsyncApprove | None = None
+
+
+class Refused(Exception):
+    """The proxy answers by itself, with this status and message. The message is logged too."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+async def read_body(request: web.Request) -> bytes:
+    """Decompressed. `request.read()` would keep a whole conversation for as long as its answer streams."""
+    body = bytearray()
+    too_large = Refused(413, f"the request is larger than {REQUEST_SIZE >> 20} MiB")
+    if (request.content_length or 0) > REQUEST_SIZE:
+        raise too_large
+    try:
+        async for piece in request.content.iter_any():
+            body += piece
+            if len(body) > REQUEST_SIZE:
+                raise too_large
+    except web.RequestPayloadError:
+        raise Refused(400, "the request's body is damaged or cannot be decompressed") from None
+    return bytes(body)
+
+
+class Question:
+    """The little of a request to a model that its answer is judged by."""
+
+    def __init__(self, body: bytes, settings: Settings) -> None:
+        try:
+            request = json.loads(body)
+        except (ValueError, RecursionError):
+            request = None
+        if not isinstance(request, dict):  # An upstream might still make sense of it, and we would not know its tools.
+            raise Refused(400, "the request's body is not a JSON object")
+        self.wants_stream = bool(request.get("stream"))
+        self.is_background = request.get("background") not in (None, False)
+        if self.is_background and settings.approve:
+            raise Refused(403, "with --approve, background is refused: its calls would be fetched past the policy")
+        try:
+            tools = as_toolset({"tools": None} | request, settings.coerce)
+        except ValueError as error:
+            raise Refused(400, f"the request's tools cannot be read: {error}") from None
+        self.tools: Toolset | None = None if tools.is_empty else tools
+        choice = request.get("tool_choice")
+        may_call = self.tools is not None and "none" not in (choice, fields(choice).get("type"))
+        self.syntax = _syntax(settings.syntax, string(request.get("model"))) if may_call else None
+
+
+def _syntax(setting: str | None, model: str) -> str | None:
+    if setting != "auto":
+        return setting
+    with suppress(ValueError):
+        return syntax_for(model)
+    return None

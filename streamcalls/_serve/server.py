@@ -1,0 +1,66 @@
+"""The proxy as a process: its socket, its first line, and its end."""
+
+import os
+import socket
+import sys
+from contextlib import suppress
+
+from aiohttp import web
+from yarl import URL
+
+from . import log, policy
+from .addresses import Upstream, is_local
+from .endpoints import plain_path, wire_at
+from .proxy import BUFFER_SIZE, HEADER_SIZE, Proxy
+from .requests import Settings
+
+_BACKLOG = 4096
+_OPEN_FILES = 2**16
+_SECONDS_TO_STOP = 0.5  # For open streams to take their error. aiohttp waits twice this long for one that is stuck.
+
+
+def serve(address: str, host: str, port: int, settings: Settings) -> None:
+    """Run until SIGINT or SIGTERM. What keeps it from starting is a `ValueError`."""
+    upstream = Upstream(address)
+    if wire_at(plain_path(upstream.path)):
+        raise ValueError(f"UPSTREAM must be a base URL, and {upstream} is an endpoint: leave out the endpoint's path")
+    if upstream.origin.port == port and is_local(upstream.origin.host or "") and is_local(host):
+        raise ValueError(f"port {port} is the upstream's: give the proxy another with --port")
+    with _listen(host, port) as listener:
+        bound, port = listener.getsockname()[:2]
+        name = "127.0.0.1" if bound == "0.0.0.0" else "::1" if bound == "::" else bound
+        base_url = URL.build(scheme="http", host=name, port=port, path=upstream.client_path)
+        _allow_many_sockets()
+        web.run_app(
+            Proxy(upstream, settings, is_local(bound)).application(),
+            sock=listener,
+            backlog=_BACKLOG,
+            print=lambda *_: print(f"Give clients the base URL {base_url} to reach {upstream}", flush=True),
+            handler_cancellation=True,  # A client that leaves closes its upstream request.
+            shutdown_timeout=_SECONDS_TO_STOP,
+            access_log=None,
+            logger=log.server_logger(),
+            read_bufsize=BUFFER_SIZE,
+            max_field_size=HEADER_SIZE,
+        )
+    if policy.is_being_asked():  # Python aborts at its exit if a thread is still waiting in `input()`.
+        sys.stdout.flush()
+        os._exit(0)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
+        raise ValueError(f"cannot listen on {host} port {port}: {cause}. Choose another --host or --port") from None
+
+
+def _allow_many_sockets() -> None:
+    """A stream takes two, and a shell's usual limit is 256 or 1,024 files."""
+    with suppress(ImportError, OSError, ValueError):
+        import resource  # Windows has neither the module nor the limit.
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < _OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _OPEN_FILES) if hard > 0 else _OPEN_FILES, hard))
