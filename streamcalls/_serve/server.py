@@ -49,6 +49,8 @@ def serve(address: str, host: str, port: int, settings: Settings) -> None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    if not host:  # To a socket that means every interface, and to a shell a variable that is not set.
+        raise ValueError("--host is empty: give an address, such as 127.0.0.1")
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError, TypeError) as error:
