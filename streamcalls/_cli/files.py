@@ -4,7 +4,7 @@ import codecs
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,12 @@ from .._json.scanner import Scanner
 from .._shapes import fields
 from .._tools.toolset import Toolset
 from .._wires import WIRES
+from .output import complain
 
 _string_or_comment = re.compile(r'("(?:[^"\\]|\\.)*")|(?://|#)[^\n]*|/\*.*?\*/', re.DOTALL)
-_body_start = re.compile(rb"\0|HTTP/\d|(data|event|id|retry):|:").match
+_body_start = re.compile(rb"\0|HTTP/\d|(data|event):").match
+_preamble = re.compile(rb"^(?:(?:id|retry)?:[^\r\n]*+\s*+)++")  # SSE may open with such lines, but so may prose.
+_event_line = re.compile(r"^data: ?\{", re.MULTILINE).search
 _HEAD_SIZE = 2**20
 
 
@@ -46,12 +49,22 @@ def read_pieces(file: Any, may_be_text: bool) -> Iterator[bytes | str]:
     while is_body is None and len(head) < _HEAD_SIZE and (piece := next(pieces, b"")):
         head += piece
         is_body = _is_body(head.removeprefix(codecs.BOM_UTF8).lstrip())
-    if is_body or not head:
+    has_only_comments = is_body is None and _preamble.fullmatch(head) and head.endswith((b"\n\n", b"\n\r\n"))
+    if is_body or has_only_comments or not head:
         yield from chain([head], pieces)
         return
+    has_events = False
+    for text in _decoded(chain([head], pieces)):
+        has_events = has_events or bool(_event_line(text))
+        yield text
+    if has_events:  # To read them unasked would release calls that a model only quoted.
+        complain("read as raw text, though it has data: lines. If it is a body, give --wire or remove what precedes it")
+
+
+def _decoded(pieces: Iterable[bytes]) -> Iterator[str]:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
     try:
-        for piece in chain([head], pieces, [b""]):
+        for piece in chain(pieces, [b""]):
             yield decoder.decode(piece, final=not piece)
     except UnicodeDecodeError:
         raise StreamError("the input is not UTF-8: save it as UTF-8") from None
@@ -61,7 +74,8 @@ def _is_body(head: bytes) -> bool | None:
     """None until enough has come to tell. Some models' calls begin with a brace, just as JSON Lines do."""
     first = head.lstrip(b"[ \r\n")
     if not first.startswith(b"{"):
-        return bool(_body_start(head)) if len(first) >= 6 else None
+        rest = _preamble.sub(b"", head)
+        return bool(_body_start(rest)) if min(len(first), len(rest)) >= 6 else None
     end = Scanner().advance(first.decode("latin-1"), 0, len(first))
     if end < 0:
         return None

@@ -25,10 +25,11 @@ _ENDINGS = {
 def _argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="streamcalls",
+        usage="%(prog)s [options] [FILE]\n       %(prog)s serve UPSTREAM [options]",
         description="Print the tool calls in an LLM's response body as they are released: readably on a terminal, "
         "as one JSON object a line when piped.",
         epilog="Exit status: 0 if every call is valid, 1 for an invalid call or a stream error, 2 for bad usage. "
-        "For the proxy, see: streamcalls serve --help",
+        "serve is a proxy that gives any client whole, validated calls; see streamcalls serve --help.",
     )
     parser.add_argument("file", metavar="FILE", nargs="?", help="a saved body (default: standard input)")
     parser.add_argument("--tools", metavar="FILE", help="validate against this JSON tool list or request body")

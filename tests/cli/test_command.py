@@ -4,40 +4,22 @@ import json
 import os
 import signal
 import subprocess
-import sys
 
 import pytest
 
 from ..support.reading import declare
 from ..support.syntaxes import WRITERS
-from ..support.wires import Script, body_of, events_of
+from .running import COMMAND, calls_in, command, pieces_of
 
-COMMAND = [sys.executable, "-m", "streamcalls"]
 CALLS = [("f", {"a": "é"}), ("g", {"b": 2})]
 TOOLS = json.dumps(declare("f", "g"), indent=1)
+BODY = b"".join(pieces_of(CALLS))
 
 
 @pytest.fixture(autouse=True)
 def buffered_output(monkeypatch):
     """Else a missing flush would go unseen."""
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
-
-
-def pieces_of(calls, text="", wire="openai-chat"):
-    return body_of(wire, events_of(wire, Script(calls, text)))
-
-
-BODY = b"".join(pieces_of(CALLS))
-
-
-def command(*arguments, input=b""):
-    done = subprocess.run([*COMMAND, *arguments], input=input, capture_output=True)
-    assert b"Traceback" not in done.stderr
-    return done.returncode, [json.loads(line) for line in done.stdout.splitlines()], done.stderr.decode()
-
-
-def calls_in(lines):
-    return [(line["name"], line.get("arguments", line.get("reason"))) for line in lines if "ok" in line]
 
 
 def test_a_file_and_a_pipe_print_one_object_a_call(tmp_path):
@@ -104,11 +86,28 @@ def test_a_stream_error_comes_after_the_calls_and_stays_text():
         ("llama3-json", WRITERS["llama3-json"](CALLS).encode()),
         ("hermes", b"".join(pieces_of([], WRITERS["hermes"](CALLS)))),
         ("hermes", b"".join(pieces_of([], WRITERS["hermes"](CALLS), "ollama"))),
+        ("hermes", b": waiting\r\n\r\nretry: 5\nid: 1\n" + BODY),
+        ("hermes", b":) " + WRITERS["hermes"](CALLS).encode()),
+        ("hermes", b"id: 5 is the one.\n" + WRITERS["hermes"](CALLS).encode()),
     ],
 )
 def test_a_syntax_reads_raw_text_or_a_bodys_text(syntax, saved):
     status, lines, _ = command("--syntax", syntax, input=saved)
     assert (status, calls_in(lines)) == (0, CALLS)
+
+
+def test_events_below_other_text_are_pointed_out_and_read_only_when_asked():
+    saved = b"$ curl -sN $SERVER\n" + BODY
+    status, lines, complaint = command("--syntax", "hermes", input=saved)
+    assert (status, lines) == (0, []) and "give --wire" in complaint
+    status, lines, complaint = command("--syntax", "hermes", "--wire", "openai-chat", input=saved)
+    assert (status, calls_in(lines), complaint) == (0, CALLS, "")
+
+
+def test_a_body_of_comments_alone_is_no_raw_text():
+    saved = b": waiting\n\n" * 2
+    assert command("--syntax", "hermes", input=saved) == command(input=saved)
+    assert command(input=saved)[0] == 1
 
 
 def test_the_demo_and_live_lines():
