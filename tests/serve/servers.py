@@ -87,7 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
 class Upstream(ThreadingHTTPServer):
     """`reply` is the pieces to send, or a function of the request. A piece that is a function is given the socket."""
 
-    request_queue_size = 128
+    request_queue_size = 1024
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
