@@ -33,14 +33,21 @@ def pause(_):
     time.sleep(SECONDS_APART)
 
 
-def costs_of_a_round(pair, wire, script):
+def ask(server, wire):
+    return server.open(PATHS[wire], {"model": "m", "stream": True, "tools": TOOLS.definitions(wire)})
+
+
+def said_in(response):
+    with response:
+        turn = streamcalls.parse(response.read())
+    return turn.text, [(call.name, call.arguments) for call in turn.calls]
+
+
+def costs_of_a_round(pair, wire, said):
     """The CPU time that each server takes for a stream, with its request."""
-    request = {"model": "m", "stream": True, "tools": TOOLS.definitions(wire)}
     before = [cpu_seconds(server) for server in pair]
-    for response in [server.open(PATHS[wire], request) for _ in range(STREAMS) for server in pair]:
-        with response:
-            turn = streamcalls.parse(response.read())
-        assert (turn.text, [(call.name, call.arguments) for call in turn.calls]) == (script.text, script.calls)
+    for response in [ask(server, wire) for _ in range(STREAMS) for server in pair]:
+        assert said_in(response) == said
     return [(cpu_seconds(server) - start) / STREAMS for server, start in zip(pair, before, strict=True)]
 
 
@@ -49,9 +56,10 @@ def costs_of_a_round(pair, wire, script):
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_beside_a_bare_forwarder(measure, servers, name, wire):
     (upstream, *pair), script = servers, SCRIPTS[name]
-    pieces = answer(wire, script)
+    pieces, said = answer(wire, script), (script.text, script.calls)
     upstream.reply = [step for piece in pieces for step in (piece, pause)]
-    rounds = [costs_of_a_round(pair, wire, script) for _ in range(ROUNDS)]
+    rounds = [costs_of_a_round(pair, wire, said) for _ in range(ROUNDS)]
     ours, bare = (min(costs) / len(pieces) * 1e6 for costs in zip(*rounds, strict=True))
     figure = f"{ours:.0f} µs, {ours / bare:.2f}x a bare forwarder's {bare:.0f} µs"
-    measure("The proxy", wire, name, lambda: ours > 0, expected=True, figure=figure)
+    upstream.reply = pieces
+    measure("The proxy", wire, name, lambda: said_in(ask(pair[0], wire)), expected=said, figure=figure)

@@ -27,6 +27,7 @@ from .requests import Question, Refused, Settings, read_body
 BUFFER_SIZE = 2**16  # Reading pauses at twice this, which is how a slow client slows its upstream.
 HEADER_SIZE = 2**16  # Tokens and cookies outgrow aiohttp's 8 KB.
 _CONNECT_SECONDS = 30
+_IDLE_SECONDS = 4  # llama.cpp and uvicorn close an idle connection at five, which would fail a request sent just then.
 
 
 class Proxy:
@@ -46,7 +47,7 @@ class Proxy:
     async def _keep_session(self, _: web.Application) -> AsyncIterator[None]:
         """aiohttp's defaults would share cookies among clients, queue the 101st, and end a stream at five minutes."""
         async with ClientSession(
-            connector=TCPConnector(limit=0),
+            connector=TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
             cookie_jar=DummyCookieJar(),
             timeout=ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
@@ -98,14 +99,17 @@ class Proxy:
         body = await read_body(request)
         question = Question(body, self._settings) if wire else None
         headers = passed_on(request.headers, same_bytes=not is_compressed(request.headers))
+        data: AsyncIterator[bytes] | bytes | None = body or None
         if wire:
             headers["Accept-Encoding"] = "identity"  # A client may accept what we cannot undo.
+            headers["Content-Length"], data = str(len(body)), _once(body)
+        del body
         try:
             response = await self._session.request(
                 request.method,
                 url,
                 headers=headers,
-                data=body or None,
+                data=data,
                 allow_redirects=False,
                 auto_decompress=bool(wire),
             )
@@ -136,3 +140,8 @@ class Proxy:
         with suppress(ValueError):
             return self._upstream.target_for(upstream.url.join(URL(upstream.headers["Location"])))
         return None
+
+
+async def _once(body: bytes) -> AsyncIterator[bytes]:
+    """Given as bytes, a whole conversation would stay in memory for as long as its answer takes."""
+    yield body

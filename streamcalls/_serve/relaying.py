@@ -1,5 +1,6 @@
 """One model's response on its way to the client."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ from .headers import passed_on
 from .requests import Question
 
 READ_ERRORS = (ClientError, HttpProcessingError, OSError)
+_SECONDS_TO_END = 0.1  # For the end of a body, after its `[DONE]`.
 _QUEUED_SIZE = 2**25  # A queued response repeats the request's instructions and tools.
 
 
@@ -109,15 +111,21 @@ class Exchange:
     async def _pieces(self) -> AsyncIterator[bytes]:
         read, headers = self._upstream.content.readany, self._upstream.headers
         try:
-            piece = self._head or await read()
+            last = piece = self._head or await read()
             is_whole = piece.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
             while piece:
                 yield piece
-                piece = await read()
+                last, piece = piece, await read()
         except READ_ERRORS:
             raise BrokenOff from None
+        except GeneratorExit:  # The relay stops at `[DONE]`, and only a connection that was read to its end is reused.
+            with suppress(*READ_ERRORS):  # A timeout is one of them.
+                await asyncio.wait_for(read(), _SECONDS_TO_END)
+            raise
         if not (is_whole or "Content-Length" in headers or "Transfer-Encoding" in headers):
-            # HTTP cannot tell the end of such a body from the server's death. Only a stop reason can.
+            # HTTP cannot tell the end of such a body from the server's death. A cut line or no stop reason can.
+            if last and not last.endswith((b"\n", b"\r", b"}", b"]")):  # A line with cut JSON fails in the relay.
+                raise BrokenOff
             yield b"\n\n"
             if self._relay.turn.finish is None:
                 raise BrokenOff

@@ -15,6 +15,7 @@ from .proxy import BUFFER_SIZE, HEADER_SIZE, Proxy
 from .requests import Settings
 
 _BACKLOG = 4096
+_ACCEPTED_AT_ONCE = 16  # The rest of a burst waits in the kernel, and not with its bodies in our memory.
 _OPEN_FILES = 2**16
 _SECONDS_TO_STOP = 0.5  # For open streams to take their error. aiohttp waits twice this long for one that is stuck.
 
@@ -31,11 +32,16 @@ def serve(address: str, host: str, port: int, settings: Settings) -> None:
         name = "127.0.0.1" if bound == "0.0.0.0" else "::1" if bound == "::" else bound
         base_url = URL.build(scheme="http", host=name, port=port, path=upstream.client_path)
         _allow_many_sockets()
+
+        def announce(*_: object) -> None:
+            listener.listen(_BACKLOG)  # asyncio has one number for the queue's length and for what it takes at once.
+            print(f"Give clients the base URL {base_url} to reach {upstream}", flush=True)
+
         web.run_app(
             Proxy(upstream, settings, is_local(bound)).application(),
             sock=listener,
-            backlog=_BACKLOG,
-            print=lambda *_: print(f"Give clients the base URL {base_url} to reach {upstream}", flush=True),
+            backlog=_ACCEPTED_AT_ONCE,
+            print=announce,
             handler_cancellation=True,  # A client that leaves closes its upstream request.
             shutdown_timeout=_SECONDS_TO_STOP,
             access_log=None,

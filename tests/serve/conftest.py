@@ -11,7 +11,7 @@ def _upstream():
 
 @pytest.fixture
 def upstream(_upstream):
-    _upstream.reply, _upstream.seen = [], []
+    _upstream.reply, _upstream.seen, _upstream.keeps_alive = [], [], False
     return _upstream
 
 

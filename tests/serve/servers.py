@@ -76,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         seen = Seen(self.command, self.requestline.split()[1], self.headers, body)
         self.server.seen.append(seen)
-        reply = self.server.reply
+        reply, self.close_connection = self.server.reply, not self.server.keeps_alive
         with suppress(ConnectionError):
             for piece in reply(seen) if callable(reply) else reply:
                 piece(self.connection) if callable(piece) else self.wfile.write(piece)
@@ -88,6 +88,7 @@ class Upstream(ThreadingHTTPServer):
     """`reply` is the pieces to send, or a function of the request. A piece that is a function is given the socket."""
 
     request_queue_size = 1024
+    keeps_alive = False  # Else a connection ends with its reply.
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)

@@ -54,10 +54,12 @@ def script_of(number):
 
 
 @pytest.mark.parametrize("asked", [lambda wire, _: question(wire), agents_question], ids=["one tool", "an agent"])
-def test_a_thousand_open_streams_are_all_right_in_under_150_mb(upstream, many_sockets, record_property, asked):
+def test_a_thousand_open_streams_are_all_right_in_under_150_mb(upstream, many_sockets, asked):
     wires, all_are_open = [list(PATHS)[number % 3] for number in range(STREAMS)], threading.Event()
+    all_have_asked = threading.Barrier(STREAMS, timeout=60)
 
     def reply(seen):
+        all_have_asked.wait()  # As requests do in a busy server's queue.
         number = int(seen.headers["X-Number"])
         pieces = answer(wires[number], script_of(number))
         return [*pieces[:-7], lambda _: all_are_open.wait(120), *pieces[-7:]]  # It waits in the call's arguments.
@@ -75,9 +77,8 @@ def test_a_thousand_open_streams_are_all_right_in_under_150_mb(upstream, many_so
         for number, response in enumerate(responses):
             turn, script = streamcalls.parse(response.read()), script_of(number)
             assert (turn.text, [(call.name, call.arguments) for call in turn.calls]) == (script.text, script.calls)
-        record_property("peak MB", peak := peak_memory(proxy) / MB)
-        print(f"peak memory: {peak:.0f} MB")
-    assert peak < 150
+        print(f"peak memory: {peak_memory(proxy) / MB:.0f} MB")
+        assert peak_memory(proxy) < 150 * MB
 
 
 @pytest.mark.parametrize("target", [PATHS["openai-chat"], "/v1/completions"], ids=["relayed", "passed"])
@@ -101,5 +102,4 @@ def test_a_slow_client_slows_its_upstream_and_grows_no_buffer(upstream, target):
             assert has_stopped.wait(60)
             assert len(batches) * len(batch) < most
             assert streamcalls.parse(response.read()).text == "word" * 100 * len(batches)
-        print(f"sent {len(batches) * len(batch) / MB:.1f} MB, grew {(peak_memory(proxy) - before) / MB:.1f} MB")
-        assert peak_memory(proxy) - before < 5 * MB
+        assert peak_memory(proxy) - before < 3 * MB

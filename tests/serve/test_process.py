@@ -55,14 +55,15 @@ def test_without_the_extra(upstream):
 
 
 def test_the_docs_policy_is_found_in_the_current_folder(upstream, tmp_path):
-    page = (ROOT / "docs" / "serve.md").read_text(encoding="utf-8")
-    (tmp_path / "policy.py").write_text(page.split("```py\n")[1].split("```")[0])
-    upstream.reply = answer("openai-chat", Script([("write", {"path": "a/b"}), ("write", {"path": "a/../../b"})]))
+    page = (ROOT / "docs" / "relay.md").read_text(encoding="utf-8").partition("## A policy that refuses calls")[2]
+    (tmp_path / "rules.py").write_text(page.split("```python\n")[1].partition("\nbody = ")[0])
+    calls = [("write_file", {"path": "a/b"}), ("write_file", {"path": "a/../../b"})]
+    upstream.reply = answer("openai-chat", Script(calls))
     script = [sys.executable, "-P", "-c", MAIN, "serve"]  # Like an installed script, it lacks that folder on its path.
     options = {"command": script, "cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
-    with running(upstream.url, "--approve", "policy:approve", **options) as proxy:
-        turn = streamcalls.parse(proxy.ask(PATHS["openai-chat"], question()).body)
-    assert [call.name for call in turn.calls] == ["write", "invalid_tool_call"]
+    with running(upstream.url, "--approve", "rules:policy", **options) as proxy:
+        turn = streamcalls.parse(proxy.ask(PATHS["openai-chat"], question(tools=None)).body)
+    assert [call.name for call in turn.calls] == ["write_file", "invalid_tool_call"]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")

@@ -3,8 +3,10 @@
 import gzip
 import json
 import os
+import re
 import socket
 import threading
+import time
 
 import anthropic
 import openai
@@ -159,9 +161,8 @@ def test_arguments_are_retyped_only_with_coerce(upstream, proxy, guard):
 @pytest.mark.parametrize("body", [b"", b"model=m", b"[]", b'{"model": "m"', b"[" * 10**5, b'{"tools": [1]}'], ids=len)
 def test_a_request_whose_tools_cannot_be_known_is_refused(upstream, proxy, body):
     response = proxy.ask(CHAT, body)
-    assert (response.status, upstream.seen) == (400, []) and "request's" in json.loads(response.body)["error"][
-        "message"
-    ]
+    assert (response.status, upstream.seen) == (400, [])
+    assert "request's" in json.loads(response.body)["error"]["message"]
 
 
 def test_a_queued_response_passes_and_one_that_came_at_once_is_relayed(upstream, proxy):
@@ -202,26 +203,55 @@ def test_an_upstream_that_is_not_running():
 
 
 @every_wire
-@pytest.mark.parametrize("form", ["chunked", "until closed", "whole", "whole until closed"])
+@pytest.mark.parametrize("form", ["chunked", "of a length", "until closed", "whole", "whole until closed"])
 def test_an_upstream_that_dies_at_any_byte_gives_an_error_and_no_call(upstream, proxy, wire, form):
     script, stream = Script([GOOD], "Hi", cut=lambda text: [text[:5], text[5:]] if text else []), "whole" not in form
     reply = answer(wire, script, stream)
     if "until closed" in form:
         reply = [head(), *(pieces_of(wire, script) if stream else reply[1:])]
+    elif form == "of a length":
+        reply = whole(b"".join(pieces_of(wire, script)), 200, "text/event-stream")
     sent = b"".join(reply)
-    # Once the wire's own ending has come, the turn is whole, and what HTTP has left to say does not matter.
-    last = {"openai-chat": b'"finish_reason":"tool_calls"', "anthropic": b'"stop_reason":"tool_use"'}
-    ending = sent.index(b"\n\n", sent.rindex(last.get(wire, b"response.completed"))) if stream else len(sent)
-    for size in range(0, len(sent), STRIDE):
+    # The turn is whole once the wire's last event has come, whatever HTTP has left to say.
+    ending = len(sent.removesuffix(END).rstrip())
+    # Some servers stop after the stop reason. Without a length or chunks, a death between lines looks the same.
+    stop = {"openai-chat": b'"finish_reason":"tool_calls"', "anthropic": b'"stop_reason":"tool_use"'}
+    stop_at = sent.rindex(stop.get(wire, b"response.completed")) if form == "until closed" else len(sent)
+    between_lines = {at for found in re.finditer(b"\n", sent) for at in found.span() if at > stop_at}
+    for size in sorted({*range(0, len(sent), STRIDE), *range(ending - 20, len(sent))}):
         upstream.reply = [sent[:size]]
         response = proxy.ask(PATHS[wire], question(wire, stream=stream))
-        if b"write" in response.body and size >= ending:
+        if b'"write"' in response.body:  # Where an error's message quotes the name, the quotes are escaped.
+            assert size >= ending or size in between_lines, sent[:size][-60:]
             assert calls_in(response) == [GOOD]
             continue
         with pytest.raises(streamcalls.StreamError) as failure:
             streamcalls.parse(response.body)
         assert failure.value.body and not failure.value.turn.calls, size
         assert response.status == 502 or stream, size
+
+
+@every_wire
+def test_a_connection_to_the_upstream_is_used_again(upstream, wire):
+    first, *pieces, end = answer(wire, Script([GOOD], "Hi"))
+    ports = []
+
+    def end_late(connection):
+        ports.append(connection.getpeername()[1])
+        time.sleep(0.005)
+        connection.sendall(end)
+
+    upstream.reply = [first.replace(b"Connection: close\r\n", b""), *pieces, end_late]
+    upstream.keeps_alive = True
+    with running(upstream.url) as proxy:
+        for _ in range(6):
+            assert calls_in(proxy.ask(PATHS[wire], question(wire))) == [GOOD]
+    assert len(set(ports)) <= 3  # On a busy machine, an end may come too late.
+
+
+def test_a_body_that_stays_open_after_done_holds_up_no_call(upstream, proxy):
+    upstream.reply = [*answer("openai-chat", Script([GOOD]))[:-1], lambda connection: connection.recv(1)]
+    assert calls_in(proxy.ask(CHAT, question())) == [GOOD]
 
 
 @every_wire
