@@ -24,7 +24,8 @@ def _cell(result, others):
         ratio = result.seconds / result.size / (base.seconds / base.size)
         return f"{ratio:.0f}x" if ratio >= 20 else f"{ratio:.1f}x" if ratio >= 0.1 else "<0.1x"
     if result.chunks == 1:
-        return f"{result.seconds * 1e3:.0f} ms" if result.seconds > 1e-3 else f"{result.seconds * 1e6:.0f} µs"
+        milliseconds = result.seconds * 1e3
+        return f"{milliseconds:.{int(milliseconds < 10)}f} ms" if milliseconds > 1 else f"{milliseconds * 1e3:.0f} µs"
     return f"{result.seconds / result.chunks * 1e6:.2f} µs, {result.size / result.seconds / 1e6:.1f} MB/s"
 
 

@@ -41,7 +41,7 @@ def litellm_wrapper(chunks):
         wrapper.completion_stream = iter(chunks)
         calls = {}
         for chunk in wrapper:
-            for entry in chunk.choices and chunk.choices[0].delta.tool_calls or ():
+            for entry in (chunk.choices and chunk.choices[0].delta.tool_calls) or ():
                 calls.setdefault(entry.index, (entry.function.name, []))[1].append(entry.function.arguments)
         return [(name, json.loads("".join(fragments))) for name, fragments in calls.values()]
 

@@ -68,7 +68,7 @@ def dump_model(value: Any) -> Any:
         return value.to_dict()
     if isinstance(value, str):
         return str(value)
-    if isinstance(value, Mapping) or not callable(value) and fields(value):
+    if isinstance(value, Mapping) or (not callable(value) and fields(value)):
         return dict(fields(value))
     raise TypeError(f"{getattr(value, '__name__', None) or type(value).__name__} is not JSON")
 

@@ -47,7 +47,7 @@ def model(request):
     script = Script(text="Done.") if len(request["messages"]) > 1 else Script(TWO if is_gray_swan else FIVE)
     if not request.get("stream"):
         response = chat_response(script)
-        for call in is_gray_swan and response["choices"][0]["message"]["tool_calls"] or ():
+        for call in (is_gray_swan and response["choices"][0]["message"]["tool_calls"]) or ():
             del call["id"]
         return response
     return body_of(

@@ -120,7 +120,7 @@ def holds(sent, given):
         return all(holds(sent.get(key), value) for key, value in given.items())
     if isinstance(given, list):
         return len(sent) == len(given) and all(map(holds, sent, given))
-    return sent == given or given == SIGNATURE and base64.urlsafe_b64decode(sent) == base64.b64decode(given)
+    return sent == given or (given == SIGNATURE and base64.urlsafe_b64decode(sent) == base64.b64decode(given))
 
 
 @every_client

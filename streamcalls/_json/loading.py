@@ -63,7 +63,7 @@ def load(text: str, depth: int) -> Any:
             value = _decode(text)
         if text.count("{") + text.count("[") > depth and _nests_past(value, depth):
             raise TooDeep
-        may_be_unpaired = not is_exact and ("\\u" in text and _escapes_surrogate(text) or has_surrogate(text))
+        may_be_unpaired = not is_exact and (("\\u" in text and _escapes_surrogate(text)) or has_surrogate(text))
         if may_be_unpaired and has_surrogate(dump(value)):
             raise ValueError("a string holds half of a surrogate pair")
     except RecursionError:

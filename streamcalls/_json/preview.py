@@ -121,7 +121,7 @@ class Preview:
             closes, rest = text[end - 1 : end], text[end:]
         if not piece.isascii() and has_surrogate(piece):
             piece, half = split_half_pair(join_pairs(piece))
-            if has_surrogate(piece) or half and closes:
+            if has_surrogate(piece) or (half and closes):
                 raise ValueError
             self._held = half + self._held
         if piece and path:
@@ -176,7 +176,7 @@ class Preview:
                 self._path = ()
                 continue
             parent = self._parent
-            if parent is None or value is None and event in ("end_map", "end_array"):
+            if parent is None or (value is None and event in ("end_map", "end_array")):
                 self._cross_edge(event)
                 continue
             step = self._key if type(parent) is dict else len(parent)
@@ -220,6 +220,6 @@ class Preview:
 def _split_half_escape(text: str) -> tuple[str, str]:
     """Split off an escape that the end of the text cuts short. The text itself starts between two characters."""
     before, _, after = text.rpartition("\\")
-    if after and (after[0] != "u" or len(after) > 4 or '"' in after) or (len(before) - len(before.rstrip("\\"))) % 2:
+    if (after and (after[0] != "u" or len(after) > 4 or '"' in after)) or (len(before) - len(before.rstrip("\\"))) % 2:
         return text, ""
     return before, "\\" + after

@@ -40,7 +40,7 @@ def test_results_come_as_they_finish_and_the_reply_keeps_the_calls_order(is_asyn
         if isinstance(event, ToolResult):
             second_is_seen.set()
 
-    functions = {"f": lambda n: n == 2 or second_is_seen.wait(WAIT) and "first"}
+    functions = {"f": lambda n: n == 2 or (second_is_seen.wait(WAIT) and "first")}
     reply = watch(calls_to_f(1, 2), TOOLS, functions, is_async=is_async, see=see, concurrency=2)
     assert ([result.index for result in results_in(seen)], contents(reply)) == ([1, 0], ["first", "true"])
 
