@@ -32,7 +32,7 @@ def _argument_parser() -> argparse.ArgumentParser:
 def serve(arguments: Sequence[str]) -> int:
     options = _argument_parser().parse_args(arguments)
     if find_spec("aiohttp") is None:
-        raise ValueError('serve needs aiohttp: install the extra, as in pip install "streamcalls[serve]"')
+        raise ValueError('serve needs aiohttp: in a clone of streamcalls, run pip install ".[serve]"')
     from .._serve import server
     from .._serve.requests import Settings
 
