@@ -51,7 +51,7 @@ def test_what_keeps_it_from_starting_gets_one_line(upstream, arguments, cause):
 
 def test_without_the_extra(upstream):
     command = [sys.executable, "-c", f"import sys; sys.modules['aiohttp'] = None; {MAIN}", "serve"]
-    assert "streamcalls[serve]" in complaint(upstream.url, command=command)
+    assert ".[serve]" in complaint(upstream.url, command=command)
 
 
 def test_the_docs_policy_is_found_in_the_current_folder(upstream, tmp_path):
