@@ -91,6 +91,7 @@ def _try_whole_answer(cx: Context, form: Form) -> Step[None]:
         cx.admit(drafts, cx.is_whole and not cx.was_cut)
     elif any(map(is_past_a_limit, drafts)):  # Its text is gone.
         cx.admit(drafts, is_in_order=False)
+        yield from cx.peek()  # How many blanks the form had read depends on where the text was cut.
     else:
         cx.was_cut = False
         cx.say(text)

@@ -378,3 +378,13 @@ def test_held_text_is_bounded(start):
     chunks = itertools.chain([start], itertools.repeat(" " * 1000, 1000))
     _, _, error = pushed(chunks, declare("f"), syntax="hermes", limits=streamcalls.Limits(turn_size=50_000))
     assert "limit of 50000 characters" in str(error) and next(chunks)
+
+
+@pytest.mark.parametrize("size", [1, 1000])
+def test_what_follows_an_overlong_whole_answer_does_not_depend_on_the_cuts(size):
+    text = '[{"name": "f", "arguments": {"s": "%s"}}, {"note":  "rest"}]' % ("x" * 200)
+    parser = LiveParser(declare("f"), syntax="xlam", limits=streamcalls.Limits(call_size=100))
+    for part in cut(text, size):
+        parser.feed(part)
+    parser.close()
+    assert (outcomes(parser.turn)[0], parser.turn.text) == (("f", "limit"), '"rest"}]')
