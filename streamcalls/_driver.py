@@ -33,7 +33,8 @@ class Driver(BaseParser[Any]):
         for chunk in chunks:
             try:
                 if type(chunk) is self._form:
-                    self._take(chunk)
+                    take = self._take  # Python 3.11 is slow to call an attribute that is no method in one step.
+                    take(chunk)
                 elif not self.is_over:  # Another thread may have closed it.
                     self._take_new_form(chunk)
             except StreamError as error:

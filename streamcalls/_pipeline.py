@@ -99,10 +99,8 @@ class BaseParser(Generic[_Output]):
         With `syntax=` and no `wire=`, a `str` is model text. If this raises `StreamError`, the parser is closed.
         """
         try:
-            if type(chunk) is self._form:
-                self._take(chunk)
-            else:
-                self._take_new_form(chunk)
+            take = self._take if type(chunk) is self._form else self._take_new_form
+            take(chunk)
         except StreamError as error:
             self._fail(error)
             raise

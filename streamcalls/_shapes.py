@@ -34,7 +34,7 @@ def entries(value: Any) -> Sequence[Any]:
     """A list's entries. One object stands for a list of one."""
     if type(value) is list or type(value) is tuple:
         return value
-    return (value,) if fields(value) else ()
+    return (value,) if value is not None and fields(value) else ()
 
 
 def string(value: Any) -> str:
@@ -75,5 +75,5 @@ def dump_model(value: Any) -> Any:
 
 def copy_of(value: Any) -> dict[str, Any]:
     """A deep copy of an object as plain JSON values, with bytes as base64."""
-    copied = msgspec.to_builtins(value, enc_hook=dump_model) if fields(value) else None
+    copied = msgspec.to_builtins(value, enc_hook=dump_model) if type(value) is dict or fields(value) else None
     return copied if type(copied) is dict else {}

@@ -65,6 +65,7 @@ class Builder(PartWriter):
         self.is_refused = False
         self.holds_calls = False
         self._has_started = False
+        self._has_text_call = False
         self._heads: dict[Draft, bool] | None = None  # Worked out at the end of the turn, if a call has no text.
         self.out: list[Any] = []
         self.calls: list[Call] = []
@@ -201,17 +202,20 @@ class Builder(PartWriter):
         """Add a call to the turn. `data` is what its wire needs in order to replay it."""
         if len(self._held) + len(self.calls) >= self.limits.calls:
             raise StreamError(f"the turn has more than the limit of {self.limits.calls} calls")
+        drafts = self._drafts
         self._budget.spend(len(draft.id) + len(draft.name))
-        if self._drafts and draft.origin is not self._drafts[0].origin:  # One of the two is from the text.
+        if drafts and draft.origin is not drafts[0].origin:  # One of the two is from the text.
             self._judge.watch_for_repeats()
-        if self.stopped and draft.origin is not TEXT:
+        if draft.origin is TEXT:
+            self._has_text_call = True
+        elif self.stopped:
             self._begin_after_stop(draft)
         draft.is_withdrawn = self.is_refused
         if draft.id:
             self._judge.claim_id(draft)
-        draft.part = CallPart(self.hold(data) if data else {}, True, draft.calls)
-        self.parts.append(draft.part)
-        self._drafts.append(draft)
+        draft.part = part = CallPart(self.hold(data) if data else {}, True, draft.calls)
+        self.parts.append(part)
+        drafts.append(draft)
         self._held.append(draft)
         return draft
 
@@ -256,20 +260,25 @@ class Builder(PartWriter):
         """A call's arguments, whole. Before its end the latest count. After it, other values take the call back."""
         if draft.is_too_long or (draft.text_hash is not None and draft.text_hash == hash(text)):
             return
-        if (is_final or draft.life is not OPEN) and not draft.is_withdrawn:
-            is_renamed = (
-                name and draft.name and name != draft.name and self.tool_name(name) != self.tool_name(draft.name)
-            )
-            if is_renamed or differs(draft, text, self.limits):
+        is_late, is_news = is_final or draft.life is not OPEN, text and text != draft.stated_text()
+        if is_late and not draft.is_withdrawn:
+            is_renamed = name != draft.name and name and draft.name and self._differ_as_names(name, draft.name)
+            if is_renamed or (is_news and differs(draft, text, self.limits)):
                 self.note(Quirk.FINAL_CONTRADICTS)
                 self.withdraw(draft)
-        if not text or (draft.kind == "function" and not draft.is_blank() and is_placeholder(text)):
-            return
-        if text == (draft.calls[0].raw if draft.calls else draft.text()):
+        if is_news:
+            self._replace_text(draft, text, is_late)
+        elif text and draft.packed:
             draft.share(text)
+
+    def _differ_as_names(self, first: str, second: str) -> bool:
+        return self.tool_name(first) != self.tool_name(second)
+
+    def _replace_text(self, draft: Draft, text: str, is_late: bool) -> None:
+        if draft.kind == "function" and not draft.is_blank() and is_placeholder(text):
             return
         if not (draft.calls or draft.is_withdrawn):
-            if is_final or draft.life is not OPEN:
+            if is_late:
                 self.note(Quirk.ARGUMENTS_LATE)
             elif not draft.is_empty():
                 self.note(Quirk.ARGUMENTS_RESENT)
@@ -317,15 +326,15 @@ class Builder(PartWriter):
 
     def release(self) -> None:
         """Release the first held calls, for as long as they may leave."""
-        held = self._held
+        held, phase = self._held, self.phase
         while held:
             draft = held[0]
-            if self.phase is not STREAMING and not (self.phase is CONCLUDED and draft.origin is TEXT):
-                outcome: list[Reading] | Life = self._final_readings(draft)
-            elif self.holds_calls or (draft.life is OPEN and len(held) == 1 and not draft.is_too_long):
-                return
-            else:
+            if phase is STREAMING or (phase is CONCLUDED and draft.origin is TEXT):
+                if (draft.life is OPEN and draft is held[-1] and not draft.is_too_long) or self.holds_calls:
+                    return
                 outcome = release.while_streaming(draft, len(self._drafts), self.limits)
+            else:
+                outcome = self._final_readings(draft)
             if not isinstance(outcome, list):
                 draft.life = outcome
                 return
@@ -398,12 +407,11 @@ class Builder(PartWriter):
     def record(self, wire: WireName | None) -> Record:
         """A snapshot, at a cost that does not grow with the text."""
         is_over = self.phase in (CLOSED, FAILED)
-        left_out = sum(len(draft.calls) for draft in self._drafts if not draft.part.is_replayed) if is_over else 0
-        has_calls = len(self.calls) > left_out
+        has_calls = is_over and self._has_calls_to_answer()
         ending = self._ending(has_calls) if is_over else None
-        quirks = [*self._quirks]
-        if wire and any(draft.origin is TEXT for draft in self._drafts) and Quirk.CALL_IN_REASONING not in quirks:
-            quirks.append(Quirk.CALL_IN_TEXT)
+        quirks = [quirk.code for quirk in [*self._quirks]]
+        if wire and self._has_text_call and Quirk.CALL_IN_REASONING not in self._quirks:
+            quirks.append(Quirk.CALL_IN_TEXT.code)
         return Record(
             parts=self.parts,
             prose_sizes={} if is_over else self._prose_sizes(),
@@ -420,8 +428,12 @@ class Builder(PartWriter):
             complete=is_over and self.in_order and ending != "paused",
             continues=is_over and not self.is_refused and (has_calls or ending == "paused"),
             usage=self.usage,
-            quirks=tuple(sorted(quirk.code for quirk in quirks)),
+            quirks=tuple(sorted(quirks)),
         )
+
+    def _has_calls_to_answer(self) -> bool:
+        left_out = [len(draft.calls) for draft in self._drafts if not draft.part.is_replayed]
+        return len(self.calls) > sum(left_out)
 
     def _ending(self, has_calls: bool) -> Ending:
         if self.is_refused and self.phase is not FAILED:

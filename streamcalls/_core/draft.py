@@ -38,6 +38,10 @@ class Draft(ArgumentBuffer):
         """Add what the foreseen text turned out to be."""
         self.add(text)
 
+    def stated_text(self) -> str:
+        """Its arguments as they stand: what it was released with, or else its text so far."""
+        return self.calls[0].raw if self.calls else self.text()
+
     def is_blank(self) -> bool:
         """Whether it has had no argument text at all."""
         return not (self.packed_size or self.fragments or self.calls)

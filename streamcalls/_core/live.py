@@ -96,7 +96,7 @@ class LiveBuilder(Builder):
 
     def begin(self, draft: Draft, data: dict[str, Any] | None = None) -> Draft:
         assert isinstance(draft, LiveDraft)
-        super().begin(draft, data)
+        Builder.begin(self, draft, data)
         if not self.holds_calls:  # Else it may prove to be the provider's own.
             draft.show = self._show
             self._show(draft)
@@ -133,7 +133,7 @@ class LiveBuilder(Builder):
 
     def _show(self, draft: LiveDraft) -> None:
         """Start a draft's preview, or start it again."""
-        if not draft.name or (draft.is_blank() and draft.preview is None and self._name_may_grow(draft)):
+        if not draft.name or (draft.preview is None and self._name_may_grow(draft) and draft.is_blank()):
             return
         if draft.preview and not draft.is_blank():
             draft.restarts += 1
@@ -143,7 +143,10 @@ class LiveBuilder(Builder):
         preview = self._start(len(self.calls) + self._held.index(draft), draft, self._judge.name_of(draft))
         if draft.kind != "builtin":
             draft.preview = preview
-            preview.feed('{"input": ' + quote(draft.text())[:-1] if draft.kind == "custom" else draft.text())
+            if draft.kind == "custom":
+                preview.feed('{"input": ' + quote(draft.text())[:-1])
+            elif not draft.is_empty():
+                preview.feed(draft.text())
 
     def _name_may_grow(self, draft: Draft) -> bool:
         return draft.origin is UNMARKED and not (draft.id if self.tools is None else draft.name in self.tools.names)
@@ -155,7 +158,7 @@ class LiveBuilder(Builder):
         return preview
 
     def _release_as(self, draft: Draft, readings: list[Reading]) -> None:
-        super()._release_as(draft, readings)
+        Builder._release_as(self, draft, readings)
         if len(draft.calls) > 1 and self.phase is STREAMING:  # The later calls' indexes have moved.
             for later in self._held:
                 if isinstance(later, LiveDraft) and later.preview:
@@ -165,7 +168,7 @@ class LiveBuilder(Builder):
         assert isinstance(draft, LiveDraft)
         index = len(self.calls)
         self._settle_preview(index, draft, name, raw, verdict)
-        super()._emit(draft, name, raw, verdict)
+        Builder._emit(self, draft, name, raw, verdict)
         # The chunk that releases a call often starts the next one. The verdict goes first.
         at = len(self.out) - 1
         while at and getattr(self.out[at - 1], "index", index) > index:

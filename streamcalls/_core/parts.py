@@ -108,6 +108,8 @@ class PartWriter:
 
 
 def _size_of(value: Any) -> int:
+    if type(value) is str:
+        return len(value) + len('""')
     try:
         return len(_encode(value))
     except (TypeError, ValueError):  # Half a surrogate pair, as servers do send.

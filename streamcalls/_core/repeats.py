@@ -58,12 +58,9 @@ def says_nothing_new(draft: Draft, text: str, limits: Limits) -> bool:
 
 
 def differs(draft: Draft, text: str, limits: Limits) -> bool:
-    """Whether a final form contradicts a call that has ended. Empty arguments contradict nothing."""
-    held = draft.calls[0].raw if draft.calls else draft.text()
-    if not text or text == held:
-        return False
+    """Whether a final form with other text contradicts a call that has ended. Empty arguments contradict nothing."""
     if draft.kind != "function":
-        return bool(held or draft.calls)
+        return bool(draft.calls or draft.text())
     final = _fingerprints(read_arguments(text, limits))
     stated = _stated(draft, limits) if final else set()
     return bool(stated) and not final <= stated

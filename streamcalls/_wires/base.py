@@ -94,5 +94,8 @@ def bare_reason(reason: str) -> str:
 
 def as_sent(data: dict[str, Any]) -> dict[str, Any]:
     """Undo what a plain `model_dump()` adds to an item, which servers refuse: `async_` for `async`, and stray nulls."""
-    stray = {key for key, value in data.items() if value is None and (key in _NEVER_NULL or str(key).endswith("_"))}
-    return {str(key).removesuffix("_"): value for key, value in data.items() if key not in stray}
+    return {
+        str(key).removesuffix("_"): value
+        for key, value in data.items()
+        if value is not None or not (key in _NEVER_NULL or str(key).endswith("_"))
+    }

@@ -9,8 +9,12 @@ _FLAT_DETAILS = ("prompt_cache_hit_tokens", "cache_creation_input_tokens", "reas
 
 
 def total(*counts: Any) -> int | None:
-    known = [number for number in map(count, counts) if number is not None]
-    return sum(known) if known else None
+    """None if none of them is known."""
+    known = None
+    for given in counts:
+        if given is not None and (number := count(given)) is not None:
+            known = (known or 0) + number
+    return known
 
 
 def openai_usage(usage: Fields, read: int | None, written: int | None, of_input: Any, of_output: Any) -> Usage:

@@ -53,7 +53,7 @@ class Anthropic(Wire):
         self.blocks: dict[Any, Block] = {}  # By index.
         self.stopped: list[Draft] = []  # A cut-off call gets a stop event too, so these wait for what comes next.
         self.since_fallback: list[Block] = []
-        self.counts: dict[str, Any] = {}
+        self.counts: dict[str, int | None] = dict.fromkeys(_COUNTS)
 
     @staticmethod
     def recognises(event: Fields) -> bool:
@@ -62,8 +62,10 @@ class Anthropic(Wire):
     def read(self, event: Fields) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
-            index = event.get("index")
-            self._read_delta(index if type(index) is int else label(index), fields(event.get("delta")))
+            index, delta = event.get("index"), event.get("delta")
+            self._read_delta(
+                index if type(index) is int else label(index), delta if type(delta) is dict else fields(delta)
+            )
             return
         if kind == "content_block_start":
             index = label(event.get("index"))
@@ -169,7 +171,8 @@ class Anthropic(Wire):
             draft = builder.draft(string(data.get("id")), string(data.get("name")), index=index, namespace=namespace)
             given = as_text(data.pop("input", None))
             block = Block(self.begin(draft, data).part, draft, given)
-            draft.add_value(given)
+            if given:
+                draft.add(given)
         elif kind == "text":
             data.pop("parsed_output", None)  # Added by the SDK's helpers.
             text = string(data.pop("text", None))
@@ -233,12 +236,13 @@ class Anthropic(Wire):
 
     def _read_usage(self, usage: Fields) -> None:
         """Counts are running totals, and leave out what a compaction cost."""
-        self.counts.update((key, usage[key]) for key in _COUNTS if count(usage.get(key)) is not None)
-        compactions = [
-            step for step in map(fields, entries(usage.get("iterations"))) if step.get("type") == "compaction"
-        ]
-        fresh, cached, cache_written, written = (
-            total(*(step.get(key) for step in (self.counts, *compactions))) for key in _COUNTS
-        )
+        for key in _COUNTS:
+            if key in usage and (number := count(usage[key])) is not None:
+                self.counts[key] = number
+        counts = self.counts
+        for step in map(fields, entries(usage.get("iterations"))):
+            if step.get("type") == "compaction":
+                counts = {key: total(counts[key], step.get(key)) for key in _COUNTS}
+        fresh, cached, cache_written, written = counts.values()
         reasoning = count(fields(usage.get("output_tokens_details")).get("thinking_tokens"))
         self.builder.count(Usage(total(fresh, cached, cache_written), written, cached, cache_written, reasoning))

@@ -40,7 +40,7 @@ class Bedrock(Wire):
 
     @staticmethod
     def recognises(event: Fields) -> bool:
-        return any(name in event for name in _EVENTS)
+        return not event.keys().isdisjoint(_EVENTS)
 
     def read(self, event: Fields) -> None:
         builder = self.builder

@@ -201,7 +201,7 @@ class Router:
 
 def _begins_anew(draft: Draft, text: str) -> bool:
     """Whether a named delta for a call that is whole already is a new head, and no copy of the call."""
-    return draft.is_closed_and_filled() and text != (draft.calls[0].raw if draft.calls else draft.text())
+    return draft.is_closed_and_filled() and text != draft.stated_text()
 
 
 def _place(index: Any, name: str) -> Any:

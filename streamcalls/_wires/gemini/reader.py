@@ -43,7 +43,7 @@ class Gemini(Wire):
     def recognises(event: Fields) -> bool:
         if "usageMetadata" in event and ("modelVersion" in event or "responseId" in event):  # Gemini Live has neither.
             return True
-        return any(name in event for name in ("candidates", "promptFeedback", "prompt_feedback"))
+        return not event.keys().isdisjoint(("candidates", "promptFeedback", "prompt_feedback"))
 
     def read(self, event: Fields) -> None:
         builder = self.builder

@@ -40,7 +40,8 @@ class Ollama(Wire):
             draft = self.begin(builder.draft(string(call.get("id")), string(function.get("name"))))
             draft.add_value(function.get("arguments"))
             builder.end(draft)
-        raise_if_error(event)
+        if not message or "error" in event:
+            raise_if_error(event)
         if event.get("done") is True:
             builder.count(Usage(count(event.get("prompt_eval_count")), count(event.get("eval_count"))))
             if string(event.get("done_reason")):

@@ -40,7 +40,8 @@ def kind_of(item: Fields) -> Kind | None:
 
 
 def ids_of(data: Fields, event: Fields) -> tuple[str, ...]:
-    return tuple(filter(None, map(string, (data.get("id"), data.get("call_id"), event.get("item_id")))))
+    given = data.get("id"), data.get("call_id"), event.get("item_id")
+    return tuple([id for id in given if id and isinstance(id, str)])
 
 
 class Items:
@@ -84,17 +85,20 @@ class Items:
         unclaimed = dict.fromkeys(self.all[self._summed_up :])
         claimed: set[Item] = set()
         for data in output:
-            named = (self.by_id.get(string(data.get(key))) for key in ("id", "call_id"))
-            item = next((item for item in named if item and item.type == data.get("type")), None)
+            item = self._named(data, "id") or self._named(data, "call_id")
             matches.append(None if item in claimed else item)
             if item:
                 claimed.add(item)
                 unclaimed.pop(item, None)
         if unclaimed and None in matches:
             self._match_renamed(output, matches, unclaimed)
-        if any(item.draft for item in unclaimed):
+        if unclaimed and any(item.draft for item in unclaimed):
             self.builder.note(Quirk.FINAL_OMITS)
         return matches
+
+    def _named(self, data: Fields, key: str) -> Item | None:
+        item = self.by_id.get(string(data.get(key)))
+        return item if item and item.type == data.get("type") else None
 
     def _match_renamed(self, output: list[Any], matches: list[Item | None], unclaimed: dict[Item, None]) -> None:
         """Calls to different tools are never one, but a call that never got a name may be any."""
@@ -141,7 +145,7 @@ def _likeness_of_item(item: Item) -> tuple[str, str] | None:
     draft = item.draft
     if draft is None or draft.kind != "function":
         return None
-    return _likeness(draft.name, draft.calls[0].raw if draft.calls else draft.text())
+    return _likeness(draft.name, draft.stated_text())
 
 
 def _likeness(name: str, arguments: str) -> tuple[str, str]:

@@ -55,7 +55,9 @@ class Responses(Wire):
         return api_of(event) == "responses"
 
     def read(self, event: Fields) -> None:
-        kind = string(event.get("type"))
+        kind = event.get("type")
+        if type(kind) is not str:
+            kind = string(kind)
         if kind in _ARGUMENT_DELTAS:
             item = self.items.find(event.get("output_index"), event.get("item_id"))
             if item is None or item.type in _PROSE_ITEMS:  # A later event may bring its name.
@@ -156,23 +158,26 @@ class Responses(Wire):
         return self.begin(draft, data if kind == "builtin" else _without_arguments(data))
 
     def _update_call(self, draft: Draft, data: Fields) -> None:
-        if not draft.calls:
-            self.builder.identify(draft, string(data.get("call_id")), namespace=string(data.get("namespace")))
-            draft.rename(string(data.get("name")) or draft.name)
+        id, name, namespace = data.get("call_id"), data.get("name"), data.get("namespace")
+        if not draft.calls and (id, name, namespace) != (draft.id, draft.name, draft.namespace):
+            self.builder.identify(draft, string(id), namespace=string(namespace))
+            draft.rename(string(name) or draft.name)
 
     def _restate(self, item: Item, source: Fields) -> bool:
         """Arguments come whole up to three more times. Returns whether these were any."""
         draft = item.draft
         if draft is None or draft.kind == "builtin":
             return False
-        text = self.builder.as_text(source.get("arguments" if draft.kind == "function" else "input"))
-        self.builder.restate(draft, text, string(source.get("name")))
+        text, name = source.get("arguments" if draft.kind == "function" else "input"), source.get("name", "")
+        if type(text) is not str or type(name) is not str:
+            text, name = self.builder.as_text(text), string(name)
+        self.builder.restate(draft, text, name)
         return bool(text)
 
     def _finish(self, item: Item, data: dict[str, Any], is_cut: bool = False) -> None:
         """Take the item's final form, which is the one to replay."""
         was_done, item.is_done = item.is_done, True
-        if kind_of(data) == "builtin" and not (item.draft or was_done):
+        if not (item.draft or was_done) and kind_of(data) == "builtin":
             item.draft = self._begin(data, "builtin", item.type)
             item.part = item.draft.part
             item.draft.add(dump(data))
@@ -294,4 +299,7 @@ def _contradicts(final: Fields, earlier: Fields) -> bool:
 
 def _without_arguments(data: dict[str, Any]) -> dict[str, Any]:
     """The call itself has them. `parsed_arguments` is added by the SDK's `.stream()` helper."""
-    return {key: value for key, value in data.items() if key not in ("arguments", "input", "parsed_arguments")}
+    rest = data.copy()
+    for key in ("arguments", "input", "parsed_arguments"):
+        rest.pop(key, None)
+    return rest
