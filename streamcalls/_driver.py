@@ -28,18 +28,17 @@ class Driver(BaseParser[Any]):
         return self._was_abandoned or self._builder.phase is FAILED
 
     def feed_all(self, chunks: Iterator[Any]) -> Iterator[Sequence[Any]]:
-        """`feed` for each chunk, without the cost of calling it. A batch is valid until the next is asked for."""
+        """`feed` for each chunk, without the cost of calling it. Give `fail` whatever this raises.
+
+        A batch is valid until the next is asked for.
+        """
         out = self._out
         for chunk in chunks:
-            try:
-                if type(chunk) is self._form:
-                    take = self._take  # Python 3.11 is slow to call an attribute that is no method in one step.
-                    take(chunk)
-                elif not self.is_over:  # Another thread may have closed it.
-                    self._take_new_form(chunk)
-            except StreamError as error:
-                self._fail(error)
-                raise
+            if type(chunk) is self._form:
+                take = self._take  # Python 3.11 is slow to call an attribute that is no method in one step.
+                take(chunk)
+            elif not self.is_over:  # Another thread may have closed it.
+                self._take_new_form(chunk)
             if out:
                 yield out
                 out.clear()

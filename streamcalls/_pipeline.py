@@ -7,7 +7,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
 
 from ._core.builder import Builder
-from ._core.states import Stop
+from ._core.states import NORMAL
 from ._errors import StreamError
 from ._events import InvalidCall, ToolCall
 from ._framing import Framer, decode_message, framer_for
@@ -24,6 +24,7 @@ from ._wires import WIRES, Wire, wire_of
 from ._wires.connection import CONNECTION_WIRES, OneResponse
 from ._wires.envelopes import Opener, opener_for
 from ._wires.errors import raise_if_error
+from ._wires.strangers import refuse_strangers
 
 if TYPE_CHECKING:
     from ._text import Syntax, TextReader
@@ -89,7 +90,7 @@ class BaseParser(Generic[_Output]):
         self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
         self._take: Callable[[Any], None] = _ignore
         if syntax is not None:
-            from ._text import TextReader  # Only those who read raw text pay for the import.
+            from ._text.reader import TextReader  # Only those who read raw text pay for the import.
 
             self._text = TextReader(self._builder, syntax, prompt or "", self._keeps_blanks)
 
@@ -175,11 +176,12 @@ class BaseParser(Generic[_Output]):
                 return
             self._framer = self._framer or self._new_framer(_as_bytes(chunk[:1])[0])
             self._form, self._take = type(chunk), self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
-        elif self._is_enveloped(chunk):
-            self._form, self._take = type(chunk), self._read_enveloped
-        elif wire := self._wire or self._recognise(chunk):
+        elif not self._open and (wire := self._wire or self._recognise(chunk)):
             self._form, self._take = type(chunk), wire.reader_for(chunk)
+        elif self._open or self._finds_envelope(chunk):
+            self._form, self._take = type(chunk), self._read_enveloped
         else:
+            self._pass_over(chunk)
             return
         self._take(chunk)
 
@@ -194,16 +196,17 @@ class BaseParser(Generic[_Output]):
 
     def _read_event(self, event: Any) -> None:
         assert self._framer
-        if self._is_enveloped(event):
-            self._framer.emit = self._read_enveloped
-            self._read_enveloped(event)
-        elif wire := self._wire or self._recognise(event):
+        if not self._open and (wire := self._wire or self._recognise(event)):
             self._framer.emit, self._framer.skim = wire.read_object, wire.skim_json
             wire.read_object(event)
+        elif self._open or self._finds_envelope(event):
+            self._framer.emit = self._read_enveloped
+            self._read_enveloped(event)
+        else:
+            self._pass_over(event)
 
-    def _is_enveloped(self, chunk: Any) -> bool:
-        if not (self._wire or self._open):
-            self._open = opener_for(fields(chunk))
+    def _finds_envelope(self, chunk: Any) -> bool:
+        self._open = opener_for(fields(chunk))
         return self._open is not None
 
     def _read_enveloped(self, chunk: Any) -> None:
@@ -218,34 +221,43 @@ class BaseParser(Generic[_Output]):
                 self._end_input()
                 return
             event = decode_message(event, limit)
-        if wire := self._wire or self._recognise(event):
-            wire.read_object(event)
+        self._read_decoded(event)
 
     def _read_from_connection(self, chunk: Any) -> None:
         connection = self._connection
         assert connection
         if isinstance(chunk, _BODY_TYPES):
             chunk = decode_message(_as_bytes(chunk), self._builder.limits.event_size)
-        event = fields(chunk)
-        is_admitted = connection.admits(event)
-        if not self._wire and (name := wire_of(chunk)) not in (None, *CONNECTION_WIRES):
-            raise StreamError(f"{_KEEP_OPEN_USE}, and the input is {name}")
-        if is_admitted and (wire := self._wire or self._recognise(chunk)):
-            wire.read(event)
+        is_admitted = connection.admits(event := fields(chunk))
+        if not self._wire and (name := wire_of(event)) not in CONNECTION_WIRES:
+            if name:
+                raise StreamError(f"{_KEEP_OPEN_USE}, and the input is {name}")
+            refuse_strangers(chunk)
+        if is_admitted:
+            self._read_decoded(chunk)
         if connection.has_ended:
             self._end_input()
             self._is_closed = True  # Unlike what follows `[DONE]`, the next response must not be lost unnoticed.
 
+    def _read_decoded(self, chunk: Any) -> None:
+        if wire := self._wire or self._recognise(chunk):
+            wire.read_object(chunk)
+        else:
+            self._pass_over(chunk)
+
     def _recognise(self, chunk: Any) -> Wire | None:
-        if name := wire_of(chunk, self._wire_name):
+        if name := wire_of(fields(chunk), self._wire_name):
             say = self._text.feed_content if self._text else self._builder.say
             self._wire_name, self._wire = name, WIRES[name](self._builder, say, self._choice)
-            return self._wire
+        return self._wire
+
+    def _pass_over(self, chunk: Any) -> None:
+        """No wire knows this event. A later one may still tell."""
+        refuse_strangers(chunk)
         raise_if_error(event := fields(chunk))
         if self._stranger is None:
             keys = quoted(", ".join(map(str, event)))
             self._stranger = f"with the keys {keys}" if event else f"of type {type(chunk).__name__}"
-        return None
 
     # Ending the turn
 
@@ -287,7 +299,7 @@ class BaseParser(Generic[_Output]):
         if self._text:
             ended_cleanly = self._text.close(is_whole=(is_bare_text or builder.in_order) and not failed)
             if is_bare_text and ended_cleanly:
-                builder.stop(Stop.NORMAL)
+                builder.stop(NORMAL)
 
     def _fail(self, error: StreamError) -> None:
         self._end_turn(failed=True)

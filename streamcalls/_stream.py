@@ -100,10 +100,6 @@ class _Wrapper:
         if self._is_cut_short():
             raise RuntimeError("the stream was closed before its end: what had run by then is in `results`")
 
-    def _end_turn(self) -> None:
-        self._used = True
-        self._parser.abandon()
-
 
 class Stream(_Wrapper):
     """Calls from a source, each as soon as it is safe to run. It can be read once, and then closes the source."""
@@ -112,12 +108,12 @@ class Stream(_Wrapper):
 
     def __iter__(self) -> Iterator[Call]:
         self._claim()
-        return self._one_by_one()
+        return chain.from_iterable(self._batches(salvage=True))
 
     def events(self, *, raw: bool = False) -> Iterator[Event]:
         """Iterate over the live events as well as the calls. With `raw`, arguments come as their JSON text."""
         self._claim(live=True, raw=raw)
-        return self._one_by_one()
+        return chain.from_iterable(self._batches(salvage=True))
 
     def run(
         self,
@@ -172,7 +168,8 @@ class Stream(_Wrapper):
         self._close_source()
 
     def _close_source(self) -> None:
-        self._end_turn()
+        self._used = True
+        self._parser.abandon()
         self._source.close()
 
     def __enter__(self) -> Self:
@@ -196,9 +193,6 @@ class Stream(_Wrapper):
         finally:
             self._close_source()
         yield last
-
-    def _one_by_one(self) -> Iterator[Any]:
-        return chain.from_iterable(self._batches(salvage=True))
 
 
 class AsyncStream(_Wrapper):
@@ -270,7 +264,8 @@ class AsyncStream(_Wrapper):
         await self._close_source()
 
     async def _close_source(self) -> None:
-        self._end_turn()
+        self._used = True
+        self._parser.abandon()
         await self._source.aclose()
 
     async def __aenter__(self) -> Self:

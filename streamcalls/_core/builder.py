@@ -9,6 +9,7 @@ from .._buffer import Budget
 from .._errors import StreamError
 from .._events import Call, Kind
 from .._faults import CUT_OFF, Fault
+from .._json.loading import load
 from .._json.splitting import Reading, has_structure, is_placeholder
 from .._limits import Limits
 from .._quirks import Quirk
@@ -38,7 +39,7 @@ from .states import (
     RELEASED,
     STREAMING,
     TEXT,
-    Life,
+    UNMARKED,
     Origin,
     Phase,
     Stop,
@@ -52,21 +53,22 @@ class Builder(PartWriter):
     """One turn in the making. Calls leave through `out`, in the order in which they began."""
 
     draft_type = Draft
+    # What is seldom read starts here, at no cost to each turn.
+    finish: str | None = None
+    usage: Usage | None = None
+    _has_started = _has_text_call = False
+    _heads: dict[Draft, bool] | None = None  # Worked out at the end of the turn, if a call has no text.
 
     def __init__(self, tools: Toolset | None, limits: Limits) -> None:
-        PartWriter.__init__(self, Budget(limits.turn_size))
+        PartWriter.__init__(self, budget := Budget(limits.turn_size))
+        self._draft_step = budget.step if budget.step < limits.call_size else limits.call_size
         self.limits = limits
         self.phase: Phase = STREAMING
         self.stopped: Stop | None = None
-        self.finish: str | None = None
         self.id: str | None = None
         self.model: str | None = None
-        self.usage: Usage | None = None
         self.is_refused = False
         self.holds_calls = False
-        self._has_started = False
-        self._has_text_call = False
-        self._heads: dict[Draft, bool] | None = None  # Worked out at the end of the turn, if a call has no text.
         self.out: list[Any] = []
         self.calls: list[Call] = []
         self.retracted: set[str] = set()
@@ -186,17 +188,12 @@ class Builder(PartWriter):
         namespace: str | None = None,
     ) -> Draft:
         """A draft that is no part of the turn until `begin` is called with it."""
-        budget, limit = self._budget, self.limits.call_size
-        step = budget.step if budget.step < limit else limit
-        draft = self.draft_type(budget, [], step, step, (), 0, limit)
+        draft_type, step = self.draft_type, self._draft_step
+        draft = draft_type(self._budget, [], step, step, (), 0, self.limits.call_size)
         draft.id, draft.name, draft.kind = id, name, kind
         draft.index, draft.namespace, draft.origin = index, namespace, origin
         draft.calls = []
         return draft
-
-    def text_draft(self, name: str = "", id: str = "") -> Draft:
-        """A draft of a call that was found in the model's text."""
-        return self.draft(id, name, origin=TEXT)
 
     def begin(self, draft: Draft, data: dict[str, Any] | None = None) -> Draft:
         """Add a call to the turn. `data` is what its wire needs in order to replay it."""
@@ -326,13 +323,17 @@ class Builder(PartWriter):
 
     def release(self) -> None:
         """Release the first held calls, for as long as they may leave."""
-        held, phase = self._held, self.phase
+        held = self._held
         while held:
             draft = held[0]
-            if phase is STREAMING or (phase is CONCLUDED and draft.origin is TEXT):
+            if self.phase is STREAMING or (self.phase is CONCLUDED and draft.origin is TEXT):
                 if (draft.life is OPEN and draft is held[-1] and not draft.is_too_long) or self.holds_calls:
                     return
+                if self._release_if_whole(draft):
+                    continue
                 outcome = release.while_streaming(draft, len(self._drafts), self.limits)
+            elif self._release_if_whole(draft):
+                continue
             else:
                 outcome = self._final_readings(draft)
             if not isinstance(outcome, list):
@@ -340,6 +341,28 @@ class Builder(PartWriter):
                 return
             held.popleft()
             self._release_as(draft, outcome)
+
+    def _release_if_whole(self, draft: Draft) -> bool:
+        """A shortcut for nearly every call: it is over, and its text is one object that is not empty."""
+        if draft.fault or draft.kind != "function":
+            return False
+        # Parsing is quicker than scanning, but only scanning can resume, so an open call is parsed just once.
+        if draft.life is not ENDED and not (draft.origin is UNMARKED and draft.name and draft.scanner is None):
+            return False
+        try:
+            value = load(text := draft.text(), self.limits.depth)
+        except ValueError:
+            return False
+        if not value or type(value) is not dict:
+            return False
+        self._held.popleft()
+        judge = self._judge
+        name = judge.name_of(draft)
+        self._emit(draft, name, text, judge.verdict(draft, name, text, value, self._drafts))
+        draft.life = RELEASED
+        draft.clear()
+        self._budget.left -= len(text)
+        return True
 
     def _final_readings(self, draft: Draft) -> list[Reading]:
         in_order = self.in_order

@@ -18,11 +18,12 @@ _ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789
 
 
 class Judge:
+    has_coerced = False
+
     def __init__(self, tools: Toolset | None, quirks: dict[Quirk, None]) -> None:
         self.tools = tools
         self._quirks = quirks
         self.made_ids: list[str] = []
-        self.has_coerced = False
         self._repeats: Repeats | None = None  # Only once a call could be one, since comparing means parsing again.
         self._owners: dict[str, Draft] = {}  # The first call with each id keeps it.
 
@@ -38,8 +39,7 @@ class Judge:
         """The id of the next call that this draft is released as."""
         if not draft.calls and self._owners.get(draft.id) is draft:
             return draft.id
-        # Nine letters and digits: the one form that every provider takes back.
-        draft.made_id = draft.made_id or os.urandom(9).translate(_ID_ALPHABET).decode()
+        draft.made_id = draft.made_id or _new_id()
         return draft.made_id
 
     def name_of(self, draft: Draft) -> str:
@@ -74,10 +74,15 @@ class Judge:
     def call(self, index: int, draft: Draft, name: str, raw: str, verdict: dict[str, Any] | Fault) -> Call:
         id = draft.id
         if draft.calls or self._owners.get(id) is not draft:
-            id, draft.made_id = self.id_of(draft), ""
+            id, draft.made_id = draft.made_id or _new_id(), ""
             self.made_ids.append(id)
         if name != draft.name:
             self._quirks[Quirk.NAME_DECORATED] = None
         if isinstance(verdict, dict):
             return ToolCall(index, id, name, draft.namespace, verdict, raw, draft.kind)
         return InvalidCall(index, id, name, draft.namespace, raw, *verdict)
+
+
+def _new_id() -> str:
+    """Nine letters and digits: the one form that every provider takes back."""
+    return os.urandom(9).translate(_ID_ALPHABET).decode()

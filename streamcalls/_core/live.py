@@ -22,6 +22,7 @@ from .states import STREAMING, UNMARKED
 
 # Each restart of a preview reads the call's text again. Past this many, the right one waits for the release.
 _MOST_RESTARTS = 4
+_keep = Draft.add  # A plain name is quicker to read than a class's attribute.
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -33,7 +34,7 @@ class LiveDraft(Draft):
     restarts: int = 0
 
     def add(self, fragment: str) -> None:
-        Draft.add(self, fragment)
+        _keep(self, fragment)
         if self.fault:
             return
         if self.preview is not None:
@@ -46,7 +47,7 @@ class LiveDraft(Draft):
             self.preview.feed(text)
 
     def confirm(self, text: str, as_foreseen: bool) -> None:
-        Draft.add(self, text)
+        _keep(self, text)
         if self.show and self.preview and not as_foreseen:
             self.show(self)
 

@@ -45,7 +45,7 @@ class PartWriter:
 
     def hold(self, value: Any) -> Any:
         """Count a value that a wire adds to a part's data against the turn's limit, and return it."""
-        self._budget.spend(_size_of(value))
+        self._budget.spend(len(value) + 2 if type(value) is str else _size_of(value))  # A string's quotes count.
         return value
 
     def buffer(self) -> TextBuffer:
@@ -108,8 +108,6 @@ class PartWriter:
 
 
 def _size_of(value: Any) -> int:
-    if type(value) is str:
-        return len(value) + len('""')
     try:
         return len(_encode(value))
     except (TypeError, ValueError):  # Half a surrogate pair, as servers do send.

@@ -6,7 +6,7 @@ Each gives the call's readings if it may leave, or else the state in which it wa
 from collections.abc import Sequence
 
 from .._faults import CUT_OFF, Fault
-from .._json.splitting import Reading, has_structure, lone_object, read_arguments
+from .._json.splitting import Reading, has_structure, read_arguments
 from .._limits import Limits
 from .._quirks import Quirk
 from .._strings import has_surrogate
@@ -24,9 +24,6 @@ def while_streaming(draft: Draft, calls_begun: int, limits: Limits) -> list[Read
     if life is OPEN:
         if draft.origin is not UNMARKED or not draft.name or draft.fault or draft.kind != "function":
             return life
-        # Parsing is quicker than scanning, but only scanning can resume, so parse first just once.
-        if draft.scanner is None and (value := lone_object(text := draft.text(), limits)):
-            return [(text, value)]
         return _when_overtaken(draft, limits)
     is_settled = draft.origin is TEXT or calls_begun > draft.ended_at
     if life is AWAITS_END or (life is AWAITS_NEXT and not is_settled):
@@ -53,10 +50,6 @@ def at_the_end(draft: Draft, in_order: bool, limits: Limits) -> list[Reading]:
     is_unproven = draft.origin is TEXT or (draft.kind != "function" and not in_order)
     if is_unproven and draft.life is OPEN and not draft.fault:
         return [(draft.text(), CUT_OFF)]
-    if draft.kind == "function" and not draft.fault:
-        text = draft.text()
-        if (value := lone_object(text, limits) if text else {}) is not None:
-            return [(text, value)] if value else []
     readings = _read(draft, limits)
     if in_order and draft.origin is UNMARKED and _has_fault(readings) and (snapshot := draft.last_snapshot()):
         alone = read_arguments(snapshot, limits)

@@ -21,14 +21,13 @@ class Framer(ABC):
     true it has read the event, which is then not emitted. `on_done` is called once, if the body says `[DONE]`.
     """
 
-    is_done = False
-
     def __init__(self, emit: Callable[[Any], None], limit: int) -> None:
         self.emit = emit
         self.limit = limit
         self.skim: Callable[[bytes | memoryview], bool] = _read_nothing  # The wire's shortcut, once the wire is known.
         self.on_done: Callable[[], None] = _do_nothing
         self.partial = bytearray()
+        self.is_done = False
 
     @abstractmethod
     def feed(self, piece: bytes) -> None: ...

@@ -27,7 +27,8 @@ class LineReader(EventReader):
         if self.is_idle:  # From a server that is slower than its reader, most pieces are one whole event.
             line = piece.removesuffix(self.event_end)
             is_one_line = line is not piece and _LF not in line and _CR not in line and len(line) <= self.limit
-            if is_one_line and self.skim(line.removeprefix(self.event_start)):
+            skim = self.skim
+            if is_one_line and skim(line.removeprefix(self.event_start)):
                 return
             if line == b"data: [DONE]":  # Not worth a second try by `skim`.
                 self.read_line(line)

@@ -61,7 +61,7 @@ def load(text: str, depth: int) -> Any:
                 pass
         if not is_exact:
             value = _decode(text)
-        if text.count("{") + text.count("[") > depth and _nests_past(value, depth):
+        if len(text) > 2 * depth and _nests_past(value, depth):
             raise TooDeep
         may_be_unpaired = not is_exact and (("\\u" in text and _escapes_surrogate(text)) or has_surrogate(text))
         if may_be_unpaired and has_surrogate(dump(value)):

@@ -22,7 +22,8 @@ _FROM_STRUCTURE, _FROM_STRING = (
 # Each skips, in one step, a run that leaves the state and the depth as they are. The repeats are bounded because the
 # engine keeps a mark for every round.
 _skip_top_level = re.compile(r'[^{"]*').match
-_skip_structure = re.compile(r'(?:[^{}"]++|"[^"\\]*+"){0,512}').match
+_FLAT = r'[^{}"]++|"[^"\\]*+"'
+_skip_structure = re.compile(rf"(?:{_FLAT}|\{{(?:{_FLAT}){{0,512}}+\}}){{0,512}}").match
 _skip_string = re.compile(r'[^"\\]*(?:\\.[^"\\]*){0,512}', re.DOTALL).match
 
 
@@ -42,7 +43,8 @@ class Scanner:
             if self.state is ESCAPE:
                 self.state, at = STRING, at + 1
                 continue
-            at = self._skip(text, at, end)
+            if self.depth or text[at] != "{":
+                at = self._skip(text, at, end)
             if at < end and self._step(text[at]):
                 self.has_closed = True
                 return at + 1
@@ -71,11 +73,3 @@ class Scanner:
             self.depth -= 1
             return not self.depth
         return False
-
-    @property
-    def in_string(self) -> bool:
-        return self.state is not STRUCTURE
-
-    @property
-    def escaped(self) -> bool:
-        return self.state is ESCAPE

@@ -185,13 +185,16 @@ class Relayer(_Listener):
 
     def _recognise(self, chunk: Any) -> Wire | None:
         if (reader := super()._recognise(chunk)) is None:
-            if len(self._early) < _MOST_EARLY_EVENTS:
-                self._early.append((self._event_name(), copy_of(chunk)))
             return None
         if self._wire_name not in _WRITERS:
             raise StreamError(f"a relay writes only {', '.join(_WRITERS)}, and the input is {self._wire_name}")
         self._wire = self._attach(_WRITERS[self._wire_name], reader.say, may_be_whole=self._first_byte in (b"", b"{"))
         return self._wire
+
+    def _pass_over(self, chunk: Any) -> None:
+        super()._pass_over(chunk)
+        if len(self._early) < _MOST_EARLY_EVENTS:
+            self._early.append((self._event_name(), copy_of(chunk)))
 
     def _attach(self, writer_type: type[Writer], say: Callable[[str], None], may_be_whole: bool) -> Writer:
         writer = self._writer = writer_type(self._builder, say, self._choice)

@@ -22,7 +22,7 @@ class _Source:
     protocol: ClassVar[str]
 
     def __init__(self, given: Any, function: str, keep_open: bool = False) -> None:
-        source = given if (inner := _boto3_stream(given)) is None else inner
+        source = given if type(given) is not dict or (inner := _boto3_stream(given)) is None else inner
         if hasattr(source, "headers") and (body := body_of(source)):
             if keep_open:
                 raise TypeError("keep_open= is for a WebSocket connection: an HTTP response has only one turn")
@@ -34,14 +34,16 @@ class _Source:
         self._keep_open = keep_open
         self.is_closed = False
 
-    def _let_go(self) -> list[Any]:
+    def _let_go(self) -> tuple[Any, ...]:
         """What has to be closed, each thing once. A generator that is running is left for its reader to close."""
         iterator, source = self._iterator, self._source
         is_busy = getattr(iterator, "gi_running", False) or getattr(iterator, "ag_running", False)
         self._source, self._iterator, self.is_closed = None, iterator if is_busy else None, True
         if self._keep_open:
-            return []
-        return ([] if is_busy else [iterator]) + ([] if source is iterator else [source])
+            return ()
+        if source is iterator:
+            return () if is_busy else (source,)
+        return (source,) if is_busy else (iterator, source)
 
 
 class Source(_Source):

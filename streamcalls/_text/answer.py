@@ -7,6 +7,7 @@ from .cursor import HeldText, Sink
 
 _split_at_code_marks = re.compile(r"(`+|~+)").split
 _FENCE_SIZE = 3
+_SHORT_RUN = 64
 
 
 class Trimmer:
@@ -18,10 +19,13 @@ class Trimmer:
         self._keeps_ends = keeps_ends
         self._has_begun = False
         self._blank = ""
-        self._more_blanks: HeldText | None = None  # For a run that spans pieces, as few do.
+        self._more_blanks: HeldText | None = None  # The rest of a long run, which joining would make quadratic.
 
     def add(self, text: str) -> None:
         kept = text.rstrip()
+        if not (kept or self._more_blanks) and len(self._blank) < _SHORT_RUN:
+            self._blank += text
+            return
         if not kept:
             self._more_blanks = self._more_blanks or HeldText(self._limit)
             self._more_blanks.add(text)
@@ -54,7 +58,8 @@ class Answer:
             return
         self._sink(text)
         self.last_character = text[-1]
-        self.has_text = self.has_text or not text.isspace()
+        if not (self.has_text or text.isspace()):
+            self.has_text = True
         if self._opened or self._run or "`" in text or "~" in text:
             self._follow_code(text)
         else:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
 from .._errors import StreamError
-from .._json.scanner import Scanner
+from .._json.scanner import STRING, STRUCTURE, Scanner
 from .._limits import NAME_SIZE, Limits
 from .markers import Markers
 
@@ -19,6 +19,7 @@ Step: TypeAlias = Generator[None, None, _Result]
 Sink: TypeAlias = Callable[[str], None]
 
 _skip_blank = re.compile(r"\s*").match
+_stays_in_string = re.compile(r'[^"\\]+').fullmatch
 
 
 def discard(text: str) -> None:
@@ -51,6 +52,8 @@ class Cursor:
         self.at = 0
         self.ended = False
         self.in_string = False  # `json` is waiting for more of a string.
+        # While a reading waits with nothing held: a test for text that it would only pass on, and where to.
+        self.passing: tuple[Callable[[str], object], Sink] | None = None
         self.blank = ""  # What the last `peek` or `take` skipped.
         self.backlog = ""  # The driver feeds this before any more input.
         self.may_read_again = True  # Only once, which keeps the cost linear.
@@ -60,7 +63,8 @@ class Cursor:
     def forget_what_is_read(self) -> None:
         if self._recorded:
             self._recorded.add(self.text[self._recorded_from : self.at])
-        self.text, self.at, self._recorded_from = self.text[self.at :], 0, 0
+            self.passing, self._recorded_from = None, 0
+        self.text, self.at = self.text[self.at :], 0
 
     def record(self) -> None:
         """Keep what is read from here on, in case it turns out to be prose."""
@@ -104,6 +108,7 @@ class Cursor:
                 sink(text[at:end])
             if marker or self.ended:
                 return marker
+            self.passing = wanted.is_clear_of, sink
             yield
 
     def word(self, wanted: Markers) -> Step[tuple[str, str]]:
@@ -136,33 +141,46 @@ class Cursor:
 
     def peek(self) -> Step[str]:
         """Skip blanks and return the next character, unread. `""` at the end of the input."""
-        character = self.text[self.at : self.at + 1]
-        if character and not character.isspace():
+        return self.skip_blanks() or (yield from self._skip_more_blanks())
+
+    def skip_blanks(self) -> str:
+        """As `peek`, in the text that has come."""
+        text, start = self.text, self.at
+        character = text[start : start + 1]
+        if not character.isspace():
             self.blank = ""
             return character
-        start = self.at
-        self.at = _skip_blank(self.text, start).end()  # type: ignore[union-attr]  # It matches the empty string.
-        self.blank = self.text[start : self.at]
-        if self.at == len(self.text) and not self.ended:
-            yield from self._skip_more_blanks()
-        return self.text[self.at : self.at + 1]
+        self.at = at = _skip_blank(text, start).end()  # type: ignore[union-attr]  # It matches the empty string.
+        self.blank = text[start:at]
+        return text[at : at + 1]
 
-    def _skip_more_blanks(self) -> Step[None]:
+    def _skip_more_blanks(self) -> Step[str]:
+        """Go on from a `skip_blanks` that found no character."""
+        if self.ended:
+            return ""
+        earlier = self.blank
+        yield
+        if character := self.skip_blanks():  # Few runs of blanks span more than two pieces.
+            self.blank = earlier + self.blank
+            return character
         skipped = HeldText(self.limits.turn_size)
-        skipped.add(self.blank)
+        skipped.add(earlier + self.blank)
         while self.at == len(self.text) and not self.ended:
             yield
             blank = _skip_blank(self.text, self.at)[0]  # type: ignore[index]
             skipped.add(blank)
             self.at += len(blank)
         self.blank = skipped.text()
+        return self.text[self.at : self.at + 1]
 
     def take(self, wanted: Markers) -> Step[str]:
         """Skip blanks, and read a marker if one comes next."""
-        yield from self.peek()
-        while not self.ended and self.text[self.at : self.at + wanted.longest] in wanted.beginnings:
+        if not self.skip_blanks():
+            yield from self._skip_more_blanks()
+        while self.text[self.at : self.at + wanted.longest] in wanted.beginnings and not self.ended:
             yield
-        if not (found := wanted.match(self.text, self.at)):
+        match = wanted.match
+        if not (found := match(self.text, self.at)):
             return ""
         self.at = found.end()
         return found[0]
@@ -176,15 +194,14 @@ class Cursor:
 
     def json(self, stops: Markers, sink: Sink, depth: int = 0) -> Step[bool]:
         """Pass on one JSON object or string. False if the input ends first, or a marker comes outside its strings."""
-        scanner = Scanner()
-        scanner.depth = depth
+        scanner = Scanner(depth)
         while True:
             text, start = self.text, self.at
             at = start
             while True:
                 limit, found = stops.locate(text, at, self.ended)
                 end = scanner.advance(text, at, limit)
-                if end >= 0 or limit == len(text) or not scanner.in_string:
+                if end >= 0 or limit == len(text) or scanner.state is STRUCTURE:
                     break
                 at = limit + 1  # Within a string, a marker is text.
                 scanner.advance(text, limit, at)
@@ -193,6 +210,7 @@ class Cursor:
                 sink(text[start : self.at])
             if end >= 0 or found or self.ended:
                 return end >= 0
-            self.in_string = scanner.in_string and not scanner.escaped
+            if scanner.state is STRING:
+                self.in_string, self.passing = True, (_stays_in_string, sink)
             yield
             self.in_string = False

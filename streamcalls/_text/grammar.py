@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from .._core.builder import Builder
 from .._core.draft import Draft
+from .._core.states import TEXT
 from .._faults import CUT_OFF, TRAILING_TEXT, Fault
 from .._json.splitting import has_structure
 from .._tools.tool import Tool
@@ -22,7 +23,8 @@ BAD_MARKUP = Fault("malformed", "The call's markup does not follow the tool-call
 is_name = re.compile(r"[\w.:-]+").fullmatch
 _has_word = re.compile(r"\w").search
 # What may follow an opener, each with the pattern of its beginnings.
-_PUNCTUATION_OR_WORD = re.compile(r"[`'\",.)]| [a-z]"), re.compile(" ?")
+_PUNCTUATION = "`'\",.)"
+_PUNCTUATION_OR_WORD = re.compile(rf"[{_PUNCTUATION}]| [a-z]"), re.compile(" ?")
 _CALL_LIKE = (
     re.compile(r"""```\w*\s*[{\[]|["']\w+["']:| [\w.-]+[({]"""),
     re.compile(r"""`{1,3}\w*\s*|["']\w*["']?| [\w.-]*"""),
@@ -53,6 +55,10 @@ class Form(Struct, frozen=True, dict=True):
     def read(self, cx: Context) -> Step[None]:
         """Read from just after the opener."""
         raise NotImplementedError
+
+    def take_whole(self, cx: Context) -> bool:
+        """A shortcut for `read` in prose, where all of a plain call has come. It reads nothing of any other."""
+        return False
 
     @property
     def finishers(self) -> tuple[str, ...]:
@@ -158,7 +164,8 @@ class Context(Cursor):
     def choose(self, forms: list[Form]) -> Step[Form | None]:
         """The form that starts here, after its opener. None if prose only names it, as in "the <tool_call> tag"."""
         last = forms[-1]
-        following = last.opener and (yield from self.ahead(*_PUNCTUATION_OR_WORD))
+        may_be_named = last.opener and self.text[self.at : self.at + 1].strip(" ") in _PUNCTUATION
+        following = may_be_named and (yield from self.ahead(*_PUNCTUATION_OR_WORD))
         if following and (yield from self._is_only_named(last, before_word=following[0][0] == " ")):
             return None
         for form in forms:
@@ -189,7 +196,7 @@ class Context(Cursor):
     # Calls
 
     def draft(self, name: str = "", id: str = "") -> Draft:
-        return self.builder.text_draft(name, id)
+        return self.builder.draft(id, name, "function", None, TEXT)
 
     def begin(self, draft: Draft) -> Draft:
         if self.on_trial is None:
@@ -200,8 +207,9 @@ class Context(Cursor):
         return draft
 
     def finish(self, draft: Draft, fault: Fault | None = None) -> None:
-        draft.fail(fault)
-        self.was_cut = self.was_cut or fault is CUT_OFF
+        if fault:
+            draft.fail(fault)
+            self.was_cut = self.was_cut or fault is CUT_OFF
         if self.on_trial is None:
             self.builder.end(draft)
             self.builder.release()
@@ -261,10 +269,9 @@ class Context(Cursor):
         self.record()
         return self.on_trial
 
-    def forget_what_is_read(self) -> None:
+    def forget_overlong_trial(self) -> None:
         if self.on_trial and not self.thinking_until and is_past_a_limit(self.on_trial[-1]):
             self.stop_recording()  # It is an overlong call whatever follows, and no text of such a call is kept.
-        Cursor.forget_what_is_read(self)
 
     def end_trial(self) -> str:
         """Returns the text that was read on trial."""

@@ -1,19 +1,27 @@
 """Calls whose arguments are JSON: inside an envelope that also holds the name, or after a header that does."""
 
 import re
+from functools import cached_property
 
 from .._core.draft import Draft
 from .._faults import CUT_OFF, Fault
 from .._json.loading import load
+from .._json.scanner import Scanner
 from .._limits import NAME_SIZE
 from .cursor import Sink, Step, discard
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope, is_name
-from .markers import markers, spaced
+from .markers import Markers, markers, spaced
 
-START, WHOLE_ANSWER = Scope.START, Scope.WHOLE_ANSWER  # Several times quicker to read than an enum's members.
+ANYWHERE, START, WHOLE_ANSWER = (
+    Scope.ANYWHERE,
+    Scope.START,
+    Scope.WHOLE_ANSWER,
+)  # Several times quicker to read than an enum's members.
+_BRACE = re.compile(r"\}")
 _SCALAR = re.compile(r"[\w.+-]*")
-_plain_key = re.compile(r'\s*"(\w*)"\s*:\s*').match
-_plain_string = re.compile(r'"([\w.-]*)"').match
+_PLAIN_KEY = re.compile(r'\s*"(\w*)"\s*:\s*'), re.compile(r'\s*(?:"\w*"?)?')
+_PLAIN_STRING = re.compile(r'"([\w.-]*)"'), re.compile(r'"[\w.-]*')
+_plain_string = re.compile(r'"([\w.-]*)"\s*(?=,)').match
 _is_a_schema = re.compile(r'\{\s*"type"\s*:\s*"object"').match
 _SCHEMA_START = '{"type":"object","properties"'
 _LABELS = ("id", "type", "tool_call_id")  # Members that hold neither the name nor an argument.
@@ -32,17 +40,52 @@ class Envelopes(Form, frozen=True):
         return (self.closer,) if self.closer and not self.holds_many else ("}",)
 
     def read(self, cx: Context) -> Step[None]:
-        if (yield from cx.peek()) == "[":
+        if not (draft := self._take_plain(cx, cx.call_ends)) and (yield from cx.peek()) == "[":
             cx.at += 1
             yield from self._read_array(cx)
             return
-        while draft := (yield from self._read_one(cx)):
+        while draft := draft or (yield from self._read_one(cx)):
             if self.closer and not self.holds_many and (yield from cx.peek()) != "{":
                 yield from cx.close_call(draft)
                 return
             cx.finish(draft)
             if not (yield from self._finds_another(cx)):
                 return
+            draft = self._take_plain(cx, cx.call_ends)
+
+    @cached_property
+    def _plain_head(self) -> re.Pattern[str]:
+        keys = "|".join(map(re.escape, self.argument_keys))
+        head = rf'\s*\{{\s*"{self.name_key}"\s*:\s*"([\w.-]+)"\s*,\s*"(?:{keys})"\s*:\s*(?=\{{)'
+        return re.compile(head if self.name_key and self.scope is not WHOLE_ANSWER else "(?!)")
+
+    def take_whole(self, cx: Context) -> bool:
+        if not self.closer or self.holds_many or self.scope is not ANYWHERE:
+            return False
+        if draft := self._take_plain(cx, cx.row.boundaries.plus(self.closer), self._plain_end):
+            cx.finish(draft)
+        return draft is not None
+
+    def _take_plain(self, cx: Context, ends: Markers, ending: re.Pattern[str] = _BRACE) -> Draft | None:
+        """A shortcut for `_read_one`: an envelope that is all here, with just a name and then an object."""
+        text = cx.text
+        if not (head := self._plain_head.match(text, cx.at)):
+            return None
+        start = head.end()
+        marker = ends.search(text, start)
+        end = Scanner(1).advance(text, start + 1, marker.start() if marker else len(text))
+        if end < 0 or not (last := ending.match(text, end)):
+            return None
+        if self.scope is START and spaced((_SCHEMA_START,))[0].match(text, start):
+            return None
+        draft = cx.begin(cx.draft(head[1]))
+        draft.add(text[start:end])
+        cx.at = last.end()
+        return draft
+
+    @cached_property
+    def _plain_end(self) -> re.Pattern[str]:
+        return re.compile(rf"\}}\s*{re.escape(self.closer)}")
 
     def _finds_another(self, cx: Context) -> Step[bool]:
         separator = yield from cx.take(markers(",", ";"))
@@ -70,7 +113,7 @@ class Envelopes(Form, frozen=True):
             return
         marker = ","
         while marker in (",", ""):
-            if not (draft := (yield from self._read_one(cx))):
+            if not (draft := self._take_plain(cx, cx.call_ends) or (yield from self._read_one(cx))):
                 return
             cx.finish(draft)
             marker = yield from cx.take(cx.call_ends.plus(",", "]"))
@@ -89,7 +132,7 @@ class Envelopes(Form, frozen=True):
         """An envelope, up to its last brace. None if no other can follow: it was prose, or has been dealt with."""
         envelope = _Envelope(cx, self)
         draft = envelope.draft
-        is_object = (yield from cx.peek()) == "{"
+        is_object = cx.text.startswith("{", cx.at) or (yield from cx.peek()) == "{"
         is_whole = is_object and (yield from envelope.read())
         is_cut = not is_whole and cx.is_at_end(cx.call_ends)
         if not envelope.is_call:
@@ -133,32 +176,45 @@ class _Envelope:
         cx, following = self.cx, ","
         while following == ",":
             cx.at += 1
-            if plain := _plain_key(cx.text, cx.at):
+            if plain := (yield from cx.ahead(*_PLAIN_KEY)):
                 cx.at, key = plain.end(), plain[1]
             else:
                 key = yield from _read_string(cx)
                 if not (yield from cx.take(markers(":"))):
                     return False
-            if not (yield from self._read_member(key)):
+            if key and key == self.form.name_key and (name := _plain_string(cx.text, cx.at)):
+                cx.at = name.end()
+                self._take_name(name[1])
+            elif (yield from self._value_reader(key)):
+                following = yield from cx.peek()
+            else:
                 return False
-            following = yield from cx.peek()
         if following != "}":
             return False
         cx.at += 1
-        self._check_members()
+        if self.strangers or self.is_strict or self.is_definition:
+            self._check_members()
         return True
 
-    def _read_member(self, key: str) -> Step[bool]:
+    def _value_reader(self, key: str) -> Step[bool]:
         cx, form = self.cx, self.form
         if not (form.name_key or self.draft.name):
             self.draft.rename(key)
-        if key in form.argument_keys or not form.name_key:
-            return (yield from self._read_arguments(key))
-        if key == form.name_key and (name := _plain_string(cx.text, cx.at)):
-            cx.at = name.end()
-            return self._take_name(name[1])
+        if key not in form.argument_keys and form.name_key:
+            return self._read_other(key)
+        if self.has_arguments:
+            repeated = f'"{key}"' if form.name_key else "name"
+            self.draft.fail(Fault("malformed", f"The call has more than one {repeated}."))
+        if self.is_strict or not (self.is_call and cx.text.startswith("{", cx.at)):
+            return self._read_doubtful_arguments()
+        self.has_arguments = True
+        return cx.json(cx.call_ends, self.draft.add)
+
+    def _read_other(self, key: str) -> Step[bool]:
+        cx, form = self.cx, self.form
         if key == form.name_key and (yield from cx.peek()) == '"':
-            return self._take_name((yield from _read_string(cx)))
+            self._take_name((yield from _read_string(cx)))
+            return True
         if key not in _LABELS and key != form.name_key:
             if self.is_strict:
                 raise NotACall
@@ -167,21 +223,19 @@ class _Envelope:
                 self.strangers.add(key)
         return (yield from _read_value(cx, discard))
 
-    def _take_name(self, name: str) -> bool:
+    def _take_name(self, name: str) -> None:
         cx, draft = self.cx, self.draft
         if draft.name:
             draft.fail(Fault("malformed", f'The call has more than one "{self.form.name_key}".'))
         draft.rename(name)
         if self.is_strict and not (cx.may_be_tool(draft.name) or (not draft.name and cx.is_at_end())):
             raise NotACall
-        self._begin_if_call()
-        return True
-
-    def _read_arguments(self, key: str) -> Step[bool]:
-        cx = self.cx
         if self.has_arguments:
-            repeated = f'"{key}"' if self.form.name_key else "name"
-            self.draft.fail(Fault("malformed", f"The call has more than one {repeated}."))
+            self._begin_if_call()
+
+    def _read_doubtful_arguments(self) -> Step[bool]:
+        """They may be no object, or show that this is no call."""
+        cx = self.cx
         if self.is_strict and not (yield from cx.ahead(*spaced(("{", '"{')))) and (yield from cx.peek()):
             raise NotACall
         if not self.is_call and (yield from cx.ahead(*spaced((_SCHEMA_START,)))):
@@ -233,6 +287,9 @@ def _read_string(cx: Context) -> Step[str]:
     """A key or a name. `""` if it is none."""
     if (yield from cx.peek()) != '"':
         return ""
+    if plain := (yield from cx.ahead(*_PLAIN_STRING)):
+        cx.at = plain.end()
+        return plain[1]
     held = cx.draft()
     yield from cx.json(cx.call_ends, held.add)
     try:
@@ -278,9 +335,13 @@ class Headed(Form, frozen=True, kw_only=True):
     def inner_markers(self) -> tuple[str, ...]:
         return (self.header_end,)
 
+    @cached_property
+    def header_pattern(self) -> re.Pattern[str]:
+        return re.compile(self.header, re.DOTALL)
+
     def read(self, cx: Context) -> Step[None]:
         header, marker = yield from cx.word(cx.call_ends.plus(self.header_end, "{" if self.may_lack_header_end else ""))
-        found = re.fullmatch(self.header, header.strip(), re.DOTALL)
+        found = self.header_pattern.fullmatch(header.strip())
         parts = found.groupdict("") if found else {}
         draft = cx.begin(cx.draft(parts.get("name", "").strip(), parts.get("id", "").strip()))
         if marker != self.header_end:

@@ -26,6 +26,7 @@ _string_run = {mark: re.compile(rf"[^{mark}\\]*(?:{_ESCAPE}[^{mark}\\]*){{0,512}
 _SIMPLE_ESCAPES = dict(zip("\n\\'\"abfnrtv", ("", *"\\'\"\a\b\f\n\r\t\v"), strict=True))
 _LONGEST_ESCAPE = 104
 _LONGEST_WORD = 8192
+_FEW_MEMBERS = 32  # Less text than this is not worth a search for several.
 
 
 class Keywords:
@@ -49,26 +50,28 @@ class Keywords:
         cx, is_whole = self.cx, True
         while self.opened and is_whole:
             found = _token(cx.text, cx.at)
-            may_go_on = found and found[2] and found.end() == len(cx.text) and len(found[0]) < _LONGEST_WORD
-            if not found or may_go_on:
+            if not found or (
+                found.end() == len(cx.text) and found[2] and len(found[0]) < _LONGEST_WORD
+            ):  # It may go on.
                 self._flush()
                 cx.at = cx.at if found and not cx.ended else len(cx.text)
                 if cx.ended:
                     return False
                 yield
-            elif not self._take_plain_members(found.end(1)):
+            elif len(self.opened) == 1 or len(cx.text) < _FEW_MEMBERS or not self._take_plain_members(found.end(1)):
                 cx.at = found.end()
-                if found[6] in ("'", '"', "<"):
-                    is_whole = yield from self._read_more(found[6])
+                _, word, equals, _, string, mark = found.groups()
+                if mark in ("'", '"', "<"):
+                    is_whole = yield from self._read_more(mark)
                 else:
-                    self._write_token(found[2], found[3], found[5], found[6])
+                    self._write_token(word, equals, string, mark)
         self._flush()
         return is_whole
 
     def _take_plain_members(self, at: int) -> bool:
         """A shortcut: a container's members that need no more than their quotes changed, in one step."""
         cx, opened = self.cx, self.opened
-        if not (1 < len(opened) <= cx.limits.depth - _PLAIN_DEPTH and opened[-1] != "(" and self.last in "{[,:"):
+        if not (len(opened) <= cx.limits.depth - _PLAIN_DEPTH and opened[-1] != "(" and self.last in "{[,:"):
             return False
         if not (run := re.compile(_PLAIN_MEMBERS).match(cx.text, at)):  # Compiled on first use, and then cached.
             return False
@@ -138,7 +141,8 @@ class Keywords:
         self.comma, self.last = "", token
 
     def _flush(self) -> None:
-        self.draft.add_value("".join(self.written))
+        if text := "".join(self.written):
+            self.draft.add(text)
         self.written.clear()
 
 

@@ -11,27 +11,33 @@ class Markers:
         self.search, self.match = either.search, either.match
         self.beginnings = {text[:size] for text in texts for size in range(1, len(text))}
         self.longest = max(map(len, texts), default=0)
-        self._find_first = re.compile("|".join(sorted({re.escape(text[0]) for text in texts})) or "(?!)").search
+        firsts = "".join(sorted({re.escape(text[0]) for text in texts}))
+        self._find_first = re.compile(f"[{firsts}]" if texts else "(?!)").search
+        self.is_clear_of = re.compile(f"[^{firsts}]+" if texts else "(?s).+").fullmatch  # No marker starts in a text.
         # Where one marker stands inside another, a whole one may yet prove to be part of the longer.
         self._nests = any(inner in outer[:-1] for inner in texts for outer in texts)
         self._supersets: dict[tuple[str, ...], Markers] = {}
 
     def plus(self, *texts: str) -> "Markers":
-        if texts not in self._supersets:
-            self._supersets[texts] = markers(*self.texts, *texts)
-        return self._supersets[texts]
+        try:
+            return self._supersets[texts]
+        except KeyError:
+            return self._supersets.setdefault(texts, markers(*self.texts, *texts))
 
     def locate(self, text: str, at: int, is_all: bool) -> tuple[int, str]:
         """Where the first marker starts, and which it is. With none, where the text that can be no marker ends."""
-        found = self.search(text, at)
+        search = self.search
+        found = search(text, at)
         if found and not self._nests:
             return found.start(), found[0]
-        end = len(text) if is_all else self._unfinished_at(text, at)
+        end = len(text) if is_all or at == len(text) else self._unfinished_at(text, at)
         return (found.start(), found[0]) if found and found.start() < end else (end, "")
 
     def _unfinished_at(self, text: str, at: int) -> int:
-        at = max(at, len(text) - self.longest)
-        while found := self._find_first(text, at):
+        if len(text) - at > self.longest:
+            at = len(text) - self.longest
+        find_first = self._find_first
+        while found := find_first(text, at):
             if text[found.start() :] in self.beginnings:
                 return found.start()
             at = found.end()

@@ -9,6 +9,7 @@ from .reasoning import read_reasoning
 
 # What follows a reasoning tag that a sentence names, and the beginnings of that.
 _NAMED_TAG = re.compile(r"""["',.)]| (?:tag|token|block|marker|section|and|or)s?\W"""), re.compile(r"(?: [a-z]*)?")
+OUTSIDE_CODE = Scope.OUTSIDE_CODE
 _is_in_word = re.compile(r"[\w.]\w").match
 
 
@@ -18,8 +19,10 @@ def read_prose(cx: Context) -> Step[None]:
         yield from _resume_reasoning(cx)
     yield from _read_start(cx)
     while marker := (yield from cx.until(row.in_prose, cx.say)):
-        if marker in row.by_opener:
-            form = yield from cx.choose(row.by_opener[marker])
+        if forms := row.by_opener.get(marker):
+            if forms[0].take_whole(cx):
+                continue
+            form = yield from cx.choose(forms)
             if form and not _is_quoted(cx, form):
                 yield from cx.read(form)
             else:
@@ -56,7 +59,7 @@ def _read_stop(cx: Context, marker: str) -> Step[None]:
 
 
 def _is_quoted(cx: Context, form: Form) -> bool:
-    if form.scope is not Scope.OUTSIDE_CODE:
+    if form.scope is not OUTSIDE_CODE:
         return False
     return cx.answer.is_in_code or bool(
         cx.answer.last_character and _is_in_word(cx.answer.last_character + form.opener)

@@ -8,13 +8,14 @@ from .._quirks import Quirk
 from .answer import Trimmer
 from .cursor import Sink, Step, discard
 from .custom import Syntax, row_of
-from .grammar import Context, Row
+from .grammar import Context, Form, Row
 from .markers import markers
 from .prose import read_prose
 from .reasoning import read_field
 
 # Text is read in slices of this size, which bounds every look ahead.
 _SLICE_SIZE = 2048
+_FIRST_LOOK = 256  # Where forms finish in several characters, learning the form early leaves one to look for.
 
 
 class TextReader:
@@ -36,57 +37,68 @@ class TextReader:
         cx.thinking_until = _open_reasoning(row, prompt) if prompt else ""
         self._context = cx
         self._steps = (row.read_turn or read_prose)(cx)
-        self._last_characters, self._find_finisher = _finishers(row.finishers)
+        self._form: Form | None = None  # The one whose finishers are watched for. With None, they are the row's.
+        self._last, self._lasts, self._find_finisher, self._overlap = _watching(row.finishers)
         self._waiting: list[str] = []
-        self._room = _SLICE_SIZE
-        self._tail = ""  # The latest text, with enough before it to hold the start of a finisher.
-        self._overlap = max(map(len, row.finishers), default=1)
+        self._room = _SLICE_SIZE if self._last else _FIRST_LOOK
+        self._tail_size = 0  # Of the text that was read and still heads `_waiting`, since a finisher may start in it.
+        self._checked = 0  # How much of `_waiting` is known to finish no call.
 
     def feed(self, piece: str) -> None:
         """Read a piece of bare text."""
-        _feed(self._context, self._steps, piece)
+        cx = self._context
+        if cx.passing and not cx.text:  # A shortcut past the readers, for text that they would only pass on.
+            is_plain, sink = cx.passing
+            if is_plain(piece):
+                sink(piece)
+                return
+        _feed(cx, self._steps, piece)
 
     def feed_content(self, piece: str) -> None:
         """Read a piece of a wire's visible text."""
         self._context.is_bare = False
-        _feed(self._context, self._steps, piece)
+        self.feed(piece)
 
     def feed_lazily(self, piece: str) -> None:
         """A shortcut for `feed`, for those who see only calls: text just piles up until a piece could finish one."""
         self._waiting.append(piece)
         self._room -= len(piece)
-        first, second, third = self._last_characters
-        if self._room < 0 or ((first in piece or second in piece or third in piece) and self._may_finish()):
+        if self._room < 0 or (self._last in piece and self._may_finish(piece)):
             self.catch_up()
 
-    def _may_finish(self) -> bool:
-        cx, recent, self._waiting = self._context, "".join(self._waiting), []
-        cx.text += recent
-        self._tail = tail = self._tail[-self._overlap :] + recent
-        if cx.in_string:  # A brace inside a string closes nothing.
-            unescaped = recent.replace("\\\\", "").replace('\\"', "")
+    def _may_finish(self, piece: str) -> bool:
+        if not self._last and self._lasts.isdisjoint(piece):
+            return False
+        text, checked = "".join(self._waiting), self._checked
+        self._waiting = [text]
+        if self._context.in_string:  # A brace inside a string closes nothing.
+            unescaped = text[checked:].replace("\\\\", "").replace('\\"', "")
             if '"' not in unescaped:
-                if unescaped.endswith("\\"):
-                    cx.text, self._waiting = cx.text[:-1], ["\\"]
+                self._checked = len(text) - (unescaped[-1:] == "\\")
                 return False
-            cx.in_string = False
-        return self._find_finisher(tail) is not None
+            self._context.in_string = False
+        self._checked, find = len(text), self._find_finisher
+        return find(text, checked - self._overlap) is not None
 
     def catch_up(self) -> None:
         """Read what has piled up."""
-        cx = self._context
-        text, self._waiting, self._room = "".join(self._waiting), [], _SLICE_SIZE
-        self._tail = (self._tail + text)[-self._overlap :]
-        _feed(cx, self._steps, text)
+        cx, text = self._context, "".join(self._waiting)
+        unread, tail = text[self._tail_size :], text[-self._overlap :]
+        self._waiting, self._room = [tail], _SLICE_SIZE
+        self._tail_size = self._checked = len(tail)
+        _feed(cx, self._steps, unread)
         if cx.is_deciding:
             self._room = 0
         form = cx.form if cx.on_trial is None else None
-        self._last_characters, self._find_finisher = _finishers((form and form.finishers) or cx.row.finishers)
+        if form is not self._form:
+            self._form, finishers = form, (form and form.finishers) or cx.row.finishers
+            self._last, self._lasts, self._find_finisher, _ = _watching(finishers)
 
     def close(self, is_whole: bool) -> bool:
         """Returns whether the text ended outside of any call or reasoning."""
         cx = self._context
-        self.catch_up()
+        if self._room != _SLICE_SIZE:
+            self.catch_up()
         cx.is_whole = is_whole
         _read_to_end(cx, self._steps)
         if self._trimmer:
@@ -97,13 +109,19 @@ class TextReader:
 
 
 def _feed(cx: Context, steps: Step[None], text: str) -> None:
-    for at in range(0, len(text) or 1, _SLICE_SIZE):
-        cx.text += text[at : at + _SLICE_SIZE]
-        next(steps, None)
-        cx.forget_what_is_read()
-        if cx.backlog:
-            backlog, cx.backlog, cx.ended = cx.backlog, "", False
-            _feed(cx, steps, backlog)
+    if len(text) > _SLICE_SIZE:
+        for at in range(0, len(text), _SLICE_SIZE):
+            _feed(cx, steps, text[at : at + _SLICE_SIZE])
+        return
+    cx.text += text
+    cx.passing = None
+    next(steps, None)
+    if cx.on_trial:
+        cx.forget_overlong_trial()
+    cx.forget_what_is_read()
+    if cx.backlog:
+        backlog, cx.backlog, cx.ended = cx.backlog, "", False
+        _feed(cx, steps, backlog)
 
 
 def _read_to_end(cx: Context, steps: Step[None]) -> None:
@@ -131,9 +149,13 @@ def _think_once(builder: Builder, text: str) -> None:
 
 
 @lru_cache(256)
-def _finishers(texts: tuple[str, ...]) -> tuple[list[str], Callable[[str], object]]:
-    """The three characters, at most, in which they end, and a search for them. `in` is the quickest test of a piece."""
-    return [*sorted({text[-1] for text in texts}), "\0", "\0", "\0"][:3], markers(*texts).search
+def _watching(finishers: tuple[str, ...]) -> tuple[str, frozenset[str], Callable[[str, int], object], int]:
+    """The one character in which they end, all such, a search for them, and how much of one can precede its end.
+
+    `in` is the quickest test of a piece. Where there are several characters, the first result is `""`, which passes it.
+    """
+    wanted, lasts = markers(*finishers), frozenset(text[-1] for text in finishers)
+    return min(lasts) if len(lasts) == 1 else "", lasts, wanted.search, max(wanted.longest - 1, 1)
 
 
 def _open_reasoning(row: Row, prompt: str) -> str:

@@ -69,18 +69,15 @@ class Tags(Form, frozen=True, kw_only=True):
         """What no key holds."""
         return markers("<", self.opener, self.closer, *(text for text in self.inner_markers if text != ">"))
 
-    def attributes(self, head: str) -> dict[str, str]:
-        pairs = _find_attributes(head) if self.has_attributes else ()
-        if self.has_entities:
-            return {key: value.replace("&quot;", '"').replace("&amp;", "&") for key, value in pairs}
-        return dict(pairs)
-
-    def name_in(self, head: str) -> str | None:
-        """The name of the call or the argument that has this head."""
+    def read_head(self, head: str) -> tuple[str | None, str | None]:
+        """The name of the call or the argument that has this head, and what the head says of its type."""
         if not self.has_attributes:
-            return head.strip()
-        attributes = self.attributes(head)
-        return attributes.get("name", attributes.get("tool", attributes.get("key")))
+            return head.strip(), None
+        given = dict(_find_attributes(head))
+        name = given["name"] if "name" in given else given.get("tool", given.get("key"))
+        if name and self.has_entities:
+            name = name.replace("&quot;", '"').replace("&amp;", "&")
+        return name, given.get("string", given.get("type"))
 
     def read(self, cx: Context) -> Step[None]:
         if not self.function:
@@ -119,7 +116,7 @@ class _Call:
         """Returns the draft once its arguments are whole; None if it has been dealt with."""
         cx, tags = self.cx, self.tags
         head, marker = yield from cx.word(cx.call_ends.plus(tags.head_end, tags.argument, tags.end))
-        name = tags.name_in(head) or ""
+        name = tags.read_head(head)[0] or ""
         draft = self.draft = cx.begin(cx.draft("" if _is_no_name(name) else name))
         self.tool = cx.tool(name)
         if marker != tags.head_end:
@@ -149,7 +146,7 @@ class _Call:
         """From after its opener. Returns the tag that follows it, or `""` if it is cut or broken."""
         cx, tags, draft = self.cx, self.tags, self.draft
         head, marker = yield from cx.word(cx.call_ends.plus(tags.argument_head_end, tags.end))
-        key = tags.name_in(head)
+        key, stated_type = tags.read_head(head)
         if marker != tags.argument_head_end or key is None:
             cx.give_back(marker)
             return ""
@@ -158,7 +155,7 @@ class _Call:
         has_opener = not tags.value or (yield from cx.take(markers(tags.value)))
         draft.add(f"{', ' if self.given else '{'}{quote(key)}: ")
         self.given.add("" if draft.fault else key)  # Past the limit, no more is kept.
-        writer = ValueWriter(cx, draft, self._types(key, head))
+        writer = ValueWriter(cx, draft, self._types(key, stated_type))
         if not has_opener:
             marker = yield from self._read_unopened_value(writer)
         elif tags.has_cdata and (yield from self._starts_cdata()):
@@ -172,9 +169,8 @@ class _Call:
     def _is_declared(self, key: str) -> bool:
         return self.tool is not None and key in self.tool.properties
 
-    def _types(self, key: str, head: str) -> frozenset[str]:
-        attributes = self.tags.attributes(head)
-        if stated := attributes.get("string", attributes.get("type")):
+    def _types(self, key: str, stated: str | None) -> frozenset[str]:
+        if stated:
             return TEXT if stated in ("true", "string") else STATED_JSON
         return self.tool.types_of(key) if self.tool else frozenset()
 
@@ -280,12 +276,12 @@ class _Call:
         """Whether the head of a call follows the opener that was just read."""
         tags = self.tags
         head, marker = yield from self.cx.word_ahead(tags.successors.plus(tags.head_end, tags.argument_end))
-        name = tags.name_in(head.strip().removeprefix(tags.function))
+        name, _ = tags.read_head(head.strip().removeprefix(tags.function))
         return marker == (tags.head_end or tags.argument) and bool(name and re.fullmatch(r"[\w.-]+", name))
 
     def _note_swallowed(self) -> Step[None]:
         tags = self.tags
         head, marker = yield from self.cx.word_ahead(tags.in_head)
-        key = tags.name_in(head)
+        key, _ = tags.read_head(head)
         if marker == tags.argument_head_end and key and self._is_declared(key):
             self.swallowed.add(key)

@@ -108,7 +108,7 @@ class Toolset:
         self, namespace: str | None, name: str, kind: Kind, arguments: dict[str, Any], size: int
     ) -> dict[str, Any] | Fault:
         """The arguments to call the tool with, or why there are none. They are a new dict only if they were retyped."""
-        tool = self.find(namespace, name)
+        tool = self._tools.get((namespace, name)) or self.find(namespace, name)
         if tool is None or tool.kind != kind:
             known = printable(shorten(", ".join(tool.name for tool in self.tools if tool.kind == kind), 200))
             missing = quoted(qualified(namespace, name))

@@ -1,9 +1,7 @@
 """The table of wires, and which of them a chunk is of."""
 
-from typing import Any
-
 from .._record import WireName
-from .._shapes import fields
+from .._shapes import Fields
 from .anthropic.reader import Anthropic
 from .base import Wire as Wire
 from .bedrock.reader import Bedrock
@@ -14,7 +12,6 @@ from .interactions.reader import Interactions
 from .ollama.reader import Ollama
 from .realtime.reader import Realtime
 from .responses.reader import Responses
-from .strangers import refuse_strangers
 
 # In the order in which they are asked to recognise an event.
 WIRES: dict[WireName, type[Wire]] = {
@@ -30,11 +27,9 @@ WIRES: dict[WireName, type[Wire]] = {
 }
 
 
-def wire_of(chunk: Any, only: WireName | None = None) -> WireName | None:
-    """None if the chunk does not tell, or is not of the wire `only`. An API that we do not read is a `StreamError`."""
-    event = fields(chunk)
+def wire_of(event: Fields, only: WireName | None = None) -> WireName | None:
+    """None if the event does not tell, or is not of the wire `only`."""
     for name, wire in WIRES.items():
         if only in (None, name) and wire.recognises(event):
             return name
-    refuse_strangers(chunk)
     return None

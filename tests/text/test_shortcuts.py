@@ -2,10 +2,12 @@
 
 import pytest
 
+import streamcalls
 from streamcalls._text import SYNTAXES as TABLE
-from streamcalls._text import TextReader, gemma_calls, literals, nested_calls
+from streamcalls._text import TextReader, gemma_calls, json_calls, literals, nested_calls
+from streamcalls._text.cursor import Cursor
 
-from ..support.reading import declare, essence, iterated, release_points
+from ..support.reading import declare, essence, iterated, pushed, release_points
 from ..support.syntaxes import SYNTAXES, WRITERS, tools_for
 from ..support.wires import cut
 
@@ -46,5 +48,38 @@ def test_plain_members_read_as_they_would_token_by_token(syntax, reader, monkeyp
     assert reading() == quick
 
 
-def test_no_syntax_finishes_calls_with_more_characters_than_a_lazy_feed_looks_for():
-    assert max(len({text[-1] for text in row.finishers}) for row in TABLE.values()) == 3
+def with_one_slip(text):
+    """The text, and copies with one character lost or a blank, a brace or a member added."""
+    slips = [(0, " "), (0, "}"), (0, ', "x": 1'), (1, "")]
+    return [text, *(text[:at] + new + text[at + lost :] for at in range(len(text)) for lost, new in slips)]
+
+
+@pytest.mark.parametrize("syntax", [name for name, row in TABLE.items() if type(row.forms[0]) is json_calls.Envelopes])
+def test_plain_envelopes_read_as_they_would_member_by_member(syntax, monkeypatch):
+    schema = {"type": "object", "properties": {}}  # A definition, where a call has no opener.
+    texts = [*with_one_slip(WRITERS[syntax]([("f", {"a": {"b": "}"}}), ("f", {})])), WRITERS[syntax]([("f", schema)])]
+    texts += [WRITERS[syntax]([("f", {"a": marker})]) for marker in (*TABLE[syntax].call_closers, *TABLE[syntax].stops)]
+
+    def reading():
+        turns = (iterated([text], declare("f"), syntax=syntax)[1] for text in texts)
+        return [(essence(turn), [call.raw for call in turn.calls]) for turn in turns]
+
+    quick = reading()
+    monkeypatch.setattr(json_calls.Envelopes, "_take_plain", lambda *_: None)
+    assert reading() == quick
+
+
+@pytest.mark.parametrize("syntax", SYNTAXES)
+@pytest.mark.parametrize("size", [1, 5])
+def test_text_that_passes_the_readers_by_gives_the_same_live_events(syntax, size, monkeypatch):
+    calls = [("f", {"s": 'some "words" <and> {marks}\\ ' * 3, "n": [1, 2]}), ("g", {})]
+    texts = [f"{lead}{WRITERS[syntax](calls)}" for lead in ("", "<think>Hm, `a`.</think> Well, then:\n")]
+
+    def reading():
+        events = [pushed(cut(text, size), tools_for(calls), streamcalls.LiveParser, syntax=syntax)[0] for text in texts]
+        made_ids = (streamcalls.CallStarted, streamcalls.ToolCall, streamcalls.InvalidCall)
+        return [[event.name if isinstance(event, made_ids) else event for event in some] for some in events]
+
+    quick = reading()
+    monkeypatch.setattr(Cursor, "passing", property(lambda _: None, lambda *_: None), raising=False)
+    assert reading() == quick

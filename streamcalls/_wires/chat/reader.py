@@ -97,7 +97,7 @@ class ChatReader(Wire):
 
     def read_id(self, given: Any) -> None:
         """Read a chunk's id, where that is not the steady one."""
-        id = string(given)
+        id = given if type(given) is str else string(given)
         if not id:
             return
         if self.steady_id is not None:
@@ -169,7 +169,7 @@ class ChatReader(Wire):
         return False
 
     def _read_delta(self, delta: Fields, is_whole: bool) -> bool:
-        if not delta:
+        if not any(delta.values()) and _TELL_WHEN_EMPTY.isdisjoint(delta):
             return False
         if delta.get("index") is not None and "index" in self.unseen:  # It numbers the messages of hosted tools.
             self.unseen -= {"index"}
@@ -178,8 +178,8 @@ class ChatReader(Wire):
             self._read_hosted_result(string(delta["tool_call_id"]))
             return True
         has_content = False
-        for key, value in delta.items():
-            if value is not None and key in EXTRA_KEYS:  # SDK objects have a null for each field that did not come.
+        for key in EXTRA_KEYS.intersection(delta):
+            if delta[key] is not None:  # SDK objects have a null for each field that did not come.
                 has_content = self._read_extras(delta)
                 break
         if content := delta.get("content"):
@@ -214,7 +214,7 @@ class ChatReader(Wire):
 
     def _read_calls(self, delta: Fields, is_whole: bool) -> bool:
         """Returns whether there were any calls, or a refusal of them."""
-        if refusal := string(delta.get("refusal")):
+        if refusal := delta.get("refusal") and string(delta["refusal"]):
             self.builder.refuse(refusal)
         if tool_calls := delta.get("tool_calls"):
             self.expected = CALLS

@@ -93,27 +93,27 @@ class Chat(ChatReader):
         key, text = self.expected, None
         try:
             top = chunk.__dict__  # Its keys are quicker than a model's attributes.
-            id, (choice,) = top["id"], top["choices"]
-            own = choice.__dict__
-            delta = own["delta"]
-            said, extra = delta.__dict__, delta.__pydantic_extra__
-            if (
-                top["usage"] is not None
-                or own["index"] != self.choice
-                or own["finish_reason"]
-                or said["refusal"]
-                or ("audio" in said and said["audio"])
-                or (extra and not self._has_only(key, extra))
-            ):
-                pass
-            elif key is not CALLS:
-                if not (said["tool_calls"] or said["function_call"]):
-                    text = (said["content"] if key == "content" else not said["content"] and extra[key]) or None
-            elif not said["content"]:
-                (call,) = said["tool_calls"]
-                entry = call.__dict__
-                function = entry["function"].__dict__
-                text = None if call.__pydantic_extra__ else function["arguments"]
+            if key is not None and top["usage"] is None:
+                id, (choice,) = top["id"], top["choices"]
+                own = choice.__dict__
+                delta = own["delta"]
+                said, extra = delta.__dict__, delta.__pydantic_extra__
+                if (
+                    own["index"] != self.choice
+                    or own["finish_reason"]
+                    or said["refusal"]
+                    or said.get("audio")
+                    or (extra and not self._has_only(key, extra))
+                ):
+                    pass
+                elif key is not CALLS:
+                    if not (said["tool_calls"] or said["function_call"]):
+                        text = (said["content"] if key == "content" else not said["content"] and extra[key]) or None
+                elif not said["content"]:
+                    (call,) = said["tool_calls"]
+                    entry = call.__dict__
+                    function = entry["function"].__dict__
+                    text = None if call.__pydantic_extra__ else function["arguments"]
         except _NO_MATCH:
             pass
         if type(text) is not str:

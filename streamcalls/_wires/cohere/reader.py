@@ -39,15 +39,18 @@ class Cohere(Wire):
     def read(self, event: Fields) -> None:
         kind = event.get("type")
         delta = fields(event.get("delta"))
-        message = fields(delta.get("message"))
+        message = delta.get("message")
+        if type(message) is not dict:
+            message = fields(message)
         if kind == "tool-call-delta":
             index = event.get("index")
             index = index if type(index) is int else None
             if index not in self.drafts:
                 self.builder.note(Quirk.START_MISSING)
                 self.drafts[index] = self._begin({}, index)
-            function = fields(fields(message.get("tool_calls")).get("function"))
-            self.builder.add(self.drafts[index], function.get("arguments"))
+            call = message.get("tool_calls")
+            function = (call if type(call) is dict else fields(call)).get("function")
+            self.builder.add(self.drafts[index], fields(function).get("arguments"))
         elif kind in ("content-delta", "content-start", "tool-plan-delta"):
             self._read_prose(message)
         else:

@@ -13,21 +13,20 @@ NO_VALUE: Any = object()
 _ENTRY_SIZE = 16  # What a value that is set aside costs beside its text.
 _BAD_PATH = Fault("malformed", "The streamed arguments do not add up to one JSON object.")
 _STEP = r"""\.([^.\[]++)|\[([0-9]{1,9})\]|\[('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")\]"""
-_is_path = re.compile(rf"\$(?:{_STEP})+").fullmatch
-_find_steps = re.compile(_STEP).findall
+_find_steps = re.compile(rf"{_STEP}|((?s:.+))").findall  # The last group is whatever is no step.
 
 
 def _parse_path(text: str) -> Path:
     """Empty if the text is no path to a member of the arguments."""
-    if not _is_path(text):
-        return ()
-    try:
-        steps = tuple(
-            [key or (int(index) if index else _unquote(quoted)) for key, index, quoted in _find_steps(text, 1)]
-        )
-    except ValueError:
-        return ()
-    return steps if type(steps[0]) is str else ()
+    steps: list[str | int] = []
+    for key, index, quoted, stray in _find_steps(text, 1):
+        if stray:
+            return ()
+        try:
+            steps.append(key or (int(index) if index else _unquote(quoted)))
+        except ValueError:
+            return ()
+    return tuple(steps) if steps and text[0] == "$" and type(steps[0]) is str else ()
 
 
 def _unquote(quoted: str) -> str:
@@ -80,11 +79,12 @@ class PathWriter:
             draft.budget.spend(size + _ENTRY_SIZE)
             self.room -= size
             draft.fail(too_long(draft.limit) if self.room < 0 else None)
-        else:
+        elif type(value) is str:
             self.open_string = address if continues else None
-            draft.add(
-                lead + (quote(value)[:-1] if continues else repr(value) if type(value) in (int, float) else dump(value))
-            )
+            draft.add(lead + (quote(value)[:-1] if continues else quote(value)))
+        else:
+            self.open_string = None
+            draft.add(lead + (repr(value) if type(value) in (int, float) else dump(value)))
 
     def end(self) -> None:
         draft = self.draft

@@ -40,8 +40,11 @@ def kind_of(item: Fields) -> Kind | None:
 
 
 def ids_of(data: Fields, event: Fields) -> tuple[str, ...]:
-    given = data.get("id"), data.get("call_id"), event.get("item_id")
-    return tuple([id for id in given if id and isinstance(id, str)])
+    ids: tuple[str, ...] = ()
+    for id in (data.get("id"), data.get("call_id"), event.get("item_id")):
+        if id and isinstance(id, str):
+            ids += (id,)
+    return ids
 
 
 class Items:
@@ -59,9 +62,9 @@ class Items:
 
     def name(self, item: Item, ids: tuple[str, ...]) -> None:
         item.ids = ids
+        self.builder.hold("".join(ids))
         for id in ids:
-            if id not in self.by_id:
-                self.by_id[self.builder.hold(id)] = item
+            self.by_id.setdefault(id, item)
 
     def find(self, index: Any, id: Any) -> Item | None:
         """Some servers change an item's id on every event, and others send no index or a wrong one."""
@@ -79,7 +82,7 @@ class Items:
             self.builder.note(Quirk.ITEM_ID_CHANGED)
         return item
 
-    def match(self, output: list[dict[str, Any]]) -> list[Item | None]:
+    def match(self, output: list[Fields]) -> list[Item | None]:
         """The streamed item that each entry of a final output repeats: by id, else by its call, else by its place."""
         matches: list[Item | None] = []
         unclaimed = dict.fromkeys(self.all[self._summed_up :])

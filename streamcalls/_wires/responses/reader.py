@@ -1,6 +1,6 @@
 """Responses' events and whole responses into the builder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._core.builder import Builder
@@ -59,9 +59,10 @@ class Responses(Wire):
         if type(kind) is not str:
             kind = string(kind)
         if kind in _ARGUMENT_DELTAS:
-            item = self.items.find(event.get("output_index"), event.get("item_id"))
-            if item is None or item.type in _PROSE_ITEMS:  # A later event may bring its name.
-                item = self._add_unannounced({"type": _ARGUMENT_DELTAS[kind]}, event)
+            index = event.get("output_index")
+            item = self.items.by_index.get(index) if type(index) is int else None
+            if not (item and item.draft and event.get("item_id") in item.ids):
+                item = self._find_call(_ARGUMENT_DELTAS[kind], event)
             if item.draft:
                 self.builder.add(item.draft, event.get("delta"))
         elif part := self.prose_deltas.get(kind):
@@ -79,6 +80,11 @@ class Responses(Wire):
         for item in self.items.all:
             if not item.is_done and item.draft is None:
                 self._finish(item, item.part.data, is_cut=True)
+
+    def _find_call(self, type: str, event: Fields) -> Item:
+        """For a fragment whose index and id do not both point to one call. A later event may bring its name."""
+        item = self.items.find(event.get("output_index"), event.get("item_id"))
+        return item if item and item.type not in _PROSE_ITEMS else self._add_unannounced({"type": type}, event)
 
     def _read_boundary(self, kind: str, event: Fields) -> None:
         if kind in _ARGUMENTS_DONE:
@@ -114,14 +120,14 @@ class Responses(Wire):
         item = item or self._add_unannounced({"type": type, "name": event.get("name")}, event)
         self.line.open.pop(item, None)
         self._restate(item, event)
-        for settled in self.line.settled():
+        for settled in self.line.settled() if self.line.in_doubt else ():
             if settled.is_done and settled.draft:
                 self.builder.end(settled.draft)
 
     def _read_added(self, data: dict[str, Any], event: Fields) -> None:
         """An item may be announced twice, or after its first argument text."""
-        ids = ids_of(data, event)
         item = self.items.by_index.get(label(event.get("output_index")))
+        ids = ids_of(data, event) if item else ()
         is_known = item and item.type == data.get("type") and not item.is_done and not set(ids).isdisjoint(item.ids)
         if not (item and is_known) or (item.draft and item.draft.name and not item.draft.is_blank()):
             self._add(data, event)
@@ -143,7 +149,8 @@ class Responses(Wire):
             draft = self._begin(data, kind, string(data.get("name")), index)
             item = Item(type, ids_of(data, event), draft.part, draft)
             self.line.open[item] = None
-            self._restate(item, data)
+            if kind == "custom" or data.get("arguments") != "":
+                self._restate(item, data)
         else:  # Only a message can go back unfinished. Other items' encrypted content may be partial.
             part = self.builder.open(_PROSE_ITEMS.get(type, ProviderPart), data, is_replayed=type == "message")
             item = Item(type, ids_of(data, event), part)
@@ -153,8 +160,8 @@ class Responses(Wire):
         return item
 
     def _begin(self, data: dict[str, Any], kind: Kind, name: str, index: Any = None) -> Draft:
-        id = string(data.get("call_id")) or string(data.get("id"))
-        draft = self.builder.draft(id, name, kind, index=index, namespace=string(data.get("namespace")) or None)
+        id, namespace = string(data.get("call_id")) or string(data.get("id")), data.get("namespace")
+        draft = self.builder.draft(id, name, kind, index, namespace=(namespace and string(namespace)) or None)
         return self.begin(draft, data if kind == "builtin" else _without_arguments(data))
 
     def _update_call(self, draft: Draft, data: Fields) -> None:
@@ -171,7 +178,8 @@ class Responses(Wire):
         text, name = source.get("arguments" if draft.kind == "function" else "input"), source.get("name", "")
         if type(text) is not str or type(name) is not str:
             text, name = self.builder.as_text(text), string(name)
-        self.builder.restate(draft, text, name)
+        if text or name != draft.name:
+            self.builder.restate(draft, text, name)
         return bool(text)
 
     def _finish(self, item: Item, data: dict[str, Any], is_cut: bool = False) -> None:
@@ -249,7 +257,7 @@ class Responses(Wire):
         builder = self.builder
         status = response["status"] if response.get("status") in _CUT_SHORT else status
         builder.identify_response("" if builder.id else string(response.get("id")), string(response.get("model")))
-        self._read_output([copy_of(data) for data in entries(response.get("output"))], status)
+        self._read_output(entries(response.get("output")), status)
         usage = fields(response.get("usage"))
         read, written = count(usage.get("input_tokens")), count(usage.get("output_tokens"))
         details = usage.get("input_tokens_details"), usage.get("output_tokens_details")
@@ -267,13 +275,18 @@ class Responses(Wire):
             raise server_error("the response failed")
         builder.conclude()
 
-    def _read_output(self, output: list[dict[str, Any]], status: str) -> None:
-        for data, match in zip(output, self.items.match(output), strict=True):
-            if match is None and self.has_events and kind_of(data):
+    def _read_output(self, given: Sequence[Any], status: str) -> None:
+        output = [*map(fields, given)]
+        for source, own, item in zip(given, output, self.items.match(output), strict=True):
+            if item and item.is_done and item.draft and item.draft.kind != "builtin":  # Nothing of it is kept.
+                self._finish_call(item, item.draft, dict(own), was_done=True, is_cut=own.get("status") == "incomplete")
+                continue
+            data = copy_of(source)
+            if item is None and self.has_events and kind_of(data):
                 self.builder.note(Quirk.START_MISSING)
-            item = match or self._add(data, {})
+            item = item or self._add(data, {})
             # A response that was cut also lists the call that it was in the middle of.
-            is_open = data.get("status") == "in_progress" or (data is output[-1] and data.get("status") != "completed")
+            is_open = data.get("status") == "in_progress" or (own is output[-1] and data.get("status") != "completed")
             is_cut = is_open and not item.is_done and status not in ("completed", "")
             self._finish(item, data, is_cut and kind_of(data) is not None)
         self.items.sum_up()
@@ -300,6 +313,7 @@ def _contradicts(final: Fields, earlier: Fields) -> bool:
 def _without_arguments(data: dict[str, Any]) -> dict[str, Any]:
     """The call itself has them. `parsed_arguments` is added by the SDK's `.stream()` helper."""
     rest = data.copy()
-    for key in ("arguments", "input", "parsed_arguments"):
-        rest.pop(key, None)
+    rest.pop("arguments", None)
+    rest.pop("input", None)
+    rest.pop("parsed_arguments", None)
     return rest
