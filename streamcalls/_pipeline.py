@@ -187,7 +187,7 @@ class BaseParser(Generic[_Output]):
 
     def _new_framer(self, first_byte: int) -> Framer:
         framer = framer_for(first_byte, self._read_event, self._builder.limits.event_size)
-        framer.on_done = self._end_input
+        framer.on_done, framer.note = self._end_input, self._builder.note
         return framer
 
     def _feed_as_bytes(self, piece: str | bytearray | memoryview) -> None:
@@ -220,14 +220,14 @@ class BaseParser(Generic[_Output]):
             if event.startswith(b"[DONE]"):
                 self._end_input()
                 return
-            event = decode_message(event, limit)
+            event = decode_message(event, limit, self._builder.note)
         self._read_decoded(event)
 
     def _read_from_connection(self, chunk: Any) -> None:
         connection = self._connection
         assert connection
         if isinstance(chunk, _BODY_TYPES):
-            chunk = decode_message(_as_bytes(chunk), self._builder.limits.event_size)
+            chunk = decode_message(_as_bytes(chunk), self._builder.limits.event_size, self._builder.note)
         is_admitted = connection.admits(event := fields(chunk))
         if not self._wire and (name := wire_of(event)) not in CONNECTION_WIRES:
             if name:

@@ -38,14 +38,21 @@ class Quirk(Enum):
     ITEM_ID_CHANGED = "An item's id changed from event to event."
     FINAL_CONTRADICTS = "The final response gave a call other arguments than the stream had."
     FINAL_OMITS = "The final response left out a call, or its arguments."
+    TEXT_UNSTREAMED = "Text of the answer came only in its final form, and in no delta."
     CONTENT_NOT_TEXT = "The content was a list or an object where the protocol has text."
+    LIST_AS_OBJECT = "The choices or the calls were one object where the protocol has a list."
     REASONING_TWICE = "The reasoning came both in its own field and between tags in the text."
     EMPTY_PADDING = "A chunk held an empty legacy call, custom call or error."
     STOP_MISSING = "The turn ended with a token count and no stop reason."
     STOP_EARLY = "A call began or went on after the stop reason."
+    STOP_FOREIGN = "The stop reason was another provider's word, or the word null."
     STOP_HIDES_CUT = "A normal stop reason came after, or beside, one that told of a cut or a filter."
     RESPONSE_ID_CHANGED = "The response's id changed in the middle of the stream."
     RESPONSE_RESTARTED = "The response started again in the middle of the stream."
+    BLANK_LINE_MISSING = "An event was not followed by a blank line."
+    DATA_NOT_JSON = "An event's data was a bare word or a comment, and no JSON."
+    DATA_NOT_STRICT = "An event's JSON had a control character in a string with no escape."
+    ERROR_FIELD = "An error came in a field named error, which server-sent events do not have."
 
     @property
     def code(self) -> str:

@@ -23,9 +23,10 @@ from ._wires import WIRES
 if TYPE_CHECKING:
     from ._running.plan import Plan
 
+# Not the quirks, which tell how the turn was sent: a body that lost its blank lines on being saved is the same turn.
 _FACTS = (
     *("calls", "text", "reasoning", "refusal", "finish", "ending", "complete", "continues", "usage"),
-    *("provider_calls", "retracted", "quirks", "wire", "id", "model"),
+    *("provider_calls", "retracted", "wire", "id", "model"),
 )
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from .._errors import StreamError
 from .._json.scanner import Scanner
+from .._quirks import Quirk
 from .base import NOT_JSON, Framer, check_size, corrupt, decode
 from .noise import is_heartbeat, is_noise, is_unknown_field, may_carry_content
 from .preamble import Preamble
@@ -76,6 +77,7 @@ class EventReader(Framer):
         elif field == b"event":
             self._read_name(value.strip(), line)
         elif field == b"error" and value:  # llama.cpp's own field.
+            self.note(Quirk.ERROR_FIELD)
             self.name = field
             self._read_data(value)
         elif line[0] in b"{[]," and not (self.preamble and self.preamble.is_markup()):
@@ -96,6 +98,8 @@ class EventReader(Framer):
 
     def _read_data(self, data: bytes) -> None:
         text = data.strip()
+        if self.data_read and text:
+            self.note(Quirk.BLANK_LINE_MISSING)
         if text.startswith(b"[DONE]"):
             self._finish()
         elif self.state is _IN_DATA:
@@ -105,6 +109,8 @@ class EventReader(Framer):
         elif text and (self.name == b"error" or not is_noise(self.name, text)):
             self.state = _IN_DATA
             self._hold(text)
+        elif text and may_carry_content(self.name):  # Under a name of its own, any text is in order.
+            self.note(Quirk.DATA_NOT_JSON)
 
     def _read_json_line(self, line: bytes) -> None:
         if self.state is _IN_DATA:
@@ -116,7 +122,7 @@ class EventReader(Framer):
         """Read an event if `text` is all of one, and say whether it was."""
         if self.name in (b"", self.usual_name) and self.skim(text):
             self.preamble = None
-        elif text and (event := decode(text)) is not NOT_JSON:
+        elif text and (event := decode(text, self.note)) is not NOT_JSON:
             self._emit(event)
         else:
             return False
@@ -155,7 +161,7 @@ class EventReader(Framer):
         self.name = self.data_read = b""
 
     def _read_held(self, data: bytes) -> None:
-        if (event := decode(data)) is not NOT_JSON:
+        if (event := decode(data, self.note)) is not NOT_JSON:
             self._emit(event)
         elif self.name == b"error":
             self._emit(data.decode(errors="replace"))

@@ -41,7 +41,7 @@ class FrameReader(Framer):
                 raise StreamError("the stream has a damaged frame: its checksum is wrong")
             body = at + _PRELUDE_SIZE + headers_size
             name, is_error = _read_headers(piece[at + _PRELUDE_SIZE : body])
-            payload = decode(piece[body : end - 4] or b"{}")
+            payload = decode(piece[body : end - 4] or b"{}", self.note)
             if is_error:
                 text = payload.get("message") or payload.get("Message") if type(payload) is dict else None
                 self.emit({"error": {"code": name, "message": text or is_error}})

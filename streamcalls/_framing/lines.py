@@ -70,7 +70,7 @@ class LineReader(EventReader):
                 self.name = self.usual_name
             else:
                 data = line.removeprefix(b"data:") if len(line) < _LONG_LINE else _data_in_place(line)
-                if data is not line and self.skim(data):
+                if data is not line and not self.data_read and self.skim(data):
                     self.data_read = data
                 elif not (line[0] == _BRACE and self.skim(line)):
                     self.read_line(line)

@@ -20,6 +20,8 @@ ITEM = function_item()
 ADDED, DONE = item_events(ITEM)
 ARGUMENTS = {"type": "response.function_call_arguments.done", "arguments": A}
 START, DELTA, STOP = block_events(0, tool_use("1"), json_delta(A))
+SAID = {"type": "message", "id": "m", "content": [{"type": "output_text", "text": "Hi"}]}
+HI = b'data: {"choices": [{"delta": {"content": "Hi"}}]}\n'
 TOOLS = streamcalls.Toolset(declare(f={"properties": {"a": {"type": "integer"}}}), coerce=True)
 
 # The codes of each stream, the first of which it is here for.
@@ -56,6 +58,13 @@ STREAMS = {
     "item_id_changed": [ADDED, ARGUMENTS | {"output_index": 0, "item_id": "x"}, DONE, terminal(ITEM)],
     "final_contradicts arguments_late": [ADDED, DONE, terminal(ITEM | {"arguments": B})],
     "final_omits": [ADDED, DONE, terminal()],
+    "text_unstreamed": [{"type": "response.created"}, *item_events(SAID), terminal(SAID)],
+    "list_as_object": [{"choices": {"delta": {"content": "Hi"}, "finish_reason": "stop"}}],
+    "stop_foreign": [chunk("end_turn", content="Hi")],
+    "blank_line_missing": [HI, HI, b"\n"],
+    "data_not_json": [HI, b"\ndata: ping\n\n"],
+    "data_not_strict": [HI.replace(b"Hi", b"H\ti"), b"\n"],
+    "error_field": [HI, b'\nerror: {"message": "down"}\n\n'],
     "content_not_text": [chunk("stop", content=[{"type": "text", "text": "Hi"}])],
     "reasoning_twice": [chunk("stop", reasoning_content="Hm", content="<think>Hm</think>Hi")],
     "empty_padding": [chunk("stop", function_call={"name": "", "arguments": ""})],
@@ -70,6 +79,26 @@ STREAMS = {
 @pytest.mark.parametrize(("codes", "events"), STREAMS.items(), ids=STREAMS)
 def test_a_deviation_notes_its_quirk(codes, events):
     assert pushed(events, TOOLS, syntax="hermes")[1].quirks == tuple(sorted(codes.split()))
+
+
+OLLAMA_CALL = {"message": {"tool_calls": [{"function": {"name": "f", "arguments": A}}]}, "done": False}
+OVER = {"type": "response.completed", "response": {"incomplete_details": {"reason": "max_output_tokens"}}}
+
+
+@pytest.mark.parametrize(
+    ("events", "quirks"),
+    [
+        ([OLLAMA_CALL, {"message": {"content": ""}, "done": True}], ("arguments_encoded_twice", "stop_missing")),
+        ([OVER], ("stop_hides_cut",)),
+        ([chunk("null", content="Hi"), chunk("stop")], ("stop_foreign",)),
+        ([chunk("pause_turn", content="Hi")], ()),
+        ([chunk("model_length", content="Hi")], ()),
+        ([HI, b"\n: ping\n\nevent: ping\ndata: alive\n\n", HI, b"data:\n\n"], ()),
+        ([HI.replace(b"Hi", rb"\ud83d"), b"\n"], ()),
+    ],
+)
+def test_codes_that_wires_share_and_what_only_looks_like_a_deviation(events, quirks):
+    assert pushed(events, TOOLS)[1].quirks == quirks
 
 
 def test_every_quirk_has_a_stream_here_and_its_sentence_in_the_docs():

@@ -52,10 +52,14 @@ SAME = {
 }
 
 
-@pytest.mark.parametrize("body", SAME.values(), ids=SAME)
-def test_the_same_result_as_a_clean_body(body):
-    assert read_body(body) == iterated(EVENTS)[1]
-    assert outcomes(read_body(body)) == CALLS
+QUIRKS = {"comments as data": ("data_not_json",), "no blank lines": ("blank_line_missing",)}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_the_same_result_as_a_clean_body(name):
+    turn = read_body(SAME[name])
+    assert turn == iterated(EVENTS)[1]
+    assert (outcomes(turn), turn.quirks) == (CALLS, QUIRKS.get(name, ()))
 
 
 LEGAL_NOISE = [
@@ -77,7 +81,9 @@ LEGAL_NOISE = [
 
 @pytest.mark.parametrize("noise", LEGAL_NOISE)
 def test_legal_sse_between_the_events_changes_nothing(noise):
-    assert read_body(noise + noise.join(PIECES)) == iterated(EVENTS)[1]
+    turn = read_body(noise + noise.join(PIECES))
+    assert turn == iterated(EVENTS)[1]
+    assert turn.quirks == (("data_not_json",) if noise == b"data: keep-alive\n\n" else ())
 
 
 NO_STREAM = {

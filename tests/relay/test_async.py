@@ -154,7 +154,7 @@ def test_leaving_closes_the_source_and_leaves_no_task(wire, stalls_at, how):
                 pieces.append(piece)
 
         reader = asyncio.create_task(read())
-        while upstream.given < stalls_at:
+        while upstream.given < stalls_at and not reader.done():
             await asyncio.sleep(0)
         await asyncio.sleep(0)
         if how == "cancelled":

@@ -35,7 +35,7 @@ def test_a_stored_turn_is_equal_and_replies_alike(wire, script):
     events = events_of(wire, script)
     for turn in (iterated(events)[1], iterated(events[: len(events) // 2 + 1])[1]):
         for again in (Turn.from_json(turn.to_json().encode()), pickle.loads(pickle.dumps(turn))):
-            assert (again, replied(again)) == (turn, replied(turn))
+            assert (again, again.quirks, replied(again)) == (turn, turn.quirks, replied(turn))
 
 
 def test_what_json_cannot_hold_plainly_comes_back():

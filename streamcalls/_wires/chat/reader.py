@@ -1,6 +1,6 @@
 """Chat Completions' chunks and whole responses into the builder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._core.builder import Builder
@@ -13,7 +13,7 @@ from ..base import Wire
 from ..errors import raise_if_error, server_error
 from ..usage import openai_usage
 from .extras import DELTA_KEYS, EXTRA_KEYS, REASONING_KEYS, SIGNATURE_KEYS, Extras
-from .reasons import STOPS, hidden_reason
+from .reasons import OWN_WORDS, STOPS, hidden_reason, is_foreign
 from .reply import reply
 from .routing import Router
 
@@ -61,7 +61,7 @@ class ChatReader(Wire):
             builder.identify_response("", string(event.get("model")))
         has_choice = has_content = is_closing = False
         error, usage = event.get("error"), event.get("usage")
-        for choice in choices if type(choices) is list else entries(choices):
+        for choice in choices if type(choices) is list else self._as_list(choices):
             choice = choice if type(choice) is dict else fields(choice)
             if (choice.get("index") or 0) != self.choice:
                 self.saw_other_choice = True
@@ -139,12 +139,18 @@ class ChatReader(Wire):
             if message and (reason or not has_content) and not self.builder.is_refused:
                 has_content = self._read_closing_message(fields(message), bool(reason) or given is None) or has_content
             self.has_deltas = self.has_deltas or has_content
-        if reason and reason != "null":
+        if reason:
+            self._read_stop(reason, choice)
+        return has_content
+
+    def _read_stop(self, reason: Any, choice: Fields) -> None:
+        if reason not in OWN_WORDS and is_foreign(string(reason)):
+            self.builder.note(Quirk.STOP_FOREIGN)
+        if reason != "null":
             if hidden := hidden_reason(choice):
                 self.stop(hidden)
             self.stop(reason)
             self.expected = None
-        return has_content
 
     def _read_whole(self, messages: Any) -> bool:
         """One message, or from Mistral's hosted tools several."""
@@ -218,7 +224,7 @@ class ChatReader(Wire):
             self.builder.refuse(refusal)
         if tool_calls := delta.get("tool_calls"):
             self.expected = CALLS
-            for position, entry in enumerate(entries(tool_calls)):
+            for position, entry in enumerate(self._as_list(tool_calls)):
                 entry = fields(entry)
                 self._read_call(position if is_whole else entry.get("index"), entry)
         elif (function := delta.get("function_call")) and self._is_more_than_padding(function):
@@ -241,6 +247,12 @@ class ChatReader(Wire):
         for key in SIGNATURE_KEYS:
             if key in entry and (extra := copy_of(entry[key])):
                 draft.part.data[key] = self.builder.hold(extra)
+
+    def _as_list(self, given: Any) -> Sequence[Any]:
+        listed = entries(given)
+        if listed and listed is not given:
+            self.builder.note(Quirk.LIST_AS_OBJECT)
+        return listed
 
     def _is_more_than_padding(self, value: Any) -> bool:
         if says_something(value):

@@ -22,10 +22,16 @@ STOPS = {
     **dict.fromkeys(("tool_calls", "function_call", "tool_call", "tool_use"), Stop.CALLS),
     **dict.fromkeys(("content_filter", "sensitive"), Stop.REFUSED),
 }
+OWN_WORDS = ("stop", "tool_calls", "length", "function_call", "content_filter")
 # Each provider has its own words for a normal stop too, so here an unknown one cannot count as a cut.
 _tells_of_a_cut = re.compile(
     "length|max_|exceeded|too_many|timeout|incomplete|error|fail|cancel|abort|malformed|unexpected|missing|^other"
 ).search
+
+
+def is_foreign(reason: str) -> bool:
+    """Of a word that is not the protocol's own: whether we read it as one. The protocol has no word for a pause."""
+    return reason == "null" or STOPS.get(bare_reason(reason), Stop.PAUSED) is not Stop.PAUSED
 
 
 def hidden_reason(choice: Fields) -> str:

@@ -29,6 +29,7 @@ _STARTED_BY = {
     "thought_signature": "thought",
 }
 _INPUTS = ("user_input", "system_input")
+_QUIRK_IF_UNSTREAMED = {"function_call": Quirk.START_MISSING, "model_output": Quirk.TEXT_UNSTREAMED}
 _NOT_FINAL = ("in_progress", "queued", "idle")
 
 
@@ -205,6 +206,8 @@ class Interactions(Wire):
             if draft is None:
                 if kind == "function_call" or kind not in streamed:  # A server may divide the same text anew.
                     new.append(data)
+                    if kind in _QUIRK_IF_UNSTREAMED:
+                        self.builder.note(_QUIRK_IF_UNSTREAMED[kind])
             elif draft.calls or not (is_cut and data is listed[-1]):
                 self.builder.restate(draft, as_text(data.get("arguments")), string(data.get("name")))
         return new

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ..._core.builder import Builder
 from ..._core.states import Stop
+from ..._quirks import Quirk
 from ..._record import Usage
 from ..._shapes import Fields, count, entries, fields, string
 from ..base import Wire
@@ -38,7 +39,9 @@ class Ollama(Wire):
         for call in map(fields, entries(message.get("tool_calls"))):
             function = fields(call.get("function"))
             draft = self.begin(builder.draft(string(call.get("id")), string(function.get("name"))))
-            draft.add_value(function.get("arguments"))
+            draft.add_value(arguments := function.get("arguments"))
+            if arguments and type(arguments) is str:
+                builder.note(Quirk.ARGUMENTS_ENCODED_TWICE)
             builder.end(draft)
         if not message or "error" in event:
             raise_if_error(event)
@@ -47,6 +50,7 @@ class Ollama(Wire):
             if string(event.get("done_reason")):
                 self.stop(event["done_reason"])
             else:  # Older servers give no reason.
+                builder.note(Quirk.STOP_MISSING)
                 builder.stop(Stop.NORMAL)
             builder.conclude()
         builder.release()

@@ -235,7 +235,9 @@ class Responses(Wire):
                 whole.setdefault(part["type"], []).append(string(part.get("text")) or string(part.get("refusal")))
         for kind, texts in whole.items():
             text, streamed = "".join(texts), item.streamed[kind].joined() if kind in item.streamed else ""
-            if text.startswith(streamed):
+            if text.startswith(streamed) and text != streamed:
+                if kind == "output_text" and self.has_events:
+                    self.builder.note(Quirk.TEXT_UNSTREAMED)
                 self._add_prose(item, kind, text[len(streamed) :])
         item.streamed.clear()
 
@@ -263,6 +265,8 @@ class Responses(Wire):
         details = usage.get("input_tokens_details"), usage.get("output_tokens_details")
         builder.count(openai_usage(usage, read, written, *details))
         self.stop(fields(response.get("incomplete_details")).get("reason") or status)
+        if status == "completed" and builder.stopped in (Stop.CUT, Stop.REFUSED):
+            builder.note(Quirk.STOP_HIDES_CUT)
         if self.awaits_message and builder.in_order:
             builder.stop(Stop.PAUSED)
         last = self.items.all[-1].draft if self.items.all else None
