@@ -20,6 +20,8 @@ class Quirk(Enum):
     NAME_DECORATED = "A declared name had blanks, a prefix or a template token around it."
     ARGUMENTS_AS_OBJECT = "Arguments came as an object where the protocol has text."
     ARGUMENTS_ENCODED_TWICE = "Arguments came as a JSON string that holds the object."
+    ARGUMENTS_NULL = "The arguments were the word null."
+    ARGUMENTS_UNSTREAMED = "A call's arguments came only whole, and in no delta."
     ARGUMENTS_RESENT = "Arguments came more than once, or beside a placeholder."
     ARGUMENTS_JOINED = "The arguments of several calls came as those of one."
     ARGUMENTS_WITH_TAIL = "A stray token followed a call's arguments."

@@ -10,7 +10,7 @@ from .._errors import StreamError
 from .._events import Call, Kind
 from .._faults import CUT_OFF, Fault
 from .._json.loading import load
-from .._json.splitting import Reading, has_structure, is_placeholder
+from .._json.splitting import SNAPSHOTS, Reading, has_structure, is_placeholder
 from .._limits import Limits
 from .._quirks import Quirk
 from .._record import CallPart, Ending, Record, Usage, WireName
@@ -386,7 +386,7 @@ class Builder(PartWriter):
 
     def _release_as(self, draft: Draft, readings: list[Reading]) -> None:
         size = draft.size()
-        if len(readings[0][0]) != size:
+        if len(readings[0][0]) != size or readings[0][1] is SNAPSHOTS:
             draft.text_hash = hash(text := draft.text())
             if draft.origin is not TEXT and (quirk := release.quirk_of(text, readings)):
                 self.note(quirk)

@@ -6,7 +6,7 @@ Each gives the call's readings if it may leave, or else the state in which it wa
 from collections.abc import Sequence
 
 from .._faults import CUT_OFF, Fault
-from .._json.splitting import Reading, has_structure, read_arguments
+from .._json.splitting import SNAPSHOTS, Reading, has_structure, is_placeholder, read_arguments
 from .._limits import Limits
 from .._quirks import Quirk
 from .._strings import has_surrogate
@@ -114,8 +114,10 @@ def quirk_of(text: str, readings: list[Reading]) -> Quirk | None:
     raw, value = readings[0]
     if len(readings) > 1:
         return Quirk.ARGUMENTS_JOINED
-    if isinstance(value, Fault) or not value or raw == text:
-        return None
+    if isinstance(value, Fault):
+        return Quirk.ARGUMENTS_RESENT if value is SNAPSHOTS else None
+    if raw == text or is_placeholder(text):
+        return Quirk.ARGUMENTS_NULL if not value and "null" in text else None
     if text.lstrip().startswith('"'):
         return Quirk.ARGUMENTS_ENCODED_TWICE
     return Quirk.ARGUMENTS_RESENT if has_structure(text.replace(raw, "", 1)) else Quirk.ARGUMENTS_WITH_TAIL

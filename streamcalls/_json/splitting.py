@@ -12,7 +12,7 @@ from .scanner import Scanner
 # A call's own text, and its arguments or why it has none.
 Reading: TypeAlias = tuple[str, dict[str, Any] | Fault]
 
-_SNAPSHOTS = Fault("malformed", "The arguments came as several differing versions. Send the call once.")
+SNAPSHOTS = Fault("malformed", "The arguments came as several differing versions. Send the call once.")
 
 # Text with none of these cannot hold an argument, so after the object it is a stray token.
 has_structure = re.compile(r'[",:{\[]').search
@@ -80,7 +80,7 @@ def _read_objects(text: str, limits: Limits) -> list[Reading]:
             if all(key in value and same(item, value[key]) for key, item in earlier.items()):
                 readings.pop()
             elif _grows_into(earlier, value):
-                return [(text, _SNAPSHOTS)]
+                return [(text, SNAPSHOTS)]
         if value:
             readings.append((raw, value))
     if not at:

@@ -9,6 +9,7 @@ from ..._core.states import Stop
 from ..._events import Kind
 from ..._faults import CUT_OFF
 from ..._json.loading import dump
+from ..._json.splitting import is_placeholder
 from ..._quirks import Quirk
 from ..._record import ProviderPart, ReasoningPart, StreamedPart, TextPart
 from ..._shapes import Fields, copy_of, count, entries, fields, label, says_something, string
@@ -178,9 +179,15 @@ class Responses(Wire):
         text, name = source.get("arguments" if draft.kind == "function" else "input"), source.get("name", "")
         if type(text) is not str or type(name) is not str:
             text, name = self.builder.as_text(text), string(name)
+        if text and not (draft.fragments or draft.calls) and draft.is_blank():
+            self._note_unstreamed(text)
         if text or name != draft.name:
             self.builder.restate(draft, text, name)
         return bool(text)
+
+    def _note_unstreamed(self, arguments: str) -> None:
+        if self.has_events and not is_placeholder(arguments):
+            self.builder.note(Quirk.ARGUMENTS_UNSTREAMED)
 
     def _finish(self, item: Item, data: dict[str, Any], is_cut: bool = False) -> None:
         """Take the item's final form, which is the one to replay."""
