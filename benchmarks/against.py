@@ -1,0 +1,102 @@
+"""`python -m benchmarks.against REVISION [ROW...]` prints what this checkout costs beside an earlier commit."""
+
+import argparse
+import gc
+import importlib.util
+import io
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import streamcalls
+from tests.support.syntaxes import SYNTAXES
+from tests.support.wires import WIRES
+
+from . import forms
+from .inputs import SMALL, TOOL_LIST, script
+
+COLUMNS = [SMALL, "source code, 10 KB", "records, 10 KB"]
+SECONDS_A_CELL = 1.5
+SECONDS_A_TURN = 0.003  # Short, so that both sides meet the same load on the machine.
+
+
+def package_at(revision, folder):
+    root = Path(__file__).parent.parent
+    archive = subprocess.run(["git", "archive", revision, "streamcalls"], cwd=root, capture_output=True, check=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    spec = importlib.util.spec_from_file_location("earlier", Path(folder, "streamcalls", "__init__.py"))
+    package = sys.modules["earlier"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return package
+
+
+def rows():
+    """Each row's label, what makes its chunks from an input's name, and its options."""
+    for wire in WIRES:
+        for form, make in forms.BY_NAME.items():
+            yield f"{wire}, {form}", partial(make, wire=wire), {"wire": wire}
+    for syntax in SYNTAXES:
+        yield f"{syntax}, text", partial(forms.text, syntax=syntax), {"syntax": syntax}
+
+
+def reader(package, chunks, options):
+    tools, syntax = package.Toolset(TOOL_LIST), options.get("syntax")
+    return lambda: [(call.name, call.arguments) for call in package.wrap(chunks, tools, syntax=syntax) if call.ok]
+
+
+def knows(package, options):
+    try:
+        package.Parser(**options)
+    except ValueError:
+        return False
+    return True
+
+
+def seconds(read, times):
+    start = time.perf_counter()
+    for _ in range(times):
+        read()
+    return time.perf_counter() - start
+
+
+def ratio(now, earlier):
+    """The median over many turns, in which the two take turns to go first."""
+    times = max(1, round(SECONDS_A_TURN / (seconds(earlier, 3) / 3)))
+    ratios, deadline = [], time.perf_counter() + SECONDS_A_CELL
+    while time.perf_counter() < deadline:
+        first, second, third, fourth = (seconds(read, times) for read in (now, earlier, earlier, now))
+        ratios.append((first + fourth) / (second + third))
+    return statistics.median(ratios)
+
+
+def cell(earlier, chunks, options, name):
+    readers = [reader(package, chunks, options) for package in (streamcalls, earlier)]
+    if any(read() != script(name).calls for read in readers):
+        return "wrong calls"
+    gc.collect()
+    gc.freeze()
+    return f"{ratio(*readers):.2f}x"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("revision")
+    parser.add_argument("rows", nargs="*", default=[""], help="only the rows whose label has one of these in it")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        earlier = package_at(given.revision, folder)
+        print(" " * 32, *(f"{name:>20}" for name in COLUMNS))
+        for label, make, options in rows():
+            if knows(earlier, options) and any(wanted in label for wanted in given.rows):
+                cells = (cell(earlier, make(name), options, name) for name in COLUMNS)
+                print(f"{label:32}", *(f"{text:>20}" for text in cells), flush=True)
+
+
+if __name__ == "__main__":
+    main()
