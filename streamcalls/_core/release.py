@@ -17,12 +17,12 @@ _HALF_PAIR = Fault("malformed", "The input holds half of a surrogate pair.")
 
 
 def while_streaming(draft: Draft, calls_begun: int, limits: Limits) -> list[Reading] | Life:
-    """Of the first held call. If that is open, it is too long, or a later one has begun."""
+    """Of the first held call. If that is open, it is too long, or is overtaken on a wire that marks no ends."""
     life = draft.life
     if draft.is_too_long:
         return _read(draft, limits)
     if life is OPEN:
-        if draft.origin is not UNMARKED or not draft.name or draft.fault or draft.kind != "function":
+        if not draft.name or draft.fault or draft.kind != "function":
             return life
         return _when_overtaken(draft, limits)
     is_settled = draft.origin is TEXT or calls_begun > draft.ended_at

@@ -23,8 +23,10 @@ _FROM_STRUCTURE, _FROM_STRING = (
 # engine keeps a mark for every round.
 _skip_top_level = re.compile(r'[^{"]*').match
 _FLAT = r'[^{}"]++|"[^"\\]*+"'
-_skip_structure = re.compile(rf"(?:{_FLAT}|\{{(?:{_FLAT}){{0,512}}+\}}){{0,512}}").match
+_FLAT_OBJECT = rf"\{{(?:{_FLAT}){{0,512}}+\}}"  # It has no other in it, and no escape.
+_skip_structure = re.compile(rf"(?:{_FLAT}|{_FLAT_OBJECT}){{0,512}}").match
 _skip_string = re.compile(r'[^"\\]*(?:\\.[^"\\]*){0,512}', re.DOTALL).match
+flat_object = re.compile(_FLAT_OBJECT).match
 
 
 class Scanner:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
 from .._errors import StreamError
-from .._json.scanner import STRING, STRUCTURE, Scanner
+from .._json.scanner import STRING, STRUCTURE, Scanner, flat_object
 from .._limits import NAME_SIZE, Limits
 from .markers import Markers
 
@@ -194,6 +194,10 @@ class Cursor:
 
     def json(self, stops: Markers, sink: Sink, depth: int = 0) -> Step[bool]:
         """Pass on one JSON object or string. False if the input ends first, or a marker comes outside its strings."""
+        if not depth and (whole := flat_object(self.text, self.at)) and stops.is_clear_of(whole[0]):
+            self.at = whole.end()  # A shortcut: it is all here, and no marker can start in it.
+            sink(whole[0])
+            return True
         scanner = Scanner(depth)
         while True:
             text, start = self.text, self.at

@@ -12,18 +12,16 @@ from .cursor import Sink, Step, discard
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope, is_name
 from .markers import Markers, markers, spaced
 
-ANYWHERE, START, WHOLE_ANSWER = (
-    Scope.ANYWHERE,
-    Scope.START,
-    Scope.WHOLE_ANSWER,
-)  # Several times quicker to read than an enum's members.
+# A plain name is several times quicker to read than an enum's member.
+ANYWHERE, START, WHOLE_ANSWER = Scope.ANYWHERE, Scope.START, Scope.WHOLE_ANSWER
 _BRACE = re.compile(r"\}")
 _SCALAR = re.compile(r"[\w.+-]*")
 _PLAIN_KEY = re.compile(r'\s*"(\w*)"\s*:\s*'), re.compile(r'\s*(?:"\w*"?)?')
+_FIRST_KEY_SO_FAR = re.compile(r'\{(?:"\w*)?')
 _PLAIN_STRING = re.compile(r'"([\w.-]*)"'), re.compile(r'"[\w.-]*')
-_plain_string = re.compile(r'"([\w.-]*)"\s*(?=,)').match
 _is_a_schema = re.compile(r'\{\s*"type"\s*:\s*"object"').match
 _SCHEMA_START = '{"type":"object","properties"'
+_NO_SCHEMA = r'\{\s*(?:\}|"(?!type")\w+")'
 _LABELS = ("id", "type", "tool_call_id")  # Members that hold neither the name nor an argument.
 
 
@@ -53,10 +51,15 @@ class Envelopes(Form, frozen=True):
                 return
             draft = self._take_plain(cx, cx.call_ends)
 
+    def plain_head(self, cx: Context) -> re.Match[str] | None:
+        """A shortcut for reading member by member: all that stands before the arguments, if that is just the name."""
+        return self._plain_head.match(cx.text, cx.at)
+
     @cached_property
     def _plain_head(self) -> re.Pattern[str]:
         keys = "|".join(map(re.escape, self.argument_keys))
-        head = rf'\s*\{{\s*"{self.name_key}"\s*:\s*"([\w.-]+)"\s*,\s*"(?:{keys})"\s*:\s*(?=\{{)'
+        arguments = _NO_SCHEMA if self.scope is START else r"\{"
+        head = rf'\s*\{{\s*"{self.name_key}"\s*:\s*"([\w.-]+)"\s*,\s*"(?:{keys})"\s*:\s*(?={arguments})'
         return re.compile(head if self.name_key and self.scope is not WHOLE_ANSWER else "(?!)")
 
     def take_whole(self, cx: Context) -> bool:
@@ -67,16 +70,13 @@ class Envelopes(Form, frozen=True):
         return draft is not None
 
     def _take_plain(self, cx: Context, ends: Markers, ending: re.Pattern[str] = _BRACE) -> Draft | None:
-        """A shortcut for `_read_one`: an envelope that is all here, with just a name and then an object."""
-        text = cx.text
-        if not (head := self._plain_head.match(text, cx.at)):
+        """An envelope that is all here, with a plain head and then just an object."""
+        if not (head := self.plain_head(cx)):
             return None
-        start = head.end()
+        text, start = cx.text, head.end()
         marker = ends.search(text, start)
         end = Scanner(1).advance(text, start + 1, marker.start() if marker else len(text))
         if end < 0 or not (last := ending.match(text, end)):
-            return None
-        if self.scope is START and spaced((_SCHEMA_START,))[0].match(text, start):
             return None
         draft = cx.begin(cx.draft(head[1]))
         draft.add(text[start:end])
@@ -130,6 +130,8 @@ class Envelopes(Form, frozen=True):
 
     def _read_one(self, cx: Context) -> Step[Draft | None]:
         """An envelope, up to its last brace. None if no other can follow: it was prose, or has been dealt with."""
+        if self.scope is START:  # It shows nothing before its name, so it can wait for what may be a plain head.
+            yield from cx.ahead(self._plain_head, _FIRST_KEY_SO_FAR)
         envelope = _Envelope(cx, self)
         draft = envelope.draft
         is_object = cx.text.startswith("{", cx.at) or (yield from cx.peek()) == "{"
@@ -160,8 +162,9 @@ class _Envelope:
     def __init__(self, cx: Context, form: Envelopes) -> None:
         self.cx = cx
         self.form = form
-        self.draft = cx.draft()
-        self.is_call = form.scope is not START  # Else it is data until it has both a name and arguments.
+        self.head = head = form.plain_head(cx)
+        self.draft = cx.draft(head[1] if head else "")
+        self.is_call = bool(head) or form.scope is not START  # Else it is data until it has both a name and arguments.
         self.is_strict = form.scope is WHOLE_ANSWER
         self.has_arguments = False
         self.is_definition = False  # It has no opener, and describes a tool.
@@ -174,6 +177,9 @@ class _Envelope:
     def read(self) -> Step[bool]:
         """From the opening brace. False if it is cut or broken."""
         cx, following = self.cx, ","
+        if self.head:
+            cx.at, self.has_arguments = self.head.end(), True
+            following = (yield from cx.peek()) if (yield from cx.json(cx.call_ends, self.draft.add)) else ""
         while following == ",":
             cx.at += 1
             if plain := (yield from cx.ahead(*_PLAIN_KEY)):
@@ -182,13 +188,7 @@ class _Envelope:
                 key = yield from _read_string(cx)
                 if not (yield from cx.take(markers(":"))):
                     return False
-            if key and key == self.form.name_key and (name := _plain_string(cx.text, cx.at)):
-                cx.at = name.end()
-                self._take_name(name[1])
-            elif (yield from self._value_reader(key)):
-                following = yield from cx.peek()
-            else:
-                return False
+            following = (yield from cx.peek()) if (yield from self._value_reader(key)) else ""
         if following != "}":
             return False
         cx.at += 1

@@ -61,10 +61,19 @@ class Keywords:
             elif len(self.opened) == 1 or len(cx.text) < _FEW_MEMBERS or not self._take_plain_members(found.end(1)):
                 cx.at = found.end()
                 _, word, equals, _, string, mark = found.groups()
-                if mark in ("'", '"', "<"):
+                if string:
+                    self._write(self.comma + quote(string), "v")
+                elif word and equals:
+                    is_key = len(self.opened) == 1 and self.last != "v"
+                    self._write(f"{self.comma}{quote(word)}: " if is_key else "!", "=")
+                elif word:
+                    self._write(self.comma + _scalar(word) if self.last != "v" else "!", "v")
+                elif mark in (")", "]", "}"):
+                    self._close(mark)
+                elif mark in ("'", '"', "<"):
                     is_whole = yield from self._read_more(mark)
                 else:
-                    self._write_token(word, equals, string, mark)
+                    self._write_mark(mark)
         self._flush()
         return is_whole
 
@@ -97,24 +106,15 @@ class Keywords:
         self.written.append('"' if is_whole else "")
         return is_whole
 
-    def _write_token(self, word: str | None, equals: str | None, string: str | None, mark: str | None) -> None:
-        is_at_top = len(self.opened) == 1
-        if string:
-            self._write(self.comma + quote(string), "v")
-        elif word and equals:
-            self._write(f"{self.comma}{quote(word)}: " if is_at_top and self.last != "v" else "!", "=")
-        elif word:
-            self._write(self.comma + _scalar(word) if self.last != "v" else "!", "v")
-        elif mark == ",":
+    def _write_mark(self, mark: str) -> None:
+        if mark == ",":
             self._write(",," if self.last in "{[(" else self.comma, mark)
             self.comma = ", "
             self.opened[-1] = ")" if self.opened[-1] == "(" else self.opened[-1]
         elif mark in ("(", "[", "{"):
             self._open(mark)
-        elif mark in (")", "]", "}"):
-            self._close(mark)
         else:
-            self._write(": " if mark == ":" and not (is_at_top or self.comma) else "!", mark or "")
+            self._write(": " if mark == ":" and len(self.opened) > 1 and not self.comma else "!", mark)
 
     def _open(self, mark: str) -> None:
         if len(self.opened) > self.cx.limits.depth:
@@ -135,7 +135,7 @@ class Keywords:
             self._write("!", mark)
 
     def _write(self, text: str, token: str) -> None:
-        if text.endswith("!"):
+        if text[-1:] == "!":
             self.draft.fail(_NOT_A_LITERAL)
         self.written.append(text)
         self.comma, self.last = "", token

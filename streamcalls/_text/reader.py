@@ -63,12 +63,10 @@ class TextReader:
         """A shortcut for `feed`, for those who see only calls: text just piles up until a piece could finish one."""
         self._waiting.append(piece)
         self._room -= len(piece)
-        if self._room < 0 or (self._last in piece and self._may_finish(piece)):
+        if self._room < 0 or (self._last in piece and not self._lasts.isdisjoint(piece) and self._may_finish()):
             self.catch_up()
 
-    def _may_finish(self, piece: str) -> bool:
-        if not self._last and self._lasts.isdisjoint(piece):
-            return False
+    def _may_finish(self) -> bool:
         text, checked = "".join(self._waiting), self._checked
         self._waiting = [text]
         if self._context.in_string:  # A brace inside a string closes nothing.

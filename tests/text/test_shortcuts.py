@@ -4,7 +4,7 @@ import pytest
 
 import streamcalls
 from streamcalls._text import SYNTAXES as TABLE
-from streamcalls._text import TextReader, gemma_calls, json_calls, literals, nested_calls
+from streamcalls._text import TextReader, cursor, gemma_calls, json_calls, literals, nested_calls, python_calls
 from streamcalls._text.cursor import Cursor
 
 from ..support.reading import declare, essence, iterated, pushed, release_points
@@ -31,6 +31,11 @@ def test_feeding_lazily_releases_each_call_with_the_same_piece(syntax, size, mon
     assert reading() == lazy and len(lazy[0]) == len(CALLS)
 
 
+def readings(texts, syntax):
+    turns = (iterated([text], declare("f"), syntax=syntax)[1] for text in texts)
+    return [(essence(turn), [call.raw for call in turn.calls]) for turn in turns]
+
+
 @pytest.mark.parametrize(
     ("syntax", "reader"),
     [("lfm2", literals.Keywords), ("gemma4", gemma_calls._Arguments), ("minimax-m3", nested_calls._Tree)],
@@ -38,14 +43,9 @@ def test_feeding_lazily_releases_each_call_with_the_same_piece(syntax, size, mon
 def test_plain_members_read_as_they_would_token_by_token(syntax, reader, monkeypatch):
     whole = WRITERS[syntax]([("f", {"rows": ROWS, "plain": PLAIN_ROWS})])
     texts = [whole, *(whole[:at] + whole[at + 1 :] for at in range(0, len(whole), len(whole) // 400))]
-
-    def reading():
-        turns = (iterated([text], declare("f"), syntax=syntax)[1] for text in texts)
-        return [(essence(turn), [call.raw for call in turn.calls]) for turn in turns]
-
-    quick = reading()
+    quick = readings(texts, syntax)
     monkeypatch.setattr(reader, "_take_plain_members", lambda *_: False)
-    assert reading() == quick
+    assert readings(texts, syntax) == quick
 
 
 def with_one_slip(text):
@@ -59,14 +59,26 @@ def test_plain_envelopes_read_as_they_would_member_by_member(syntax, monkeypatch
     schema = {"type": "object", "properties": {}}  # A definition, where a call has no opener.
     texts = [*with_one_slip(WRITERS[syntax]([("f", {"a": {"b": "}"}}), ("f", {})])), WRITERS[syntax]([("f", schema)])]
     texts += [WRITERS[syntax]([("f", {"a": marker})]) for marker in (*TABLE[syntax].call_closers, *TABLE[syntax].stops)]
+    quick = readings(texts, syntax)
+    monkeypatch.setattr(json_calls.Envelopes, "plain_head", lambda *_: None)
+    assert readings(texts, syntax) == quick
 
-    def reading():
-        turns = (iterated([text], declare("f"), syntax=syntax)[1] for text in texts)
-        return [(essence(turn), [call.raw for call in turn.calls]) for turn in turns]
 
-    quick = reading()
-    monkeypatch.setattr(json_calls.Envelopes, "_take_plain", lambda *_: None)
-    assert reading() == quick
+@pytest.mark.parametrize("syntax", ["mistral", "harmony", "deepseek-v3.1", "hermes"])
+def test_a_flat_object_reads_as_it_would_through_the_scanner(syntax, monkeypatch):
+    whole = WRITERS[syntax]([("f", {"a": "}", "b": 1}), ("f", {})])
+    texts = with_one_slip(whole) + [whole.replace(": 1", f": {marker}") for marker in TABLE[syntax].boundaries.texts]
+    quick = readings(texts, syntax)
+    monkeypatch.setattr(cursor, "flat_object", lambda *_: None)
+    assert readings(texts, syntax) == quick
+
+
+@pytest.mark.parametrize("syntax", ["llama4-pythonic", "lfm2"])
+def test_a_python_calls_whole_head_reads_as_it_would_piece_by_piece(syntax, monkeypatch):
+    texts = with_one_slip(WRITERS[syntax]([("f", {"a": 1}), ("f", {})]))
+    quick = readings(texts, syntax)
+    monkeypatch.setattr(python_calls, "_whole_head", lambda *_: None)
+    assert readings(texts, syntax) == quick
 
 
 @pytest.mark.parametrize("syntax", SYNTAXES)
