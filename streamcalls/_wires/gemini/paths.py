@@ -112,7 +112,8 @@ class PathWriter:
             shared = 0
             while shared < len(last) and last[shared] == path[shared]:
                 shared += 1
-        step, deeper = path[shared], path[shared + 1 :]
+        step, below = path[shared], shared + 1
+        deeper = path[below:]
         if last and (shared == len(last) or type(last[shared]) is not type(step)):
             return None
         siblings = self.seen[shared]
@@ -123,13 +124,13 @@ class PathWriter:
             if inner and type(inner) is int:
                 return None
             text += f"{{{quote(inner)}: " if type(inner) is str else "["
-        text = f"{_closers(last[shared + 1 :]) if len(last) > shared + 1 else ''}, {text}" if last else "{" + text
+        text = f"{_closers(last[below:]) if len(last) > below else ''}, {text}" if last else "{" + text
         if self.open_string is not None:
             self.unfinished[self.open_string] = []
             text = '"' + text
         siblings.add(step)
         if deeper:  # Else what lies below is never looked at again.
-            self.seen[shared + 1 :] = [{inner} for inner in deeper]
+            self.seen[below:] = [{inner} for inner in deeper]
         self.path = path
         return text
 

@@ -52,9 +52,19 @@ class Gemini(Wire):
             self._read_identity(string(id), string(_get(event, "modelVersion", "model_version")))
         candidates = event.get("candidates")
         for candidate in candidates if type(candidates) is list else entries(candidates):
-            self._read_candidate(candidate if type(candidate) is dict else fields(candidate), event)
-        usage = event["usageMetadata"] if "usageMetadata" in event else event.get("usage_metadata")
-        if usage:
+            if type(candidate) is not dict:
+                candidate = fields(candidate)
+            if (candidate.get("index") or 0) != self.choice:
+                self.saw_other_choice = True
+                continue
+            self.saw_choice = True
+            content = candidate.get("content")
+            parts = (content if type(content) is dict else fields(content)).get("parts")
+            for part in parts if type(parts) is list else entries(parts):
+                self._read_part(part)
+            if reason := candidate["finishReason"] if "finishReason" in candidate else candidate.get("finish_reason"):
+                self._read_reason(reason, is_vertex="createTime" in event)
+        if usage := event["usageMetadata"] if "usageMetadata" in event else event.get("usage_metadata"):
             self._read_usage(fields(usage))
         if not candidates or "error" in event:
             raise_if_error(event)
@@ -74,24 +84,16 @@ class Gemini(Wire):
         else:
             self.builder.identify_response(id, model)
 
-    def _read_candidate(self, candidate: Fields, event: Fields) -> None:
-        if (candidate.get("index") or 0) != self.choice:
-            self.saw_other_choice = True
+    def _read_reason(self, reason: Any, is_vertex: bool) -> None:
+        if reason == "FINISH_REASON_UNSPECIFIED":
             return
-        self.saw_choice = True
-        content = candidate.get("content")
-        parts = (content if type(content) is dict else fields(content)).get("parts")
-        for part in parts if type(parts) is list else entries(parts):
-            self._read_part(part)
-        reason = candidate["finishReason"] if "finishReason" in candidate else candidate.get("finish_reason")
-        if reason and reason != "FINISH_REASON_UNSPECIFIED":
-            if type(reason) is int:
-                if reasons.may_be_a_filter(reason):
-                    self.builder.withdraw_all()
-                reason = reasons.name_of(reason, is_vertex="createTime" in event)
-            self.stop(reason)
-            self.doubt_last_call(self.closed_here)
-            self.may_release = True
+        if type(reason) is int:
+            if reasons.may_be_a_filter(reason):
+                self.builder.withdraw_all()
+            reason = reasons.name_of(reason, is_vertex)
+        self.stop(reason)
+        self.doubt_last_call(self.closed_here)
+        self.may_release = True
 
     def _read_feedback(self, feedback: Fields) -> None:
         blocked = _get(feedback, "blockReason", "block_reason")
@@ -113,12 +115,12 @@ class Gemini(Wire):
         signature = len(part) > 1 and (part.get("thoughtSignature") or part.get("thought_signature"))
         signed = copy_of({"thoughtSignature": signature}) if signature else None
         call = part["functionCall"] if "functionCall" in part else part.get("function_call")
-        text = part.get("text")
-        if type(text) is str:
-            self._read_text(text, part.get("thought") is True, signed if call is None else None)
+        has_text = "text" in part and type(part["text"]) is str
+        if has_text:
+            self._read_text(part["text"], part.get("thought") is True, signed if call is None else None)
         if call is not None:
             self._read_call(call if type(call) is dict else fields(call), signed)
-        elif type(text) is not str:
+        elif not has_text:
             self._read_other({key: value for key, value in copy_of(source).items() if value is not None})
 
     def _read_other(self, data: dict[str, Any]) -> None:
