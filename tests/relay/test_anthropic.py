@@ -116,3 +116,8 @@ def test_the_report_of_cleared_tool_uses_goes_on():
 def test_an_unknown_delta_goes_on_without_the_call_in_it():
     pieces, _ = refused([START, *block(0, TEXT, {"type": "x_delta", "x": [CALL, "kept"]}), *ending("end_turn")])
     assert {"type": "x_delta", "x": ["kept"]} in [event.get("delta") for event in events_in(pieces)]
+
+
+def test_an_early_message_with_no_content_is_no_second_start():
+    pieces, turn, _ = relayed([{"type": "message", "role": "assistant"}, START, *block(0, TEXT), *ending("end_turn")])
+    assert read_again(pieces, turn).text == "Hi"

@@ -53,7 +53,8 @@ class AnthropicWriter(Writer, Anthropic):
             self.pass_unknown(event)
 
     def pass_unknown(self, event: Event) -> None:
-        if not event or event.get("type") in _HELPER_EVENTS or is_call(event):
+        # A `message` is here only if it came first and had no content. To a client it would be a second start.
+        if not event or event.get("type") in (*_HELPER_EVENTS, "message") or is_call(event):
             return
         if "index" in event and (block := self.blocks.get(label(event["index"]))):
             if block.part not in self.numbers:
