@@ -2,7 +2,7 @@ import json
 
 import streamcalls
 
-from ..support.wires import Script, anthropic_response
+from ..support.wires import Script, anthropic_response, body_of
 from .checking import STAND_IN, events_in, read_again, relayed
 from .clients import anthropic_sdk
 
@@ -119,5 +119,5 @@ def test_an_unknown_delta_goes_on_without_the_call_in_it():
 
 
 def test_an_early_message_with_no_content_is_no_second_start():
-    pieces, turn, _ = relayed([{"type": "message", "role": "assistant"}, START, *block(0, TEXT), *ending("end_turn")])
+    pieces, turn, _ = relayed(body_of("anthropic", [{"type": "message"}, MESSAGE | {"content": [TEXT]}]))
     assert read_again(pieces, turn).text == "Hi"

@@ -26,10 +26,10 @@ class Router:
         self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
         self._earlier: set[Draft] = set()  # The calls that had begun when the response's id last changed.
         self._earlier_indexes: set[Any] = set()
-        # Routing more text at `index`, with no name and no id but `id`, would do nothing but add it to `direct`.
+        # Routing more text at `index`, with no labels but `id` and `name`, would do nothing but add it to `direct`.
         self.direct: Draft
         self.index: Any = NO_CALL
-        self.id = ""
+        self.id = self.name = ""
 
     def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind, is_legacy: bool = False) -> Draft | None:
         """Add a delta to its call, which may be a new one. Empty values are absent."""
@@ -78,6 +78,7 @@ class Router:
 
     def suspect_restart(self) -> None:
         """The response's id has changed. Servers do that for no reason, so only a call that begins again is proof."""
+        self.name = ""
         for draft in self.begun[len(self._earlier) :]:
             self._earlier.add(draft)
             self._earlier_indexes.add(_place(draft.index, draft.name))
@@ -124,6 +125,7 @@ class Router:
                 name = draft.name + name
             return self._begin(index, id, name, kind)
         self._relabel(draft, index, id, kind)
+        earlier_name = draft.name
         if name and not draft.calls:
             self._rename(draft, name)
         if self.named_again is draft and text.strip():
@@ -132,6 +134,7 @@ class Router:
                 return self._begin(index, "", draft.name, kind)
         self.index, self.direct = NO_CALL if self.named_again else index, self.by_index.setdefault(index, draft)
         self.id = draft.id if draft is self.direct and self.by_id.get(draft.id) is draft else ""
+        self.name = name if self.id and earlier_name == name == draft.name and not self._earlier else ""
         return draft
 
     def _relabel(self, draft: Draft, index: Any, id: str, kind: Kind) -> None:
@@ -187,7 +190,7 @@ class Router:
         draft = builder.begin(builder.draft(id, name, kind, index, UNMARKED))
         self.begun.append(draft)
         self.latest = self.direct = self.by_index[None] = self.by_index[index] = draft
-        self.index, self.id, self.named_again = index, id, None
+        self.index, self.id, self.name, self.named_again = index, id, "", None
         if id:
             self.by_id[id] = draft
         return draft

@@ -55,7 +55,7 @@ class Chat(ChatReader):
     def read_dict(self, chunk: dict[str, Any]) -> None:
         key, text = self.expected, None
         try:
-            if key is not None and not (chunk.get("usage") or "error" in chunk):
+            if key is not None and "error" not in chunk:
                 (choice,) = chunk["choices"]
                 delta = choice["delta"]
                 if (
@@ -87,14 +87,16 @@ class Chat(ChatReader):
                 self.builder.release()
         else:
             self._route(index, entry.get("id"), function.get("name"), text)
+        if chunk.get("usage"):
+            self.read_usage(fields(chunk["usage"]), closes=False)
 
     def read_openai(self, chunk: Any) -> None:
         """The SDK raises a chunk's `error` itself, and keeps the fields that it does not know as a model's extras."""
         key, text = self.expected, None
         try:
             top = chunk.__dict__  # Its keys are quicker than a model's attributes.
-            if key is not None and top["usage"] is None:
-                id, (choice,) = top["id"], top["choices"]
+            if key is not None:
+                id, usage, (choice,) = top["id"], top["usage"], top["choices"]
                 own = choice.__dict__
                 delta = own["delta"]
                 said, extra = delta.__dict__, delta.__pydantic_extra__
@@ -130,13 +132,15 @@ class Chat(ChatReader):
                 self.builder.release()
         else:
             self._route(entry["index"], entry["id"], function["name"], text)
+        if usage is not None:
+            self.read_usage(fields(usage), closes=False)
 
     def _route(self, index: Any, id: Any, name: Any, text: Any) -> None:
         """A delta that has labels: the head of a call, or a fragment from a server that repeats them."""
         router = self.router
         latest = router.latest
         self.saw_choice = self.has_deltas = True
-        if not name and text and index == router.index and id == router.id:
+        if text and index == router.index and (not id or id == router.id) and (not name or name == router.name):
             self.builder.add(router.direct, text)
         else:
             router.route(index, id, name, text, "function")
