@@ -327,8 +327,9 @@ class Builder(PartWriter):
         while held:
             draft = held[0]
             if self.phase is STREAMING or (self.phase is CONCLUDED and draft.origin is TEXT):
-                may_go_on = draft.life is OPEN and (draft is held[-1] or draft.origin is not UNMARKED)
-                if (may_go_on and not draft.is_too_long) or self.holds_calls:
+                if draft.life is OPEN and (draft is held[-1] or draft.origin is not UNMARKED) and not draft.is_too_long:
+                    return
+                if self.holds_calls:
                     return
                 if self._release_if_whole(draft):
                     continue

@@ -6,7 +6,6 @@ failed raises a `StreamError` with no `turn` yet: `Driver.fail` gives it one.
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
-from functools import lru_cache
 from inspect import isawaitable
 from typing import Any, ClassVar
 
@@ -120,13 +119,9 @@ def _boto3_stream(given: Any) -> Any:
 
 
 def _is_one_value(value: Any) -> bool:
-    kind: type = type(value)
-    return _is_value_type(kind)
-
-
-@lru_cache(64)
-def _is_value_type(kind: type) -> bool:
-    return hasattr(kind, "model_dump") or hasattr(kind, "keys") or issubclass(kind, (str, bytes, bytearray, memoryview))
+    if hasattr(value, "model_dump") or hasattr(value, "keys"):  # A mock has every attribute, but its type does not.
+        return hasattr(type(value), "model_dump") or hasattr(type(value), "keys")
+    return isinstance(value, (str, bytes, bytearray, memoryview))
 
 
 def _offers(source: Any, protocol: str) -> bool:
