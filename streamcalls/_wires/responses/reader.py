@@ -60,18 +60,19 @@ class Responses(Wire):
         if type(kind) is not str:
             kind = string(kind)
         if kind in _ARGUMENT_DELTAS:
-            index = event.get("output_index")
-            item = self.items.by_index.get(index) if type(index) is int else None
-            if not (item and item.draft and event.get("item_id") in item.ids):
-                item = self._find_call(_ARGUMENT_DELTAS[kind], event)
-            if item.draft:
-                self.builder.add(item.draft, event.get("delta"))
+            try:  # Nearly always, its index and its id both point to one call.
+                item = self.items.by_index[index := event["output_index"]]
+                draft = item.draft if event["item_id"] in item.ids and index is not None else None
+            except (KeyError, TypeError):
+                draft = None
+            if draft or (draft := self._find_call(_ARGUMENT_DELTAS[kind], event).draft):
+                self.builder.add(draft, event.get("delta"))
         elif part := self.prose_deltas.get(kind):
-            item = self.items.find(event.get("output_index"), event.get("item_id"))
-            if item is None or item.draft:
+            host = self.items.find(event.get("output_index"), event.get("item_id"))
+            if host is None or host.draft:
                 is_spoken = part in ("output_text", "refusal")
-                item = self._add_unannounced({"type": "message" if is_spoken else "reasoning"}, event)
-            self._add_prose(item, part, string(event.get("delta")))
+                host = self._add_unannounced({"type": "message" if is_spoken else "reasoning"}, event)
+            self._add_prose(host, part, string(event.get("delta")))
         else:
             self._read_boundary(kind, event)
             self.builder.release()
@@ -128,12 +129,10 @@ class Responses(Wire):
     def _read_added(self, data: dict[str, Any], event: Fields) -> None:
         """An item may be announced twice, or after its first argument text."""
         item = self.items.by_index.get(label(event.get("output_index")))
-        ids = ids_of(data, event) if item else ()
-        is_known = item and item.type == data.get("type") and not item.is_done and not set(ids).isdisjoint(item.ids)
-        if not (item and is_known) or (item.draft and item.draft.name and not item.draft.is_blank()):
+        if item is None or not _is_announced_by(item, data, event):
             self._add(data, event)
             return
-        self.items.name(item, ids)
+        self.items.name(item, ids_of(data, event))
         if item.draft:
             self.builder.note(Quirk.CALL_BEGUN_AGAIN if item.draft.name else Quirk.START_MISSING)
             self._update_call(item.draft, data)
@@ -308,6 +307,13 @@ class Responses(Wire):
         for item in self.line.in_doubt:
             if item.draft:
                 item.draft.fail(CUT_OFF)
+
+
+def _is_announced_by(item: Item, data: Fields, event: Fields) -> bool:
+    """Whether an added event is for this item, which is there already, and not for a new one at its index."""
+    if item.is_done or item.type != data.get("type") or set(ids_of(data, event)).isdisjoint(item.ids):
+        return False
+    return not (item.draft and item.draft.name and not item.draft.is_blank())
 
 
 def _is_same(item: Item, data: Fields) -> bool:
