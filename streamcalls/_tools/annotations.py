@@ -4,19 +4,21 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator
+from enum import Enum
 from functools import cached_property
 from inspect import Parameter
 from types import GenericAlias, UnionType
-from typing import Annotated, Any, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import msgspec
 import typing_extensions
-from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic import BeforeValidator, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, with_config
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import SchemaError, to_jsonable_python
 
 from .._errors import ToolError
+from .._json.splitting import same
 from .._strings import dotted, printable, shorten
 from .signatures import Signature
 
@@ -53,9 +55,7 @@ class Arguments:
         twins: dict[type, type] = {}
         for parameter in signature.parameters:
             try:
-                annotation = signature.annotation(parameter)
-                if sys.version_info < (3, 12):
-                    annotation = _with_twins(annotation, twins)
+                annotation = _for_pydantic(signature.annotation(parameter), twins)
             except Exception as error:  # An annotation in quotes is any expression.
                 raise ValueError(f"the annotation of {parameter.name!r} cannot be resolved: {error}") from error
             self._members[parameter.name] = _member(parameter, annotation, descriptions.get(parameter.name))
@@ -90,33 +90,45 @@ class Arguments:
 def converter_to(annotation: Any, name: str) -> Callable[[Any], Any] | None:
     """What converts one argument; None for a type that pydantic does not know."""
     try:
-        adapter: TypeAdapter[Any] = TypeAdapter(annotation)
-    except PydanticUserError:
+        adapter: TypeAdapter[Any] = TypeAdapter(_for_pydantic(annotation, {}))
+    except (PydanticUserError, NameError):
         return None
     return (lambda value: _validated(adapter, value, name)) if adapter.pydantic_complete else None
 
 
-def _with_twins(annotation: Any, twins: dict[type, type]) -> Any:
-    """The annotation, with each standard `TypedDict` in it made again as the kind that pydantic takes."""
-    if is_typeddict(annotation):
+def _for_pydantic(annotation: Any, twins: dict[type, type]) -> Any:
+    """The annotation, with what pydantic cannot read from JSON made again: a standard `TypedDict`, an enum's member."""
+    if is_typeddict(annotation) and sys.version_info < (3, 12):
         if annotation not in twins:
             twin = twins[annotation] = _typed_dict(annotation.__name__, {})  # Known first, since it can hold itself.
             for name, value in vars(annotation).items():
                 if name not in ("__dict__", "__weakref__"):
                     setattr(twin, name, value)
             hints = get_type_hints(annotation, localns={annotation.__name__: annotation}, include_extras=True)
-            twin.__annotations__ = {key: _with_twins(hint, twins) for key, hint in hints.items()}
+            twin.__annotations__ = {key: _for_pydantic(hint, twins) for key, hint in hints.items()}
         return twins[annotation]
     if (origin := get_origin(annotation)) is None:
         return annotation
-    members = tuple(_with_twins(member, twins) for member in getattr(annotation, "__args__", ()))
-    if is_typeddict(origin):  # A generic one.
-        return GenericAlias(_with_twins(origin, twins), members)
+    if origin is Literal:
+        return _with_members_by_value(annotation)
+    members = tuple(_for_pydantic(member, twins) for member in getattr(annotation, "__args__", ()))
+    if is_typeddict(origin) and sys.version_info < (3, 12):  # A generic one.
+        return GenericAlias(_for_pydantic(origin, twins), members)
     if members == getattr(annotation, "__args__", ()):
         return annotation
     if isinstance(annotation, UnionType):
         return Union[members]  # noqa: UP007
     return origin[members] if isinstance(annotation, GenericAlias) else annotation.copy_with(members)
+
+
+def _with_members_by_value(literal: Any) -> Any:
+    """pydantic writes an enum's member in a `Literal` as its value, and then refuses that value."""
+    members = [member for member in get_args(literal) if isinstance(member, Enum)]
+
+    def member_of(value: Any) -> Any:
+        return next((member for member in members if same(member.value, value)), value)
+
+    return Annotated[literal, BeforeValidator(member_of)] if members else literal
 
 
 def _member(parameter: Parameter, annotation: Any, description: str | None) -> Any:

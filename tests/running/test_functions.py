@@ -169,6 +169,17 @@ def test_a_compiled_pattern_keeps_its_flags():
     assert answer(tag, name="Ac") == "Ac" and "name: String should match" in answer(tag, name="Ab")
 
 
+def test_a_literal_of_an_enums_members_gives_those_members():
+    def f(mode: Literal[Mode.append], more: list[Literal[Mode.replace, "x"]] | None = None):
+        return repr([mode, more])
+
+    arguments, expected = {"mode": "append", "more": ["x", "replace"]}, repr([Mode.append, ["x", Mode.replace]])
+    assert answer(f, **arguments) == expected
+    tools = declare(f={"properties": {"mode": {}, "more": {}}})
+    assert contents(turn_calling(tools, "f", **arguments).run([f])) == [expected]
+    assert "mode: Input should be" in contents(turn_calling(tools, "f", mode="replace").run([f]))[0]
+
+
 def test_a_default_that_is_an_iterator_is_not_read():
     def total(numbers=iter([1, 2])):  # noqa: B008
         return sum(numbers)
