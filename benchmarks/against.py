@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import streamcalls
+from tests.support.sdks import Mock
 from tests.support.syntaxes import SYNTAXES
 from tests.support.wires import WIRES
 
@@ -22,6 +23,7 @@ from .inputs import SMALL, TOOL_LIST, script
 
 COLUMNS = [SMALL, "source code, 10 KB", "records, 10 KB"]
 SECONDS_A_CELL = 1.5
+FEWEST_TURNS = 9
 SECONDS_A_TURN = 0.003  # Short, so that both sides meet the same load on the machine.
 
 
@@ -36,11 +38,22 @@ def package_at(revision, folder):
     return package
 
 
+class Request:
+    """An SDK's stream anew for each reading, so that making its objects is part of the cost."""
+
+    def __init__(self, name, wire):
+        self.ask = partial(Mock(forms.body(name, wire)).chunks, wire)
+
+    def __iter__(self):
+        return iter(self.ask())
+
+
 def rows():
     """Each row's label, what makes its chunks from an input's name, and its options."""
     for wire in WIRES:
         for form, make in forms.BY_NAME.items():
             yield f"{wire}, {form}", partial(make, wire=wire), {"wire": wire}
+        yield f"{wire}, through the SDK", partial(Request, wire=wire), {"wire": wire}
     for syntax in SYNTAXES:
         yield f"{syntax}, text", partial(forms.text, syntax=syntax), {"syntax": syntax}
 
@@ -69,7 +82,7 @@ def ratio(now, earlier):
     """The median over many turns, in which the two take turns to go first."""
     times = max(1, round(SECONDS_A_TURN / (seconds(earlier, 3) / 3)))
     ratios, deadline = [], time.perf_counter() + SECONDS_A_CELL
-    while time.perf_counter() < deadline:
+    while time.perf_counter() < deadline or len(ratios) < FEWEST_TURNS:
         first, second, third, fourth = (seconds(read, times) for read in (now, earlier, earlier, now))
         ratios.append((first + fourth) / (second + third))
     return statistics.median(ratios)
