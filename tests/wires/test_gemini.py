@@ -35,6 +35,18 @@ def test_paths_that_add_up_to_no_object(paths):
     assert streamed(*((path, 1) for path in paths)) == "malformed"
 
 
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"jsonPath": "$.a", "stringValue": "x", "will_continue": True},
+        {"json_path": "$.a", "stringValue": "x", "willContinue": True},
+    ],
+)
+def test_either_spelling_shows_that_a_string_is_unfinished(entry):
+    call = {"name": "f", "partialArgs": None, "partial_args": [entry]}
+    assert outcomes(read([candidate({"functionCall": call}, finish="STOP")], as_wire="gemini")) == [("f", "truncated")]
+
+
 def test_a_call_or_string_that_never_ends():
     assert streamed(end=False) == streamed(("$.a", 1), end=False) == "truncated"
     assert streamed(("$.a", "x", ...)) == "truncated"

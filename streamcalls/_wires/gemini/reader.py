@@ -143,7 +143,7 @@ class Gemini(Wire):
             (self.builder.think if is_thought else self.say)(text)
 
     def _read_call(self, call: Fields, signed: dict[str, Any] | None) -> None:
-        values = call["partialArgs"] if "partialArgs" in call else call.get("partial_args")
+        values = call.get("partialArgs") or call.get("partial_args")
         name, arguments = call.get("name"), call.get("args")
         if name or (self.writer is None and (values or arguments)):
             self._begin(string(call.get("id")), string(name), may_be_rest=not values)
@@ -156,13 +156,11 @@ class Gemini(Wire):
             if type(entry) is not dict:
                 entry = fields(entry)
             if "jsonPath" in entry:
-                address, value, continues = entry["jsonPath"], entry.get("stringValue"), entry.get("willContinue")
+                address, value = entry["jsonPath"], entry.get("stringValue")
+                continues = entry.get("willContinue") or ("will_continue" in entry and entry["will_continue"])
             else:
-                address, value, continues = (
-                    entry.get("json_path"),
-                    entry.get("string_value"),
-                    entry.get("will_continue"),
-                )
+                address, value = entry.get("json_path"), entry.get("string_value")
+                continues = entry.get("will_continue") or entry.get("willContinue")
             writer.write(
                 address if type(address) is str else "", _value(entry) if value is None else value, continues is True
             )
@@ -170,7 +168,7 @@ class Gemini(Wire):
             if type(arguments) is str:
                 self.builder.note(Quirk.ARGUMENTS_ENCODED_TWICE)
             writer.draft.add_value(arguments)
-        if not (call["willContinue"] if "willContinue" in call else call.get("will_continue")):
+        if not (call.get("willContinue") or call.get("will_continue")):
             writer.end()
             self.builder.end(writer.draft)
             self.writer, self.may_release = None, True
