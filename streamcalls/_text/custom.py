@@ -49,12 +49,12 @@ class Syntax:
         if unknown := [marker for marker in renamed if marker not in known]:
             raise ValueError(f"{like} has no marker {unknown[0]!r}: its markers are {', '.join(known)}")
         stops = SYNTAXES[like].stops if stops is None else tuple(dict.fromkeys(stops))
-        _check_markers([*(renamed.get(marker, marker) for marker in known), *stops])
+        _check_markers([*(renamed.get(marker, marker) for marker in known), *stops], has_json=like != "glm")
         for field, value in {"like": like, "markers": tuple(sorted(renamed.items())), "stops": stops}.items():
             object.__setattr__(self, field, value)
 
 
-def _check_markers(texts: list[str]) -> None:
+def _check_markers(texts: list[str], has_json: bool) -> None:
     for text in texts:
         if not isinstance(text, str):
             raise TypeError(f"a marker must be a str, not {type(text).__name__}")
@@ -64,6 +64,8 @@ def _check_markers(texts: list[str]) -> None:
             )
         if not text.strip('{}[]",:>'):
             raise ValueError(f"the marker {text!r} overlaps with the punctuation of a call")
+        if has_json and text[0] in '{"':
+            raise ValueError(f"the marker {text!r} starts as JSON does, so it could not be told from a call's own text")
     for inner, outer in permutations(texts, 2):
         if inner in outer:
             raise ValueError(f"the markers {inner!r} and {outer!r} overlap, so they could not be told apart")

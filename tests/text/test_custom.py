@@ -59,6 +59,8 @@ def test_it_is_a_value():
         ({"markers": {"<tool_call>": "<think>"}}, "overlap"),
         ({"stops": ["</tool_call>"]}, "overlap"),
         ({"markers": {"</tool_call>": "}}"}}, "punctuation"),
+        ({"markers": {"</tool_call>": "{% end %}"}}, "starts as JSON does"),
+        ({"like": "qwen3-xml", "markers": {"<tool_call>": '"call"'}}, "starts as JSON does"),
     ],
 )
 def test_bad_markers_are_refused(options, message):
