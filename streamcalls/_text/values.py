@@ -55,7 +55,7 @@ class ValueWriter:
         if self.held is None:
             draft.add('"')
             return
-        text = self.held.text()
+        text = _text_of(self.held)
         typed = as_json(self.cx, text, self.types, draft)
         if not typed and self.types == STATED_JSON:
             draft.fail(Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
@@ -73,8 +73,13 @@ class ValueWriter:
 
     def _as_text(self) -> None:
         assert self.held is not None
-        self.draft.add(quote(self.held.text())[:-1])
+        self.draft.add(quote(_text_of(self.held))[:-1])
         self.held = None
+
+
+def _text_of(held: Draft) -> str:
+    """What is left of an overlong one depends on where the stream was cut."""
+    return "" if held.is_too_long else held.text()
 
 
 def _with_json_words(text: str) -> str:

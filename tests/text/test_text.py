@@ -388,3 +388,12 @@ def test_what_follows_an_overlong_whole_answer_does_not_depend_on_the_cuts(size)
         parser.feed(part)
     parser.close()
     assert (outcomes(parser.turn)[0], parser.turn.text) == (("f", "limit"), '"rest"}]')
+
+
+@pytest.mark.parametrize("size", [1, 3, 200])
+def test_nothing_is_left_of_an_overlong_value_in_a_call_that_had_failed(size):
+    text = f"<tool_call>f<arg_key><a</arg_key><arg_value>[{'1, ' * 15}]</arg_value></tool_call>"
+    parser = LiveParser(syntax="glm", limits=streamcalls.Limits(call_size=40))
+    for part in cut(text, size):
+        parser.feed(part)
+    assert [(call.reason, call.raw) for call in parser.turn.calls] == [("malformed", '{"<a": ""}')]
