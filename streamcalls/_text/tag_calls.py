@@ -260,7 +260,9 @@ class _Call:
             if following := (yield from cx.take(tags.successors)):
                 return following
             blank = cx.blank
+        cx.is_deciding = True
         following = yield from cx.take(row.boundaries.plus(tags.closer))
+        cx.is_deciding = False
         blank += cx.blank
         is_last = following in row.stops or (not following and cx.is_at_end() and cx.is_whole)
         if (following == tags.closer and tags.on_own_lines) or (marker == tags.end and is_last):
