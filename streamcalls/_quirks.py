@@ -47,7 +47,7 @@ class Quirk(Enum):
     EMPTY_PADDING = "A chunk held an empty legacy call, custom call or error."
     STOP_MISSING = "The turn ended with a token count and no stop reason."
     STOP_EARLY = "A call began or went on after the stop reason."
-    STOP_FOREIGN = "The stop reason was another provider's word, or the word null."
+    STOP_FOREIGN = "The stop reason was the word null, or another provider's for an end, a call or a filter."
     STOP_HIDES_CUT = "A normal stop reason came after, or beside, one that told of a cut or a filter."
     RESPONSE_ID_CHANGED = "The response's id changed in the middle of the stream."
     RESPONSE_RESTARTED = "The response started again in the middle of the stream."

@@ -345,7 +345,7 @@ class Builder(PartWriter):
             self._release_as(draft, outcome)
 
     def _release_if_whole(self, draft: Draft) -> bool:
-        """A shortcut for nearly every call: it is over, and its text is one object that is not empty."""
+        """A shortcut for nearly every call: it is over or overtaken, and its text is one object that is not empty."""
         if draft.fault or draft.kind != "function":
             return False
         # Parsing is quicker than scanning, but only scanning can resume, so an open call is parsed just once.

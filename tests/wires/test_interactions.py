@@ -134,6 +134,15 @@ def test_a_call_that_the_server_has_answered_is_not_ours():
     assert streamed.retracted == {"k1"}
 
 
+@pytest.mark.parametrize(("text", "quirks"), [("", ()), ("Hi", ("text_unstreamed",))])
+def test_only_text_can_be_unstreamed(text, quirks):
+    events = events_of(WIRE, Script())
+    events[1:1] = step_events(0, {"type": "model_output"})
+    events[-1]["interaction"]["steps"] = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
+    turn = read_all(events)
+    assert (turn.text, turn.quirks) == (text, quirks)
+
+
 def test_the_sdks_continuation_makes_one_turn():
     class Continuing(Mock):
         reply = property(lambda self: bodies[len(self.requests) - 1], lambda self, _: None)

@@ -29,7 +29,6 @@ _STARTED_BY = {
     "thought_signature": "thought",
 }
 _INPUTS = ("user_input", "system_input")
-_QUIRK_IF_UNSTREAMED = {"function_call": Quirk.START_MISSING, "model_output": Quirk.TEXT_UNSTREAMED}
 _NOT_FINAL = ("in_progress", "queued", "idle")
 
 
@@ -206,11 +205,16 @@ class Interactions(Wire):
             if draft is None:
                 if kind == "function_call" or kind not in streamed:  # A server may divide the same text anew.
                     new.append(data)
-                    if kind in _QUIRK_IF_UNSTREAMED:
-                        self.builder.note(_QUIRK_IF_UNSTREAMED[kind])
+                    self._note_unstreamed(kind, data)
             elif draft.calls or not (is_cut and data is listed[-1]):
                 self.builder.restate(draft, as_text(data.get("arguments")), string(data.get("name")))
         return new
+
+    def _note_unstreamed(self, kind: str, data: Fields) -> None:
+        if kind == "function_call":
+            self.builder.note(Quirk.START_MISSING)
+        elif kind == "model_output" and any(fields(block).get("text") for block in entries(data.get("content"))):
+            self.builder.note(Quirk.TEXT_UNSTREAMED)
 
     def _paired_calls(self, listed: list[dict[str, Any]]) -> Iterator[Draft | None]:
         """For each listed step the streamed call that it repeats, by id and else by name."""
