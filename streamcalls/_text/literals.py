@@ -50,9 +50,8 @@ class Keywords:
         cx, is_whole = self.cx, True
         while self.opened and is_whole:
             found = _token(cx.text, cx.at)
-            if not found or (
-                found.end() == len(cx.text) and found[2] and len(found[0]) < _LONGEST_WORD
-            ):  # It may go on.
+            # A word at the end of the text may go on.
+            if not found or (found.end() == len(cx.text) and found[2] and len(found[0]) < _LONGEST_WORD):
                 self._flush()
                 cx.at = cx.at if found and not cx.ended else len(cx.text)
                 if cx.ended:
