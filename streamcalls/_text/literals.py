@@ -10,7 +10,8 @@ from .cursor import Cursor, Step
 from .markers import Markers, markers
 
 _NOT_A_LITERAL = Fault("malformed", "Each argument must be written as name=value, with a plain Python literal.")
-_token = re.compile(r"""(\s*+)(?:([\w.+-]++)\s*+(=?)|("|')([^"'\\]++)\4|(\S))""", re.DOTALL).match
+# Blanks, and then a plain string with or without its key, a word with or without "=", or a mark.
+_token = re.compile(r"""(\s*+)(?:(?:([\w.+-]++)=)?+("|')([^"'\\]++)\3|([\w.+-]++)\s*+(=?)|(\S))""", re.DOTALL).match
 _JSON_NUMBER = r"-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?"
 _is_json_number = re.compile(_JSON_NUMBER).fullmatch
 # Values that are JSON but for their quotes: scalars, lists of those, and dicts of both.
@@ -51,7 +52,7 @@ class Keywords:
         while self.opened and is_whole:
             found = _token(cx.text, cx.at)
             # A word at the end of the text may go on.
-            if not found or (found.end() == len(cx.text) and found[2] and len(found[0]) < _LONGEST_WORD):
+            if not found or (found.end() == len(cx.text) and found[5] and len(found[0]) < _LONGEST_WORD):
                 self._flush()
                 cx.at = cx.at if found and not cx.ended else len(cx.text)
                 if cx.ended:
@@ -59,12 +60,13 @@ class Keywords:
                 yield
             elif len(self.opened) == 1 or len(cx.text) < _FEW_MEMBERS or not self._take_plain_members(found.end(1)):
                 cx.at = found.end()
-                _, word, equals, _, string, mark = found.groups()
+                _, key, _, string, word, equals, mark = found.groups()
+                if key:
+                    self._write_key(key)
                 if string:
                     self._write(self.comma + quote(string), "v")
                 elif word and equals:
-                    is_key = len(self.opened) == 1 and self.last != "v"
-                    self._write(f"{self.comma}{quote(word)}: " if is_key else "!", "=")
+                    self._write_key(word)
                 elif word:
                     self._write(self.comma + _scalar(word) if self.last != "v" else "!", "v")
                 elif mark in (")", "]", "}"):
@@ -104,6 +106,9 @@ class Keywords:
         is_whole = yield from _read_string(cx, self.draft, mark)
         self.written.append('"' if is_whole else "")
         return is_whole
+
+    def _write_key(self, key: str) -> None:
+        self._write(f"{self.comma}{quote(key)}: " if len(self.opened) == 1 and self.last != "v" else "!", "=")
 
     def _write_mark(self, mark: str) -> None:
         if mark == ",":
