@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import streamcalls
 
 from .support import strategies
-from .support.reading import agreed, declare, iterated, outcomes, pushed, read, watched
+from .support.reading import agreed, declare, iterated, outcomes, pushed, read, watched, with_quirks
 from .support.strategies import NAMES, cutters, damaged, quirky_chats, scripts
 from .support.wires import WIRES, Script, body_of, compact, events_of, reasoning_shown, response_of
 
@@ -30,8 +30,9 @@ def test_any_cut_form_and_interface_give_the_turn_that_was_sent(wire, script, cu
         wire,
     )
     assert (turn.usage.input_tokens, turn.usage.output_tokens, turn.quirks) == (11, 7, ())
-    assert iterated(cut_bytes(b"".join(body_of(wire, events))))[1] == turn
-    assert iterated(events_of(wire, Script(script.calls, script.text, script.reasoning)))[1] == turn
+    uncut = events_of(wire, Script(script.calls, script.text, script.reasoning))
+    for chunks in (cut_bytes(b"".join(body_of(wire, events))), uncut):
+        assert with_quirks(iterated(chunks)[1]) == with_quirks(turn)
 
 
 @every_wire
@@ -41,7 +42,7 @@ def test_a_whole_response_gives_the_turn_and_reply_of_its_streamed_twin(wire, sc
     results = {call.id: "done" for call in streamed.calls}
     for whole in (response, compact(response), json.dumps(response, indent=2)):
         turn = streamcalls.parse(whole)
-        assert turn == streamed
+        assert with_quirks(turn) == with_quirks(streamed)
         assert turn.messages(results) == streamed.messages(results)
 
 

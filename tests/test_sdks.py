@@ -11,7 +11,7 @@ import pytest
 import streamcalls
 
 from .support.loopback import HOLD, serve
-from .support.reading import declare, essence, iterated, outcomes
+from .support.reading import declare, essence, iterated, outcomes, with_quirks
 from .support.sdks import URL, WIRE_OF, Mock
 from .support.wires import (
     GEMINI_USAGE,
@@ -207,7 +207,7 @@ def test_the_stream_helpers_extra_events_and_fields_do_not_count(wire):
         turns = [iterated(helper)[1], asyncio.run(main())]
     expected, results = iterated(body)[1], {"call_0": "", "call_1": ""}
     for turn in turns:
-        assert turn == expected
+        assert with_quirks(turn) == with_quirks(expected)
         assert without_empties(turn.messages(results)) == without_empties(expected.messages(results))
 
 

@@ -32,7 +32,7 @@ def framed(kind, pieces, limit=40):
         return type(event) is dict
 
     framer = kind(told.append, limit)
-    framer.skim, framer.on_done = skim, lambda: told.append("done")
+    framer.skim, framer.on_done, framer.note = skim, lambda: told.append("done"), told.append
     try:
         for piece in pieces:
             framer.feed(piece)

@@ -23,7 +23,7 @@ import streamcalls
 from streamcalls import Limits, StreamError
 
 from ..support.loopback import HOLD, serve
-from ..support.reading import essence, iterated, outcomes, release_points
+from ..support.reading import essence, iterated, outcomes, release_points, with_quirks
 from ..support.sdks import Mock
 from ..support.wires import Script, body_of, events_of, response_of
 
@@ -147,7 +147,7 @@ def test_a_body_is_read_as_it_arrives_and_closed_on_an_early_exit(library, heade
 @pytest.mark.parametrize("stream", [True, False], ids=["streamed", "already read"])
 def test_a_whole_body_gives_the_turn_of_its_bytes(library, stream):
     with serve(lambda _: [gzip.compress(b"".join(PIECES))], headers={"content-encoding": "gzip"}) as server:
-        assert read(library, server, stream=stream) == iterated(PIECES)[1]
+        assert with_quirks(read(library, server, stream=stream)) == with_quirks(iterated(PIECES)[1])
 
 
 @every_library
@@ -201,7 +201,7 @@ def test_a_dropped_connection_raises_what_requests_own_callers_catch():
 )
 def test_urllibs_body_is_decompressed(encoding, body):
     with serve(lambda _: [body], headers={"content-encoding": encoding}) as server:
-        assert read("urllib", server) == iterated(PIECES)[1]
+        assert with_quirks(read("urllib", server)) == with_quirks(iterated(PIECES)[1])
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from hypothesis import given
 import streamcalls
 from streamcalls import Turn
 
-from ..support.reading import declare, iterated, outcomes
+from ..support.reading import declare, iterated, outcomes, with_quirks
 from ..support.strategies import scripts
 from ..support.wires import WIRES, Script, chunk, events_of, piece
 
@@ -35,7 +35,7 @@ def test_a_stored_turn_is_equal_and_replies_alike(wire, script):
     events = events_of(wire, script)
     for turn in (iterated(events)[1], iterated(events[: len(events) // 2 + 1])[1]):
         for again in (Turn.from_json(turn.to_json().encode()), pickle.loads(pickle.dumps(turn))):
-            assert (again, again.quirks, replied(again)) == (turn, turn.quirks, replied(turn))
+            assert (with_quirks(again), replied(again)) == (with_quirks(turn), replied(turn))
 
 
 def test_what_json_cannot_hold_plainly_comes_back():
@@ -43,7 +43,7 @@ def test_what_json_cannot_hold_plainly_comes_back():
     turn = streamcalls.parse({"output": {"message": {"content": content}}, "stopReason": "end_turn"})
     assert Turn.from_json(turn.to_json()).messages()[0]["content"] == content
     turn = iterated([piece(f'{{"a": {10**30}}}', "f", "1"), piece('{"a": "\ud83d', "f", "2", 1)])[1]
-    assert Turn.from_json(turn.to_json().encode()) == turn
+    assert with_quirks(Turn.from_json(turn.to_json().encode())) == with_quirks(turn)
 
 
 def test_a_stored_turn_remembers_what_has_run():
@@ -60,7 +60,7 @@ def test_a_turn_that_is_still_streaming_is_stored_as_far_as_it_had_come():
     early = parser.turn
     parser.feed(chunk(content="b"))
     again = Turn.from_json(early.to_json())
-    assert (again, again.text, again.ending) == (early, "a", None)
+    assert (with_quirks(again), again.text, again.ending) == (with_quirks(early), "a", None)
 
 
 def test_a_pickle_names_no_private_class():

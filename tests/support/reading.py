@@ -119,6 +119,11 @@ def essence(turn):
     )
 
 
+def with_quirks(turn):
+    """For comparing turns, whose own equality leaves the quirks out."""
+    return turn, turn.quirks
+
+
 def agreed(readings):
     """The turn, once all the readings are seen to agree. Raises their error, if they have one."""
     _, first, first_error = readings[0]
