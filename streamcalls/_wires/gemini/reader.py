@@ -157,10 +157,9 @@ class Gemini(Wire):
                 entry = fields(entry)
             if "jsonPath" in entry:
                 address, value = entry["jsonPath"], entry.get("stringValue")
-                continues = entry.get("willContinue") or ("will_continue" in entry and entry["will_continue"])
             else:
                 address, value = entry.get("json_path"), entry.get("string_value")
-                continues = entry.get("will_continue") or entry.get("willContinue")
+            continues = entry.get("willContinue") or entry.get("will_continue")
             writer.write(
                 address if type(address) is str else "", _value(entry) if value is None else value, continues is True
             )

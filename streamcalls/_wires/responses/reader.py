@@ -178,15 +178,11 @@ class Responses(Wire):
         text, name = source.get("arguments" if draft.kind == "function" else "input"), source.get("name", "")
         if type(text) is not str or type(name) is not str:
             text, name = self.builder.as_text(text), string(name)
-        if text and not (draft.fragments or draft.calls) and draft.is_blank():
-            self._note_unstreamed(text)
+        if text and draft.is_blank() and self.has_events and not is_placeholder(text):
+            self.builder.note(Quirk.ARGUMENTS_UNSTREAMED)
         if text or name != draft.name:
             self.builder.restate(draft, text, name)
         return bool(text)
-
-    def _note_unstreamed(self, arguments: str) -> None:
-        if self.has_events and not is_placeholder(arguments):
-            self.builder.note(Quirk.ARGUMENTS_UNSTREAMED)
 
     def _finish(self, item: Item, data: dict[str, Any], is_cut: bool = False) -> None:
         """Take the item's final form, which is the one to replay."""
