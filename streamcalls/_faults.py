@@ -13,6 +13,7 @@ class Fault(NamedTuple):
 CUT_OFF = Fault("truncated", "The call was cut off before its arguments were complete, so it was not run.")
 NOT_AN_OBJECT = Fault("malformed", "The arguments must be one JSON object.")
 TRAILING_TEXT = Fault("malformed", "The arguments must be one JSON object, but more text followed its closing brace.")
+REPEATED = Fault("malformed", "This repeats an earlier call, so it was not run again.")
 WITHDRAWN = Fault("withdrawn", "The provider withdrew this call, so it was not run.")
 
 

@@ -10,7 +10,8 @@ from ._events import Call, Event
 from ._limits import Limits
 from ._pipeline import BaseParser, Options
 from ._sources import whole_response
-from ._tools.toolset import Tools, Toolset
+from ._tools.catalog import Catalog
+from ._tools.toolset import Tools
 from ._turn import Turn
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class LiveParser(BaseParser[Event]):
         """A copy of a call's arguments so far, with the open string as far as it has come; `{}` if there are none."""
         return self._builder.preview(index)
 
-    def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
+    def _new_builder(self, tools: Catalog | None, limits: Limits) -> Builder:
         from ._core.live import LiveBuilder  # Only those who watch pay for the import.
 
         return LiveBuilder(tools, limits, self._raw)

@@ -18,7 +18,8 @@ from ._running.ledger import Ledger
 from ._shapes import fields
 from ._sources import Source
 from ._strings import quoted
-from ._tools.toolset import Tools, Toolset, as_toolset
+from ._tools.catalog import Catalog
+from ._tools.toolset import Tools, as_toolset, catalog_of
 from ._turn import Turn
 from ._wires import WIRES, Wire, wire_of
 from ._wires.connection import CONNECTION_WIRES, OneResponse
@@ -71,7 +72,9 @@ class BaseParser(Generic[_Output]):
             raise ValueError("prompt= is for raw text: pass syntax= with it")
         if keep_open and wire not in (None, *CONNECTION_WIRES):
             raise ValueError(f"{_KEEP_OPEN_USE}, not {wire}")
-        self._builder = self._new_builder(None if tools is None else as_toolset(tools), limits or _DEFAULT_LIMITS)
+        self._toolset = None if tools is None else as_toolset(tools)
+        catalog = None if self._toolset is None else catalog_of(self._toolset)
+        self._builder = self._new_builder(catalog, limits or _DEFAULT_LIMITS)
         self._out: list[_Output] = self._builder.out
         self._wire_name = wire
         self._choice = choice
@@ -135,7 +138,7 @@ class BaseParser(Generic[_Output]):
                 self._error, self._form = error, None
         return Turn(self._builder.record(self._wire_name if self._wire else None), self._builder.tools, self._ledger)
 
-    def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
+    def _new_builder(self, tools: Catalog | None, limits: Limits) -> Builder:
         return Builder(tools, limits)
 
     def _feed_source(self, source: Source) -> None:

@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeAlias
 from msgspec import Struct
 
 from ._buffer import TextBuffer
-from ._events import Call
+from ._events import Call, ToolCall
+from ._json.loading import reload
 from ._strings import join_prose
 
 Ending: TypeAlias = Literal["answer", "calls", "paused", "cut", "refused"]
@@ -100,6 +101,15 @@ class Record(Struct, eq=False):
     continues: bool
     usage: Usage | None
     quirks: tuple[str, ...]
+    retyped: dict[str, str] = {}  # By call id, the arguments as JSON where `coerce=True` changed them.
+    written_names: dict[str, str] = {}  # By call id, the name that the model wrote where that stands for another.
+    actions: frozenset[str] = frozenset()  # The ids of the calls to a provider's computer or browser.
+
+    def arguments_of(self, call: ToolCall) -> dict[str, Any]:
+        """A new copy of what was validated. We never trust `call.arguments`, which the caller may have changed."""
+        if call.id in self.retyped:
+            return dict(reload(self.retyped[call.id]))
+        return {"input": call.raw} if call.kind == "custom" else dict(reload(call.raw))
 
     def prose(self, kind: type[StreamedPart]) -> str:
         text = "".join([part.buffer.joined() for part in self.parts if isinstance(part, kind)])

@@ -43,6 +43,7 @@ class _Wrapper:
         self._options = options
         self._parser: Driver = Driver(tools, **options)
         self._used = False
+        self._plan: Plan | None = None
         self._is_closed = False  # By the caller. The end of the source lets go of it too, but stops no run.
 
     @property
@@ -68,7 +69,7 @@ class _Wrapper:
     def _parser_for(self, live: bool, raw: bool) -> Driver:
         if self._used:
             raise RuntimeError("a stream can be read only once: its calls are in `turn`, and `turn.run` runs them")
-        return LiveDriver(self._parser.builder.tools, raw=raw, **self._options) if live else self._parser
+        return LiveDriver(self._parser._toolset, raw=raw, **self._options) if live else self._parser
 
     def _claim_for_run(
         self,
@@ -90,11 +91,15 @@ class _Wrapper:
         parser = self._parser_for(live, raw)
         plan = Plan(parser.builder, parser.ledger, functions, approve, concurrency, self._is_cut_short, check_reply)
         runner = make_runner(plan)
-        self._parser, self._used = parser, True
+        self._parser, self._plan, self._used = parser, plan, True
         return runner
 
     def _is_cut_short(self) -> bool:
         return self._is_closed or self._parser.is_interrupted
+
+    def _stop_run(self) -> None:
+        if self._plan:
+            self._plan.stop()
 
     def _require_whole(self) -> None:
         if self._is_cut_short():
@@ -159,12 +164,14 @@ class Stream(_Wrapper):
                 yield from chain.from_iterable(batches)
                 yield from runner.run(self._parser.builder.calls)
         finally:
+            self._stop_run()
             self._close_source()
         self._require_whole()
 
     def close(self) -> None:
         """Stop reading and close the source. A run starts no more calls. What was read stays in `turn`."""
         self._is_closed = True
+        self._stop_run()
         self._close_source()
 
     def _close_source(self) -> None:
@@ -244,8 +251,11 @@ class AsyncStream(_Wrapper):
         return self._run(self._runner, eager, live=True)
 
     async def _run(self, runner: AsyncRunner, eager: bool, live: bool) -> AsyncGenerator[Any, None]:
+        from ._running.async_runner import require_asyncio
+
         next_batch = _AsyncReader[Event](self).next_batch if live else self._next_batch
         try:
+            require_asyncio()
             while not eager and (batch := await next_batch()):
                 for event in batch:
                     yield event
@@ -255,12 +265,14 @@ class AsyncStream(_Wrapper):
                     yield event
         finally:
             self._runner = None
+            self._stop_run()
             await self._close_source()
         self._require_whole()
 
     async def aclose(self) -> None:
         """Stop reading and close the source. A run starts no more calls. What was read stays in `turn`."""
         self._is_closed = True
+        self._stop_run()
         await self._close_source()
 
     async def _close_source(self) -> None:

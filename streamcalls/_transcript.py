@@ -21,6 +21,17 @@ class Answer(Struct):
     is_error: bool
     value: Any  # The result as a JSON value. Beside media, it is the text of `parts`.
     parts: tuple[str | Media, ...] = ()  # Only where there is media: the whole result, in its order.
+    objects: tuple[int, ...] = ()  # The places in `parts` whose text is that of a JSON object.
+    written_name: str = ""  # What the model wrote, where that is not `call.name`.
+    is_action: bool = False  # The call is to a provider's computer or browser.
+
+    @property
+    def members(self) -> list[Any]:
+        """The result as a list of JSON values and media, for an action, whose objects must stay objects."""
+        if self.parts:
+            return [json.loads(str(part)) if at in self.objects else part for at, part in enumerate(self.parts)]
+        value = self.own_value
+        return value if type(value) is list else [value]
 
     @property
     def media(self) -> tuple[Media, ...]:
@@ -33,7 +44,7 @@ class Answer(Struct):
         every = (fitted(part, types) if isinstance(part, Media) else part for part in self.parts)
         parts = tuple(part for part in every if isinstance(part, Media) or part.strip())
         texts = [part for part in parts if isinstance(part, str)]
-        return structs.replace(self, value="\n".join(texts), parts=parts if len(texts) < len(parts) else ())
+        return structs.replace(self, value="\n".join(texts), parts=parts if len(texts) < len(parts) else (), objects=())
 
     def with_media_apart(self) -> tuple["Answer", list[str | Media]]:
         """For a result that cannot hold media: an answer that points ahead, and what follows all the answers."""
@@ -62,28 +73,39 @@ class Answer(Struct):
     def name(self) -> str:
         return self.name_allowing("")
 
+    @property
+    def name_in_namespace(self) -> str:
+        """For the wires on which a call's namespace has a field of its own."""
+        return self.call.name if self.written_name and self.call.namespace else self.name
+
     def name_allowing(self, marks: str) -> str:
         """Servers refuse a whole request over one call's name that no tool of theirs could have."""
         call = self.call
         if call.ok or call.reason == "schema":
-            return call.name
+            return self.written_name or call.name
         return re.sub(f"[^A-Za-z0-9_{marks}-]", "_", call.name[:64]) or "unnamed"
 
     @property
     def arguments(self) -> Any:
         """Servers also refuse broken JSON, so `{}` stands in for it."""
         call = self.call
-        return reload(call.raw) if has_arguments(call) else {}
+        if call.ok and call.kind == "custom":  # On a wire that has no such calls, it goes back as a function's.
+            return {"input": call.raw}
+        try:
+            value = reload(call.raw) if has_arguments(call) else {}
+        except (ValueError, RecursionError):  # It is the free text of a custom call to an unknown tool.
+            return {}
+        return value if type(value) is dict else {}
 
     @property
     def arguments_text(self) -> str:
         """The model's own text where that is strict JSON, which keeps the provider's prompt cache warm."""
         arguments = self.arguments
         try:
-            json.loads(self.call.raw)
+            is_as_written = json.loads(self.call.raw) == arguments
         except (ValueError, RecursionError):
-            return dump(arguments)
-        return self.call.raw if arguments else "{}"
+            is_as_written = False
+        return self.call.raw if arguments and is_as_written else dump(arguments)
 
     @property
     def reply_item(self) -> dict[str, Any]:

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 from ._events import Call
 from ._record import Ending, ReasoningPart, Record, RefusalPart, TextPart, Usage, WireName
+from ._replying import reply_to
 from ._running.ledger import Ledger
 from ._running.options import Approve, AsyncApprove, Functions
 from ._stored.data import from_data, to_data
 from ._stored.format_0 import Backing as Backing  # Pickles of format 0 look for it here, as for `Ledger` and `Usage`.
 from ._stored.format_0 import from_format_0
 from ._strings import shorten
-from ._tools.toolset import Tools, Toolset, as_toolset
-from ._transcript import Answer, Transcript
+from ._tools.catalog import Catalog
+from ._tools.toolset import Tools, Toolset, catalog_of
 from ._wires import WIRES
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Turn:
     __module__ = "streamcalls"  # So that pickles name nothing private.
     __slots__ = ("_ledger", "_prose", "_record", "_tools")
 
-    def __init__(self, record: Record, tools: Toolset | None, ledger: Ledger) -> None:
+    def __init__(self, record: Record, tools: Catalog | None, ledger: Ledger) -> None:
         self._record = record
         self._tools = tools
         self._ledger = ledger
@@ -132,12 +133,8 @@ class Turn:
         self._require_end()
         check_stored(self.wire, stored)
         record = self._record
-        answers = []
-        for call in record.calls:
-            outcome = self._ledger.outcome(call, call.id in record.retracted, results)
-            answers.append(Answer(call, call.id in record.made_ids, outcome.is_error, outcome.value, outcome.parts))
-        transcript = Transcript(record, answers, stored)
-        return WIRES[self.wire or "openai-chat"].reply(transcript)
+        outcomes = [self._ledger.outcome(call, call.id in record.retracted, results) for call in record.calls]
+        return reply_to(record, outcomes, stored)
 
     def run(
         self,
@@ -167,8 +164,9 @@ class Turn:
         stored: bool = False,
     ) -> list[Any]:
         """`run` for asyncio. Async functions are awaited, and the others run in a thread. `approve` may be async."""
-        from ._running.async_runner import AsyncRunner
+        from ._running.async_runner import AsyncRunner, require_asyncio
 
+        require_asyncio()
         async for _ in AsyncRunner(self._plan(functions, approve, concurrency, stored)).run(self.calls):
             pass
         return self.messages(stored=stored)
@@ -185,10 +183,10 @@ class Turn:
         except (ValueError, RecursionError) as error:
             raise ValueError(f"this is no stored turn, since it is not JSON: {error}") from None
         record, ledger = from_data(data)
-        toolset = None if tools is None else as_toolset(tools)
-        if toolset is not None and record.loaded_tools:
-            toolset = toolset.extended(list(record.loaded_tools))
-        return Turn(record, toolset, ledger)
+        catalog = None if tools is None else catalog_of(tools)
+        if catalog is not None and record.loaded_tools:
+            catalog = catalog.extended(list(record.loaded_tools))
+        return Turn(record, catalog, ledger)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Turn):
@@ -211,14 +209,18 @@ class Turn:
         return Turn(record, self._tools, self._ledger)  # One ledger, so that a call runs once among all the copies.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"turn": self._to_data(), "tools": self._tools}
+        return {"turn": self._to_data(), "tools": None if self._tools is None else self._tools.to_data()}
 
     def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
         self._prose = {}
         if isinstance(state, list):
-            self._record, self._tools, self._ledger = from_format_0(state), state[-1].tools, Ledger()
+            self._record, self._ledger, tools = from_format_0(state), Ledger(), state[-1].tools
         else:
-            (self._record, self._ledger), self._tools = from_data(state["turn"]), state["tools"]
+            (self._record, self._ledger), tools = from_data(state["turn"]), state["tools"]
+        if isinstance(tools, Toolset):  # Releases 0.1 and 0.2 pickled the whole `Toolset`.
+            self._tools = catalog_of(tools)
+        else:
+            self._tools = None if tools is None else Catalog.from_data(tools)
 
     def _to_data(self) -> dict[str, Any]:
         return to_data(self._record, self._ledger)

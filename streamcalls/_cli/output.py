@@ -21,7 +21,7 @@ from .._events import (
 )
 from .._json.loading import dump
 from .._strings import dotted, printable, shorten
-from .._tools.toolset import qualified
+from .._tools.tool import qualified
 from .._turn import Turn
 
 _BOLD, _DIM, _RED, _GREEN = "1", "2", "31", "32"

@@ -14,7 +14,7 @@ from .._json.splitting import SNAPSHOTS, Reading, has_structure, is_placeholder
 from .._limits import Limits
 from .._quirks import Quirk
 from .._record import CallPart, Ending, Record, Usage, WireName
-from .._tools.toolset import Toolset
+from .._tools.catalog import Catalog
 from . import release
 from .arguments import as_text
 from .draft import Draft
@@ -59,7 +59,7 @@ class Builder(PartWriter):
     _has_started = _has_text_call = False
     _heads: dict[Draft, bool] | None = None  # Worked out at the end of the turn, if a call has no text.
 
-    def __init__(self, tools: Toolset | None, limits: Limits) -> None:
+    def __init__(self, tools: Catalog | None, limits: Limits) -> None:
         PartWriter.__init__(self, budget := Budget(limits.turn_size))
         self._draft_step = budget.step if budget.step < limits.call_size else limits.call_size
         self.limits = limits
@@ -80,7 +80,7 @@ class Builder(PartWriter):
         self._judge = Judge(tools, self._quirks)
 
     @property
-    def tools(self) -> Toolset | None:
+    def tools(self) -> Catalog | None:
         return self._judge.tools
 
     @property
@@ -454,7 +454,16 @@ class Builder(PartWriter):
             continues=is_over and not self.is_refused and (has_calls or ending == "paused"),
             usage=self.usage,
             quirks=tuple(sorted(quirks)),
+            retyped=dict(self._judge.retyped),
+            written_names=dict(self._judge.joined_names),
+            actions=self._actions(),
         )
+
+    def _actions(self) -> frozenset[str]:
+        tools = self.tools
+        if tools is None or not self.calls:
+            return frozenset()
+        return frozenset(call.id for call in self.calls if tools.toolset_of(call.namespace, call.name))
 
     def _has_calls_to_answer(self) -> bool:
         left_out = [len(draft.calls) for draft in self._drafts if not draft.part.is_replayed]

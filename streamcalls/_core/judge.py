@@ -5,25 +5,25 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._events import Call, InvalidCall, ToolCall
-from .._faults import CUT_OFF, WITHDRAWN, Fault
+from .._faults import CUT_OFF, REPEATED, WITHDRAWN, Fault
+from .._json.loading import dump
 from .._quirks import Quirk
-from .._tools.toolset import Toolset
+from .._tools.catalog import Catalog
 from .draft import Draft
 from .names import declared_name
 from .repeats import Repeats
 
 _NAMELESS = Fault("malformed", "The call has no tool name.")
-_REPEATED = Fault("malformed", "This repeats an earlier call, so it was not run again.")
 _ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
 
 
 class Judge:
-    has_coerced = False
-
-    def __init__(self, tools: Toolset | None, quirks: dict[Quirk, None]) -> None:
+    def __init__(self, tools: Catalog | None, quirks: dict[Quirk, None]) -> None:
         self.tools = tools
         self._quirks = quirks
         self.made_ids: list[str] = []
+        self.retyped: dict[str, str] = {}  # As in `Record`.
+        self.joined_names: dict[str, str] = {}
         self._repeats: Repeats | None = None  # Only once a call could be one, since comparing means parsing again.
         self._owners: dict[str, Draft] = {}  # The first call with each id keeps it.
 
@@ -43,10 +43,20 @@ class Judge:
         return draft.made_id
 
     def name_of(self, draft: Draft) -> str:
-        return draft.name if self.tools is None or draft.name in self.tools.names else self.declared(draft.name)
+        if self.tools is None or draft.name in self.tools.names:
+            return draft.name
+        tool = self.tools.find(None, draft.name) if draft.namespace is None else None
+        return tool.definition.name if tool else self.declared(draft.name)
 
     def declared(self, name: str) -> str:
         return name if self.tools is None else declared_name(name, self.tools.names)
+
+    def namespace_of(self, draft: Draft, name: str) -> str | None:
+        """A call with no namespace takes that of the tool which its name finds."""
+        if self.tools is None or draft.namespace is not None:
+            return draft.namespace
+        tool = self.tools.find(None, draft.name) or self.tools.find(None, name)
+        return tool.definition.namespace if tool else None
 
     def verdict(
         self, draft: Draft, name: str, raw: str, value: dict[str, Any] | Fault, drafts: Sequence[Draft]
@@ -60,14 +70,14 @@ class Judge:
             return WITHDRAWN
         if not isinstance(value, dict):
             return value
-        if self._repeats and self._repeats.has(draft, name, raw, drafts):
+        if self._repeats and self._repeats.has(draft, self.namespace_of(draft, name), name, raw, drafts):
             self._quirks[Quirk.CALL_REPEATED] = None
-            return _REPEATED
-        if self.tools is None or draft.kind == "builtin":
+            return REPEATED
+        if self.tools is None:
             return value
-        checked = self.tools.check(draft.namespace, name, draft.kind, value, len(raw))
+        checked = self.tools.check(self.namespace_of(draft, name), name, draft.kind, value, len(raw))
         if checked is not value and not isinstance(checked, Fault):
-            self.has_coerced = True
+            self.retyped[self.id_of(draft)] = dump(checked)
             self._quirks[Quirk.ARGUMENTS_COERCED] = None
         return checked
 
@@ -76,11 +86,14 @@ class Judge:
         if draft.calls or self._owners.get(id) is not draft:
             id, draft.made_id = draft.made_id or _new_id(), ""
             self.made_ids.append(id)
+        namespace = self.namespace_of(draft, name)
         if name != draft.name:
             self._quirks[Quirk.NAME_DECORATED] = None
+            if draft.name in (f"{namespace}.{name}", f"{namespace}__{name}"):
+                self.joined_names[id] = draft.name
         if isinstance(verdict, dict):
-            return ToolCall(index, id, name, draft.namespace, verdict, raw, draft.kind)
-        return InvalidCall(index, id, name, draft.namespace, raw, *verdict)
+            return ToolCall(index, id, name, namespace, verdict, raw, draft.kind)
+        return InvalidCall(index, id, name, namespace, raw, *verdict)
 
 
 def _new_id() -> str:

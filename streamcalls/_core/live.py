@@ -15,7 +15,7 @@ from .._json.raw_preview import RawPreview
 from .._json.splitting import Reading
 from .._limits import Limits
 from .._strings import WholeCharacters
-from .._tools.toolset import Toolset
+from .._tools.catalog import Catalog
 from .builder import Builder
 from .draft import Draft
 from .states import STREAMING, UNMARKED
@@ -66,7 +66,7 @@ class LiveDraft(Draft):
 class LiveBuilder(Builder):
     draft_type = LiveDraft
 
-    def __init__(self, tools: Toolset | None, limits: Limits, raw: bool) -> None:
+    def __init__(self, tools: Catalog | None, limits: Limits, raw: bool) -> None:
         super().__init__(tools, limits)
         self._preview_type = RawPreview if raw else Preview
         self._characters = {event: WholeCharacters() for event in (Text, Reasoning, Refusal)}
@@ -187,7 +187,7 @@ class LiveBuilder(Builder):
         text = draft.text()
         if draft.kind == "custom":
             raw = text = dump(verdict)
-        elif self._judge.has_coerced and reload(raw) != verdict:
+        elif self._judge.id_of(draft) in self._judge.retyped:
             raw, is_shown = dump(verdict), False
         if own and is_shown and (draft.kind == "custom" or not text):
             own.feed('"}' if draft.kind == "custom" else "{}")

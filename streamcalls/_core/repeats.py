@@ -22,7 +22,7 @@ class Repeats:
         self._seen: set[tuple[object, ...]] = set()
         self._drafts_seen = 0
 
-    def has(self, draft: Draft, name: str, raw: str, drafts: Sequence[Draft]) -> bool:
+    def has(self, draft: Draft, namespace: str | None, name: str, raw: str, drafts: Sequence[Draft]) -> bool:
         while (earlier := drafts[self._drafts_seen]) is not draft:
             self._drafts_seen += 1
             for call in earlier.calls:
@@ -34,7 +34,7 @@ class Repeats:
         is_bare_head = draft.origin is not TEXT and (raw == "" or (raw == "{}" and has_no_text(draft)))
         if is_bare_head and (draft.id, name) in self._seen:
             return True
-        likeness = draft.namespace, name, fingerprint(raw, draft.kind)
+        likeness = namespace, name, fingerprint(raw, draft.kind)
         return (draft.id, likeness) in self._seen or (draft.origin is not TEXT, likeness) in self._seen
 
 

@@ -12,6 +12,7 @@ from .._limits import Limits
 from .._pipeline import Options
 from .._record import WireName
 from .._shapes import copy_of, fields
+from .._tools.catalog import Catalog
 from .._tools.toolset import Tools, Toolset
 from .._wires import Wire
 from .._wires.anthropic.writer import AnthropicWriter
@@ -39,7 +40,7 @@ class _Listener(Driver):
     _is_live = True  # Raw text is read as it comes.
     _keeps_blanks = True
 
-    def _new_builder(self, tools: Toolset | None, limits: Limits) -> Builder:
+    def _new_builder(self, tools: Catalog | None, limits: Limits) -> Builder:
         return ListeningBuilder(tools, limits)
 
 
@@ -60,7 +61,6 @@ class Relayer(_Listener):
         """`is_one_object` says that the input is one decoded value, so that even its failure is no stream."""
         super().__init__(tools, **options)
         self._options = options
-        self._tools = self._builder.tools  # Without those that the response may load.
         self._pieces: list[bytes] = []
         self._writer: Writer | None = None
         self._others: list[_OtherChoice] = []
@@ -114,7 +114,7 @@ class Relayer(_Listener):
         parsers = [] if self.is_stopped else [self, *self._others]
         for parser in parsers:
             parser.close()
-        self._conclusions = [Conclusion(parser.builder) for parser in parsers]
+        self._conclusions = [Conclusion(parser.builder, not isinstance(self._writer, ChatWriter)) for parser in parsers]
         return [call for conclusion in self._conclusions for call in conclusion.calls]
 
     def finish(self) -> bytes:
@@ -210,5 +210,5 @@ class Relayer(_Listener):
     def _new_choice(self, index: int) -> ChoiceCleaner:
         options = self._options.copy()
         options["choice"] = index
-        self._others.append(_OtherChoice(self._tools, **options))
+        self._others.append(_OtherChoice(self._toolset, **options))
         return self._others[-1].cleaner

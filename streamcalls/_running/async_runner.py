@@ -2,9 +2,11 @@
 
 import asyncio
 import inspect
+import sys
 from collections import deque
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 from typing import Any
 
@@ -93,6 +95,8 @@ class AsyncRunner:
         """Start what there is room for, and say whether anything is still going on."""
         room = self._plan.concurrency + (self._reader in self._tasks)
         while self._waiting and len(self._tasks) < room and self._plan.may_start():
+            if self._tasks and self._plan.must_wait(self._waiting[0]):
+                break
             self._spawn(self._answer(self._waiting.popleft()))
         return bool(self._tasks)
 
@@ -178,7 +182,8 @@ class AsyncRunner:
         busy = [*tasks, *(asyncio.wrap_future(thread) for _, thread in self._threads if not thread.done())]
         while not all(future.done() for future in busy):
             try:
-                await asyncio.wait(busy)
+                with _shield_from_anyio():
+                    await asyncio.wait(busy)
             except asyncio.CancelledError as error:
                 cancelled = error
         for future in busy:
@@ -197,6 +202,19 @@ class AsyncRunner:
                 unawaited.close()
             self._plan.ledger.end(job.call.id, None)
         self._threads.clear()
+
+
+def require_asyncio() -> None:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        raise RuntimeError("an async run needs asyncio's event loop: under another, call run() in a thread") from None
+
+
+def _shield_from_anyio() -> AbstractContextManager[object]:
+    """anyio, and so Starlette, cancels a task anew on every turn of the loop, so waiting unshielded would spin."""
+    anyio = sys.modules.get("anyio")
+    return anyio.CancelScope(shield=True) if anyio else nullcontext()
 
 
 def _signal() -> tuple[asyncio.Event, Callable[..., object]]:

@@ -6,19 +6,23 @@ from copy import deepcopy
 from threading import Lock, get_ident
 from typing import Any, Literal, NamedTuple, Self
 
+from msgspec import convert
+
 from .._errors import ToolError
 from .._events import Call
 from .._faults import WITHDRAWN
 from .._media import Media
 from .results import Outcome, failure, outcome_of
 
+_State = Literal["declined", "finished", "interrupted"]
 _INTERRUPTED = failure("The tool was interrupted.")
+_NOT_STARTED = failure("The run was stopped before this call started, so it was not run.")
 
 
 class _Entry(NamedTuple):
     """Only a `declined` call, which was answered without a run, may still run."""
 
-    state: Literal["declined", "finished", "interrupted"]
+    state: _State
     outcome: Outcome
 
 
@@ -36,6 +40,7 @@ class Ledger:
         self._lock = Lock()
         self._entries: dict[str, _Entry] = {}
         self._runs: dict[str, _Run] = {}
+        self.was_stopped = False  # A run has ended, so a call with no entry is one that the run never reached.
 
     @property
     def results(self) -> dict[str, Any]:
@@ -46,6 +51,10 @@ class Ledger:
     def has_started(self, id: str) -> bool:
         entry = self._entries.get(id)
         return entry is not None and entry.state != "declined"
+
+    def has_succeeded(self, id: str) -> bool:
+        entry = self._entries.get(id)
+        return entry is not None and not entry.outcome.is_error
 
     def is_answered(self, id: str, or_declined: bool) -> bool:
         """Whether the call's run is over; or, if that is enough, whether it was answered without one."""
@@ -90,7 +99,7 @@ class Ledger:
         if not call.ok:
             return failure(call.message)
         with self._lock:
-            entry = None if call.id in self._runs else self._entries.get(call.id)
+            entry = None if call.id in self._runs and not self.was_stopped else self._entries.get(call.id)
         if given and call.id in given and not (entry and entry.outcome.result is given[call.id]):
             try:
                 return outcome_of(given[call.id])
@@ -98,6 +107,8 @@ class Ledger:
                 raise TypeError(f"for the call {call.id!r} to {call.name!r}, {error}") from None
         if is_retracted and not self.has_started(call.id):
             return failure(WITHDRAWN.message)
+        if entry is None and self.was_stopped and call.kind != "builtin":
+            return _NOT_STARTED
         if entry is None:
             raise ValueError(
                 f"there is no result for the call {call.id!r} to {call.name!r}: run it, or give results by call id"
@@ -123,11 +134,12 @@ def _entry_to_data(entry: _Entry) -> dict[str, Any]:
         part if isinstance(part, str) else {"data": part.base64, "media_type": part.media_type}
         for part in outcome.parts
     ]
-    return {"state": state, "is_error": outcome.is_error, "value": outcome.value, "parts": parts}
+    data = {"state": state, "is_error": outcome.is_error, "value": outcome.value, "parts": parts}
+    return data | {"objects": list(outcome.objects)} if outcome.objects else data
 
 
 def _entry_from_data(data: Mapping[str, Any]) -> _Entry:
-    value, is_error = data["value"], data["is_error"]
+    value, is_error = data["value"], convert(data["is_error"], bool)
     parts = [
         part if isinstance(part, str) else Media(a2b_base64(part["data"]), part["media_type"]) for part in data["parts"]
     ]
@@ -136,4 +148,5 @@ def _entry_from_data(data: Mapping[str, Any]) -> _Entry:
         result = ToolError(value)
     elif not parts:
         result = deepcopy(value)
-    return _Entry(data["state"], Outcome(result, is_error, value, tuple(parts)))
+    objects = convert(data.get("objects", ()), tuple[int, ...])
+    return _Entry(convert(data["state"], _State), Outcome(result, is_error, value, tuple(parts), objects))

@@ -5,19 +5,28 @@ import logging
 from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
+from msgspec import structs, to_builtins
+
 from .._errors import ToolError
 from .._events import Call, InvalidCall, ToolCall, ToolResult
 from .._faults import WITHDRAWN, Fault
-from .._json.loading import reload
 from .._strings import quoted
+from .._tools.availability import DEFAULT_NAMESPACE
+from .._tools.catalog import Catalog
+from .._tools.digits import Digits
 from .._tools.functions import Binding
 from .._tools.signatures import is_async, name_of
-from .._tools.toolset import Toolset, qualified
+from .._tools.tool import Tool, qualified
 from .ledger import Ledger
 from .options import AsyncApprove, Functions, check_approve, refusal_in
 from .results import Outcome, failure, outcome_of
 
-_UNSENDABLE = "The tool succeeded, but its result could not be sent."
+_UNSENDABLE = "The tool ran, but its result could not be sent."
+# Anthropic's models know these two answers word for word.
+_AFTER_A_FAILED_ACTION = {
+    "computer": "Not executed: an earlier computer action in this turn failed.",
+    "browser": "Not executed: an earlier action in this turn failed.",
+}
 logger = logging.getLogger("streamcalls")
 
 
@@ -25,21 +34,21 @@ class TurnState(Protocol):
     """What a run reads of its turn. While a stream is read, both can grow."""
 
     @property
-    def tools(self) -> Toolset | None: ...
+    def tools(self) -> Catalog | None: ...
 
     @property
     def retracted(self) -> Container[str]: ...
 
 
 class EndedTurn(NamedTuple):
-    tools: Toolset | None
+    tools: Catalog | None
     retracted: Container[str]
 
 
 class Job(NamedTuple):
     """A call that has passed every check, and its function with the arguments bound."""
 
-    call: ToolCall
+    call: ToolCall  # This is what `approve` is shown. Its arguments are new, and are those that will run.
     function: Callable[[], Any]
     is_async: bool
 
@@ -83,13 +92,25 @@ class Plan:
         self._is_closed = is_closed
         self._check_reply = check_reply
         self._is_stopped = False
-        declared = (tool.name for tool in turn.tools.tools if tool.definition.written is not None)
-        if missing := [name for name in declared if name not in self.functions and name not in turn.tools.loaded]:
+        self._last_actions: dict[str, str] = {}  # By toolset, the id of the latest call to it.
+        self._earlier_actions: dict[str, tuple[str, str]] = {}  # By an action's id, its toolset and the id before it.
+        self._unreported: set[str] = set()
+        if missing := self._tools_without_functions(turn.tools):
             raise ValueError(f"there is no function for the declared tool {', '.join(map(repr, missing))}")
 
+    def _tools_without_functions(self, tools: Catalog) -> list[str]:
+        return [
+            tool.name
+            for tool in tools.tools
+            if tool.definition.written is not None
+            and self.functions.keys().isdisjoint(_function_names(tool, tools))
+            and tool.name not in tools.loaded
+            and tools.allows(tool)
+        ]
+
     def stop(self) -> None:
-        """Let nothing more start."""
-        self._is_stopped = True
+        """Let nothing more start. The turn can then be answered, whatever the run had reached."""
+        self._is_stopped = self.ledger.was_stopped = True
 
     def may_start(self) -> bool:
         return not (self._is_stopped or self._is_closed())
@@ -103,7 +124,21 @@ class Plan:
         for call in calls:
             if call.ok and call.kind == "builtin":
                 raise ValueError(f"run cannot answer the built-in {call.name}: give its reply item to turn.messages()")
+        for call in calls:
+            self._note_action(call)
         return calls
+
+    def _note_action(self, call: Call) -> None:
+        tools = self._turn.tools
+        if toolset := tools and tools.toolset_of(call.namespace, call.name):
+            if toolset in self._last_actions:
+                self._earlier_actions[call.id] = toolset, self._last_actions[toolset]
+            self._last_actions[toolset] = call.id
+            self._unreported.add(call.id)
+
+    def must_wait(self, call: Call) -> bool:
+        """A model plans a computer's actions as a sequence, so each waits for the one before it."""
+        return call.id in self._earlier_actions and self._earlier_actions[call.id][1] in self._unreported
 
     def prepare(self, call: Call) -> Job | None:
         """The call's job; or None if it needs none, because it has run or is answered without a run."""
@@ -116,22 +151,27 @@ class Plan:
             return None
 
     def _job(self, call: ToolCall) -> Job:
+        if call.id in self._earlier_actions:
+            toolset, earlier = self._earlier_actions[call.id]
+            if not self.ledger.has_succeeded(earlier):
+                raise ToolError(_AFTER_A_FAILED_ACTION[toolset])
         tools = self._turn.tools
         tool = None if tools is None else tools.find(call.namespace, call.name)
-        names = () if tool is None else (qualified(call.namespace, call.name), tool.name)
-        binding = next(filter(None, map(self._binding, names)), None)
+        binding = self._binding_for(call, tool, tools) if tools and tool else None
         if tools is None or tool is None or binding is None:
             raise ToolError(f"The tool {quoted(call.name)} is not available.")
-        # The function gets arguments of its own: those of the call are the caller's to change.
-        written = {"input": call.raw} if call.kind == "custom" else reload(call.raw)
-        arguments = tools.check(call.namespace, call.name, call.kind, written, len(call.raw))
-        if isinstance(arguments, Fault):
-            raise ToolError(arguments.message)
-        if extra := tool.undeclared_keys(arguments):  # Else the model could set any parameter of the Python function.
-            raise ToolError(f"The tool has no argument {', '.join(map(quoted, extra[:5]))}, so it was not run.")
+        digits = Digits()
+        arguments = _arguments_of(call, tool, tools, digits)
+        shown = structs.replace(call, arguments=to_builtins(arguments)) if self.approve else call
         if tool.definition.is_from_function:
-            return Job(call, binding.with_typed_arguments(arguments), is_async(binding.function))
-        return Job(call, binding.with_declared_arguments(arguments, tool.properties), is_async(binding.function))
+            function = binding.with_typed_arguments(arguments, digits)
+        else:
+            function = binding.with_declared_arguments(arguments, digits, tool.properties)
+        return Job(shown, function, is_async(binding.function))
+
+    def _binding_for(self, call: ToolCall, tool: Tool, tools: Catalog) -> Binding | None:
+        names = [qualified(call.namespace, call.name), *_function_names(tool, tools)]
+        return next(filter(None, map(self._binding, names)), None)
 
     def _binding(self, name: str) -> Binding | None:
         if name in self._given:
@@ -170,10 +210,31 @@ class Plan:
 
     def report(self, call: Call) -> list[ToolResult]:
         """The event for a call that this run is done with; none if the run stopped before it."""
+        self._unreported.discard(call.id)
         if call.ok and not self.ledger.is_answered(call.id, or_declined=self.may_start()):
             return []
         outcome = self.ledger.outcome(call, call.id in self._turn.retracted)
         return [ToolResult(call.index, call.id, call.name, outcome.result, outcome.is_error)]
+
+
+def _function_names(tool: Tool, tools: Catalog) -> list[str]:
+    """The names that a tool's function can be given under. In the default namespace it needs no prefix."""
+    name = tool.definition.name
+    if tool.definition.namespace == DEFAULT_NAMESPACE and tools.find(None, name) is tool:
+        return [tool.name, name]
+    return [tool.name]
+
+
+def _arguments_of(call: ToolCall, tool: Tool, tools: Catalog, digits: Digits) -> dict[str, Any]:
+    """We read the model's text again, since the caller may have changed `call.arguments`."""
+    written = {"input": call.raw} if call.kind == "custom" else digits.load(call.raw)
+    checked = tools.check(call.namespace, call.name, call.kind, written, len(call.raw))
+    if isinstance(checked, Fault):
+        raise ToolError(checked.message)
+    arguments: dict[str, Any] = written if checked is written else digits.load_retyped(written, checked)
+    if extra := tool.undeclared_keys(arguments):  # Else the model could set any parameter of the Python function.
+        raise ToolError(f"The tool has no argument {', '.join(map(quoted, extra[:5]))}, so it was not run.")
+    return arguments
 
 
 def _failed(call: Call, error: BaseException) -> Outcome:

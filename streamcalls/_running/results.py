@@ -19,6 +19,7 @@ class Outcome(Struct, frozen=True):
     is_error: bool
     value: Any  # A JSON value. Beside media, it is the text of `parts`.
     parts: tuple[str | Media, ...] = ()  # Only where there is media: the whole result, in its order.
+    objects: tuple[int, ...] = ()  # The places in `parts` whose text is that of a JSON object.
 
 
 def outcome_of(result: Any) -> Outcome:
@@ -46,14 +47,17 @@ def _error_text(error: BaseException) -> str:
 
 
 def _from_parts(result: Any, members: list[Any], is_error: bool = False) -> Outcome:
-    parts = [member if isinstance(member, Media) else _as_text(member) for member in members]
-    texts = [part for part in parts if isinstance(part, str)]
-    with_media = tuple(part for part in parts if part != "") if len(texts) < len(parts) else ()
-    return Outcome(result, is_error, "\n".join(texts), with_media)
+    values = [member if isinstance(member, Media) else as_json_value(member) for member in members]
+    text = "\n".join(_as_text(value) for value in values if not isinstance(value, Media))
+    if not any(isinstance(value, Media) for value in values):
+        return Outcome(result, is_error, text)
+    values = [value for value in values if value != ""]
+    parts = tuple(value if isinstance(value, Media) else _as_text(value) for value in values)
+    objects = tuple(at for at, value in enumerate(values) if type(value) is dict)
+    return Outcome(result, is_error, text, parts, objects)
 
 
-def _as_text(member: Any) -> str:
-    value = as_json_value(member)
+def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else dump(value)
 
 
@@ -77,4 +81,5 @@ def _mcp_part(block: Any) -> Any:
         return own["text"]
     if (encoded := own.get("data", own.get("blob"))) is not None:
         return Media(a2b_base64(encoded), own.get("mime_type") or own.get("mimeType") or "application/octet-stream")
-    return {key: value for key, value in own.items() if value is not None}  # A link to a resource.
+    # This is a link to a resource. MCP's metadata is for the client, and not for the model.
+    return {key: value for key, value in own.items() if value is not None and key not in ("meta", "_meta")}

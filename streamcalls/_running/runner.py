@@ -28,11 +28,14 @@ class Runner:
         """Answer a whole turn's calls. One starts only while the next result is being asked for."""
         plan = self._plan
         calls = plan.calls_in(calls)
-        if plan.concurrency == 1:
+        if plan.concurrency > 1:
+            yield from self._with_pool(lambda pool: self._submit_in_turn(pool, calls))
+            return
+        try:
             for call in calls:
                 yield from self._answer(call, self._admit(call), has_started=False)
-        else:
-            yield from self._with_pool(lambda pool: self._submit_in_turn(pool, calls))
+        finally:
+            plan.stop()
 
     def run_eagerly(self, batches: Iterable[Sequence[Any]]) -> Iterator[Any]:
         """Pass on a stream's events, and start each call among them at once. Reading `batches` may raise."""
@@ -54,16 +57,18 @@ class Runner:
     def _submit_in_turn(self, pool: ThreadPoolExecutor, calls: Sequence[Call]) -> Iterator[ToolResult]:
         for call in calls:
             yield from self._results(leaving=self._plan.concurrency - 1)
-            self._submit(pool, call)
+            yield from self._submit(pool, call)
 
     def _submit_as_read(self, pool: ThreadPoolExecutor, batches: Iterable[Sequence[Any]]) -> Iterator[Any]:
         for batch in batches:
             yield from batch
             for call in self._plan.calls_in(batch):
-                self._submit(pool, call)
+                yield from self._submit(pool, call)
             yield from self._results(leaving=len(self._busy))
 
-    def _submit(self, pool: ThreadPoolExecutor, call: Call) -> None:
+    def _submit(self, pool: ThreadPoolExecutor, call: Call) -> Iterator[ToolResult]:
+        while self._busy and self._plan.must_wait(call):
+            yield from self._results(leaving=len(self._busy) - 1)
         job = self._admit(call)
         is_free = len(self._busy) - self._done.qsize() < self._plan.concurrency
         if job and is_free and not self._plan.start(job.call):  # It starts now, whatever happens before a thread wakes.

@@ -1,14 +1,19 @@
 """Python values as JSON values that any SDK can encode. No iterator or file is ever consumed."""
 
+import copy
 import dataclasses
+import functools
+import inspect
 import json
 import math
 import os
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Set
+from contextlib import suppress
 from datetime import date, time
 from enum import Enum
-from typing import Any
+from typing import Any, get_type_hints
 
 import msgspec
 
@@ -43,6 +48,9 @@ def _plain(value: Any) -> Any:
         return int(int.__repr__(value))  # Raises here, and not in the SDK, for one with too many digits to write.
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else json.dumps(value)
+    kind: Any = type(value)
+    if kind not in (dict, list) and _has_pydantic_rules(kind):  # They hold even for a mapping.
+        return _plain(_by_pydantic(value))
     if isinstance(value, Mapping):
         return {_key(key): _plain(member) for key, member in value.items()}
     if isinstance(value, (list, tuple, deque, MappingView)):
@@ -76,13 +84,10 @@ def _simpler(value: Any) -> Any:
         return os.fsdecode(value)
     if isinstance(value, (bytes, bytearray)):
         return value.decode()
-    if hasattr(kind, "model_dump"):
-        # JSON mode would exhaust an iterator, which Python mode only wraps.
-        if _holds_iterator(value.model_dump(warnings=False)):
-            raise TypeError("it holds an iterator")
-        return value.model_dump(mode="json", by_alias=True)
-    if dataclasses.is_dataclass(kind) or isinstance(value, msgspec.Struct):
-        return msgspec.to_builtins(value, enc_hook=_plain, builtin_types=(bytes, bytearray))
+    if dataclasses.is_dataclass(kind):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind) if _is_set(value, field)}
+    if isinstance(value, msgspec.Struct):
+        return _by_msgspec(value)
     if hasattr(kind, "tolist"):  # NumPy's arrays and numbers.
         return value.tolist()
     if isinstance(value, Iterable):
@@ -90,6 +95,54 @@ def _simpler(value: Any) -> Any:
     from pydantic_core import to_jsonable_python  # Decimals, durations, UUIDs, URLs and their like.
 
     return to_jsonable_python(value)
+
+
+def _is_set(holder: Any, field: dataclasses.Field[Any]) -> bool:
+    return getattr(holder, field.name, msgspec.UNSET) is not msgspec.UNSET
+
+
+def _by_msgspec(struct: msgspec.Struct) -> Any:
+    """msgspec would write a pydantic dataclass inside by its own rules, so we write the members first."""
+    written = copy.copy(struct)
+    for field in msgspec.structs.fields(struct):
+        member = getattr(struct, field.name)
+        is_left_out = struct.__struct_config__.omit_defaults and member is field.default
+        if member is not msgspec.UNSET and not is_left_out:
+            msgspec.structs.force_setattr(written, field.name, _plain(member))
+    return msgspec.to_builtins(written, enc_hook=_plain)
+
+
+@functools.lru_cache(256)
+def _has_pydantic_rules(kind: Any) -> bool:
+    """Whether it is a pydantic model or dataclass, or a plain dataclass that uses pydantic's fields or serializers."""
+    if hasattr(kind, "model_dump"):
+        return True
+    if not hasattr(kind, "__dataclass_fields__") or "pydantic" not in sys.modules:
+        return False
+    if hasattr(kind, "__pydantic_serializer__"):
+        return True
+    marks = [member for base in inspect.getmro(kind) for member in vars(base).values()]
+    with suppress(NameError):  # pydantic could not read such a class either.
+        hints = get_type_hints(kind, include_extras=True).values()
+        marks += [note for hint in hints for note in getattr(hint, "__metadata__", ())]
+    return any(type(mark).__module__.startswith("pydantic.") for mark in marks)
+
+
+def _by_pydantic(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        write = value.model_dump
+    else:
+        write = functools.partial(_adapter_for(value.__class__).dump_python, value)
+    if _holds_iterator(write(warnings=False)):  # JSON mode would exhaust an iterator, which Python mode only wraps.
+        raise TypeError("it holds an iterator")
+    return write(mode="json", by_alias=True)
+
+
+@functools.lru_cache(256)
+def _adapter_for(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
 
 
 def _holds_iterator(value: Any) -> bool:

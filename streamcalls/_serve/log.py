@@ -7,7 +7,7 @@ from collections.abc import Container
 
 from .._events import Call
 from .._strings import printable, shorten
-from .._tools.toolset import qualified
+from .._tools.tool import qualified
 from .._turn import Turn
 
 

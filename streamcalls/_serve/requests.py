@@ -8,8 +8,8 @@ from aiohttp import web
 
 from .._parser import syntax_for
 from .._running.options import AsyncApprove
-from .._shapes import fields, string
-from .._tools.toolset import Toolset, as_toolset
+from .._shapes import string
+from .._tools.toolset import Toolset, as_toolset, catalog_of
 
 REQUEST_SIZE = 64 * 2**20  # More than OpenAI or Anthropic take.
 
@@ -63,9 +63,9 @@ class Question:
             tools = as_toolset({"tools": None} | request, settings.coerce)
         except ValueError as error:
             raise Refused(400, f"the request's tools cannot be read: {error}") from None
-        self.tools: Toolset | None = None if tools.is_empty else tools
-        choice = request.get("tool_choice")
-        may_call = self.tools is not None and "none" not in (choice, fields(choice).get("type"))
+        self.tools: Toolset | None = None if catalog_of(tools).is_empty else tools
+        catalog = catalog_of(tools)
+        may_call = any(map(catalog.allows, catalog.tools))
         self.syntax = _syntax(settings.syntax, string(request.get("model"))) if may_call else None
 
 

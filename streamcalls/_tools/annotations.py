@@ -1,50 +1,75 @@
-"""A signature's annotations as a JSON Schema, and JSON values as what they say. Importing this imports pydantic."""
+"""A signature's annotations as a JSON Schema, and as a converter of arguments. Importing this imports pydantic."""
 
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator
-from enum import Enum
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from inspect import Parameter
 from types import GenericAlias, UnionType
-from typing import Annotated, Any, Literal, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Annotated, Any, Literal, NotRequired, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
-import msgspec
 import typing_extensions
-from pydantic import BeforeValidator, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic import Field, PydanticUserError, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import SchemaError, to_jsonable_python
+from pydantic_core import PydanticOmit, SchemaError, to_jsonable_python
 
-from .._errors import ToolError
-from .._json.splitting import same
-from .._strings import dotted, printable, shorten
-from .signatures import Signature
+from .conversion import Converter
+from .digits import Digits
+from .fields import CoreSchema, is_hidden, keys_of
+from .signatures import LEFT_OUT, REQUIRED, Parameter, Signature
 
-_FLAGS = {"i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
+_FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
 _typed_dict: Any = typing_extensions.TypedDict  # Before Python 3.12, pydantic refuses the standard one.
 
 
 class _Schemas(GenerateJsonSchema):
+    """pydantic's writer of schemas, changed to show the model every rule that the conversion holds it to."""
+
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False  # It would only repeat the name, in every request.
 
-    def model_fields_schema(self, schema: Any) -> dict[str, Any]:
-        """A model with a field that `SkipJsonSchema` hides is closed, since pydantic would still accept that field."""
-        written = super().model_fields_schema(schema)
-        hides_a_field = len(written["properties"]) < len(schema["fields"])
-        return written | {"additionalProperties": False} if hides_a_field else written
+    def model_schema(self, schema: Any) -> dict[str, Any]:
+        return _closed(super().model_schema(schema), schema)
+
+    def dataclass_schema(self, schema: Any) -> dict[str, Any]:
+        return _closed(super().dataclass_schema(schema), schema)
+
+    def typed_dict_schema(self, schema: Any) -> dict[str, Any]:
+        return _closed(super().typed_dict_schema(schema), schema)
+
+    def dataclass_field_schema(self, schema: Any) -> dict[str, Any]:
+        if schema.get("init") is False:
+            raise PydanticOmit
+        return super().dataclass_field_schema(schema)
+
+    def dict_schema(self, schema: Any) -> dict[str, Any]:
+        """pydantic puts the keys' pattern under `patternProperties`, which refuses no key."""
+        written = super().dict_schema(schema)
+        for pattern, values in written.pop("patternProperties", {}).items():
+            written["propertyNames"] = written.get("propertyNames", {}) | {"pattern": pattern}
+            written["additionalProperties"] = values
+        return written
 
     def str_schema(self, schema: Any) -> dict[str, Any]:
-        """pydantic leaves out a compiled pattern's flags, without which it would refuse good values."""
+        """pydantic leaves out a compiled pattern's flags, which change what it matches."""
         written = super().str_schema(schema)
         flags = getattr(schema.get("pattern"), "flags", 0)
         if letters := "".join(letter for letter, flag in _FLAGS.items() if flags & flag):
             written["pattern"] = f"(?{letters}){written['pattern']}"
         return written
+
+
+def _closed(written: dict[str, Any], node: CoreSchema) -> dict[str, Any]:
+    """A class that allows extras is closed too if it hides a field: to forbid just that key would show its name."""
+    keys = keys_of(node)
+    if keys is None or "properties" not in written:
+        return written
+    if keys.allows_extras and not keys.hidden:
+        return written
+    return written | {"additionalProperties": False}
 
 
 class Arguments:
@@ -78,27 +103,35 @@ class Arguments:
                     raise ValueError(f"pydantic refuses the parameter {name!r}: {error}") from error
             raise
 
-    def convert(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        converted: dict[str, Any] = _validated(self._adapter, arguments)
+    def convert(self, arguments: dict[str, Any], digits: Digits) -> dict[str, Any]:
+        converted: dict[str, Any] = self._converter.convert(arguments, digits)
         return converted
 
     @cached_property
-    def _adapter(self) -> TypeAdapter[Any]:
-        return _adapter(self._members, self._takes_any_key)
+    def _converter(self) -> Converter:
+        return Converter(_adapter(self._members, self._takes_any_key))
 
 
-def converter_to(annotation: Any, name: str) -> Callable[[Any], Any] | None:
-    """What converts one argument; None for a type that pydantic does not know."""
+def converter_to(annotation: Any) -> Converter | None:
+    """None for a type that pydantic does not know."""
     try:
         adapter: TypeAdapter[Any] = TypeAdapter(_for_pydantic(annotation, {}))
     except (PydanticUserError, NameError):
         return None
-    return (lambda value: _validated(adapter, value, name)) if adapter.pydantic_complete else None
+    return Converter(adapter) if adapter.pydantic_complete else None
+
+
+def hides(notes: Sequence[Any]) -> bool:
+    """Whether these notes of an `Annotated` keep its type out of a schema."""
+    on_schemas = [note for note in notes if hasattr(note, "__get_pydantic_json_schema__")]
+    return is_hidden(cast(CoreSchema, TypeAdapter(Annotated[Any, *on_schemas]).core_schema))
 
 
 def _for_pydantic(annotation: Any, twins: dict[type, type]) -> Any:
-    """The annotation, with what pydantic cannot read from JSON made again: a standard `TypedDict`, an enum's member."""
-    if is_typeddict(annotation) and sys.version_info < (3, 12):
+    """The annotation, with a twin from `typing_extensions` for each standard `TypedDict` that pydantic would refuse."""
+    if sys.version_info >= (3, 12):
+        return annotation
+    if is_typeddict(annotation):
         if annotation not in twins:
             twin = twins[annotation] = _typed_dict(annotation.__name__, {})  # Known first, since it can hold itself.
             for name, value in vars(annotation).items():
@@ -107,12 +140,10 @@ def _for_pydantic(annotation: Any, twins: dict[type, type]) -> Any:
             hints = get_type_hints(annotation, localns={annotation.__name__: annotation}, include_extras=True)
             twin.__annotations__ = {key: _for_pydantic(hint, twins) for key, hint in hints.items()}
         return twins[annotation]
-    if (origin := get_origin(annotation)) is None:
+    if (origin := get_origin(annotation)) in (None, Literal):
         return annotation
-    if origin is Literal:
-        return _with_members_by_value(annotation)
     members = tuple(_for_pydantic(member, twins) for member in getattr(annotation, "__args__", ()))
-    if is_typeddict(origin) and sys.version_info < (3, 12):  # A generic one.
+    if is_typeddict(origin):  # It is a generic one.
         return GenericAlias(_for_pydantic(origin, twins), members)
     if members == getattr(annotation, "__args__", ()):
         return annotation
@@ -121,31 +152,29 @@ def _for_pydantic(annotation: Any, twins: dict[type, type]) -> Any:
     return origin[members] if isinstance(annotation, GenericAlias) else annotation.copy_with(members)
 
 
-def _with_members_by_value(literal: Any) -> Any:
-    """pydantic writes an enum's member in a `Literal` as its value, and then refuses that value."""
-    members = [member for member in get_args(literal) if isinstance(member, Enum)]
-
-    def member_of(value: Any) -> Any:
-        return next((member for member in members if same(member.value, value)), value)
-
-    return Annotated[literal, BeforeValidator(member_of)] if members else literal
-
-
 def _member(parameter: Parameter, annotation: Any, description: str | None) -> Any:
     """A `TypedDict`'s member. A plain default is only shown: leaving the argument out has Python apply it."""
     kind, *notes = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
-    description = next((note for note in notes if isinstance(note, str)), description)
-    default, shown = parameter.default, {}
+    field = Field(description=_description_in(notes) or description)
+    default = parameter.default
+    if default is REQUIRED:
+        return Annotated[kind, field, *notes]
     if isinstance(default, FieldInfo):
-        notes.append(default)
-    elif default is not Parameter.empty:
-        shown = _shown_default(default)
-    member: Any = Annotated[kind, Field(description=description, json_schema_extra=shown or None), *notes]
-    return member if default is Parameter.empty or isinstance(default, FieldInfo) else NotRequired[member]
+        return Annotated[kind, field, *notes, default]
+    shown = Field(json_schema_extra=_shown_default(default) or None)
+    return NotRequired[Annotated[kind, field, shown, *notes]]
+
+
+def _description_in(notes: list[Any]) -> str | None:
+    """A plain string in `Annotated`, or a `Doc`."""
+    texts = (getattr(note, "documentation", note) for note in notes)
+    return next((text for text in texts if isinstance(text, str)), None)
 
 
 def _shown_default(default: Any) -> dict[str, Any]:
-    if default is None or isinstance(default, Iterator):  # pydantic would read a file to its end.
+    if default is None or default is LEFT_OUT:
+        return {}
+    if isinstance(default, Iterator):  # pydantic would read a file to its end.
         return {}
     try:
         return {"default": json.loads(json.dumps(to_jsonable_python(default), allow_nan=False))}
@@ -154,20 +183,12 @@ def _shown_default(default: Any) -> dict[str, Any]:
 
 
 def _adapter(members: dict[str, Any], is_open: bool = False) -> TypeAdapter[Any]:
-    config = ConfigDict(extra="allow" if is_open else "forbid")
-    return TypeAdapter(with_config(config)(_typed_dict("Arguments", members)))
+    """We give it no pydantic config, which the plain dataclasses and `TypedDict`s inside would inherit."""
+    others = {"extra_items": Any} if is_open else {}
+    return TypeAdapter(_typed_dict("Arguments", members, **others))
 
 
 def _schema(members: dict[str, Any]) -> dict[str, Any]:
     schema = _adapter(members).json_schema(schema_generator=_Schemas)
     del schema["title"]
     return schema
-
-
-def _validated(adapter: TypeAdapter[Any], value: Any, *path: str) -> Any:
-    try:
-        return adapter.validate_json(msgspec.json.encode(value))
-    except ValidationError as error:
-        errors = error.errors(include_url=False, include_context=False, include_input=False)[:3]
-        problems = "; ".join(shorten(f"{dotted((*path, *one['loc']))}: {one['msg']}", 300) for one in errors)
-        raise ToolError(printable(f"The arguments do not fit the tool, so it was not run: {problems}.")) from error

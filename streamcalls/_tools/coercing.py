@@ -40,6 +40,21 @@ def coerced(validator: Validator, arguments: dict[str, Any]) -> dict[str, Any]:
     return top[0]
 
 
+def is_retyping(written: Any, retyped: Any) -> bool:
+    """Whether `coerced` could have made one value of the other, under some schema."""
+    if type(written) is str and type(retyped) is not str:
+        decoded = _decoded(written, frozenset([type_name(retyped)]), 0)
+        return decoded is not written and is_retyping(decoded, retyped)
+    if type(written) is not type(retyped):
+        return False
+    if type(written) is list:
+        return len(written) == len(retyped) and all(map(is_retyping, written, retyped))
+    if type(written) is dict:
+        kept = {key for key, member in written.items() if member is not None or key in retyped}
+        return kept == retyped.keys() and all(is_retyping(written[key], retyped[key]) for key in kept)
+    return bool(written == retyped)
+
+
 def _mend(validator: Validator, slot: _Slot) -> Iterator[_Slot]:
     """Mend one level, and give what lies below it. Branches come last, since mended members may decide them."""
     node, holder, key, depth = slot

@@ -10,7 +10,7 @@ from .._shapes import Fields, fields, string
 from .._strings import quoted
 from .dialects import TooLarge, from_flat, translated
 from .keywords import type_name
-from .provided import provided_names
+from .provided import provided_names, toolset_in
 
 FROM_FUNCTION = "x-streamcalls-function"  # Marks an entry that was made from a signature, and outlives a pickle.
 _SCHEMA_KEYS = ("input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
@@ -41,10 +41,8 @@ class Definition:
     is_openapi: bool = False
     flaw: str = ""  # Why no call to it can be checked.
     entry: Fields = field(default_factory=dict)  # The object that it was read from.
-
-    @property
-    def is_from_function(self) -> bool:
-        return FROM_FUNCTION in self.entry
+    is_from_function: bool = False
+    toolset: str = ""  # The provider's computer or browser, if this is one of its actions.
 
     @property
     def is_misplaced(self) -> bool:
@@ -87,7 +85,8 @@ def read_definitions(entry: Any, namespace: str | None = None) -> list[Definitio
             Definition(namespace, _name(body.get("name")), "custom", None, string(body.get("description")), entry=body)
         ]
     if provided := provided_names(entry):
-        return [Definition(family, _name(name), "function", entry=entry) for family, name in provided]
+        toolset = toolset_in(entry)
+        return [Definition(family, _name(name), "function", entry=entry, toolset=toolset) for family, name in provided]
     if _is_function(entry, kind):
         # Some programs put `strict` or the schema beside `function`, and not inside it.
         return [_function({**entry, **fields(entry.get("function"))}, namespace)]
@@ -127,8 +126,9 @@ def _function(body: Fields, namespace: str | None, is_openapi: bool = False) -> 
     if not isinstance(schema, (dict, bool)):
         schema, flaw = False, f"it must be an object, not {type_name(schema)}"
     strict = body["strict"] if type(body.get("strict")) is bool else None
+    description, is_from_function = string(body.get("description")), FROM_FUNCTION in body
     return Definition(
-        namespace, name, "function", schema, string(body.get("description")), strict, is_openapi, flaw, body
+        namespace, name, "function", schema, description, strict, is_openapi, flaw, body, is_from_function
     )
 
 

@@ -28,10 +28,14 @@ class PydanticPattern:
     """The validator's keyword for a function's pattern. To pydantic, and not to JSON Schema, `\\w` matches `é`."""
 
     def __init__(self, schema: Any, pattern: str, path: Any) -> None:
-        from pydantic_core import SchemaValidator, core_schema
+        from pydantic_core import SchemaError, SchemaValidator, core_schema
 
         self._pattern = pattern
-        self._matches = SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python
+        try:
+            validator = SchemaValidator(core_schema.str_schema(pattern=pattern))
+        except SchemaError:  # Its own engine cannot look ahead, so the function's author has chosen Python's.
+            validator = SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="python-re"))
+        self._matches = validator.isinstance_python
 
     def validate(self, value: Any) -> None:
         if type(value) is str and not self._matches(value):

@@ -40,6 +40,14 @@ def provided_names(entry: Fields) -> list[tuple[str | None, str]]:
     return [] if computer is None else [(None, name) for name in _gemini_actions(fields(computer))]
 
 
+def toolset_in(entry: Fields) -> str:
+    """The computer or browser that such an entry's tools act on. It is empty for a shell and its like."""
+    kind = string(entry.get("type"))
+    if kind.startswith(_ANTHROPIC_TOOLS) and not kind.startswith("computer"):
+        return ""
+    return "browser" if kind.startswith("browser") else "computer"
+
+
 def _enabled(defaults: tuple[str, ...], configs: Fields) -> list[str]:
     stated = {name: fields(config).get("enabled") for name, config in configs.items()}
     return [

@@ -1,5 +1,6 @@
 """The tools in a list, a request or an SDK's config, wherever it holds them, as one piece of JSON a tool."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -7,6 +8,7 @@ import msgspec
 
 from .._limits import NAME_SIZE
 from .._shapes import Fields, dump_model, entries, fields, string
+from .availability import ALL, Selector, allowed_by, builtin_selector, selectors_in, tool_choice_in
 
 _DECLARATION_KEYS = ("functionDeclarations", "function_declarations")
 # Bedrock's and Gemini's configs, Realtime's and Gemini Live's events, a batch's line, and MCP's answer.
@@ -17,13 +19,17 @@ _DESCRIPTION_SIZE = 4096  # A namespace's is repeated for each of its members.
 _encode = msgspec.json.Encoder(enc_hook=dump_model, decimal_format="number").encode
 
 # A `declared` tool is the user's. An `updated` one is the user's too, and replaces an earlier one of its name.
-# A `loaded` one came from a search, and gives way to any other.
-Origin = Literal["declared", "updated", "loaded"]
+# A `loaded` one came from a search, and gives way to any other. The last three are rulings on which tools may be
+# called: the tool choice leaves only those that are `allowed`, and a conversation has `removed` or `restored` some.
+Origin = Literal["declared", "updated", "loaded", "allowed", "removed", "restored"]
+RULINGS = ("allowed", "removed", "restored")
 
 
 class Entry(NamedTuple):
     origin: Origin
-    source: bytes  # A tool list's entry. A namespace or a list of declarations is cut down to one member.
+    # This is a tool list's entry as JSON, or a ruling's selectors. A namespace or a list of declarations is cut down to
+    # one member.
+    source: bytes
 
 
 def find_entries(tools: Any, define: Callable[[Any], Any]) -> Iterator[Entry]:
@@ -101,6 +107,8 @@ def _is_request(holder: Fields) -> bool:
 def _in_request(request: Fields, nesting: int) -> Iterator[Entry]:
     yield from split("declared", request.get("tools"))
     yield from split("declared", request.get("functions"))
+    if (choice := tool_choice_in(request)) is not None:
+        yield _ruling("allowed", allowed_by(choice))
     for key in _HOLDERS if nesting else ():
         if _is_object(request.get(key)):
             yield from _in_request(fields(request[key]), nesting - 1)
@@ -109,17 +117,37 @@ def _in_request(request: Fields, nesting: int) -> Iterator[Entry]:
 
 
 def _in_item(item: Fields) -> Iterator[Entry]:
-    """The tools that a conversation adds on its way: in Responses' items, and in Anthropic's blocks."""
+    """The tools that a conversation adds and removes on its way: in Responses' items, and in Anthropic's blocks."""
     kind = item.get("type")
     if kind == "additional_tools":
         yield from split("declared", item.get("tools"))
     elif kind == "tool_search_output":
         yield from split("loaded", item.get("tools"))
     elif kind == "configuration_update":
-        update = fields(item.get("tools"))
-        for change in entries(update.get("replace") or update.get("add")):
-            yield from split("updated", fields(change).get("definition"))
+        yield from _in_update(fields(item.get("tools")))
     for block in map(fields, entries(item.get("content"))):
         for change in (block, *map(fields, entries(block.get("tool_changes")))):
             if change.get("type") == "tool_addition":
-                yield from split("updated", fields(change.get("tool")).get("definition"))
+                yield from _added(fields(change.get("tool")).get("definition"), change.get("tool"))
+            elif change.get("type") == "tool_removal":
+                yield _ruling("removed", selectors_in(change.get("tool")))
+
+
+def _in_update(update: Fields) -> Iterator[Entry]:
+    if update.get("replace") is not None:
+        yield _ruling("removed", [ALL])
+    for reference in entries(update.get("remove")):
+        # To remove one MCP server, or one of its methods, says nothing of the other servers' calls.
+        yield _ruling("removed", [one for one in selectors_in(reference) if one != builtin_selector("mcp")])
+    for change in map(fields, entries(update.get("replace") or update.get("add"))):
+        yield from _added(change.get("definition"), change.get("reference"))
+
+
+def _added(definition: Any, reference: Any) -> Iterator[Entry]:
+    """A conversation gives a tool by its definition, or brings one back by a reference."""
+    yield from split("updated", definition)
+    yield _ruling("restored", selectors_in(definition or reference))
+
+
+def _ruling(origin: Origin, selectors: list[Selector]) -> Entry:
+    return Entry(origin, json.dumps(selectors).encode())

@@ -185,8 +185,9 @@ class Graph:
     def _take(self, node: Node, keyword: str, value: Any) -> bool:
         """Put a keyword into its node, and say whether it could be read. An annotation is passed over."""
         if keyword == "pattern" and self._is_pydantics:
-            if _compiles({_PYDANTIC_PATTERN: value}):  # One that needs Python's engine is left to the conversion.
-                node.rules[_PYDANTIC_PATTERN] = value
+            if not _compiles({_PYDANTIC_PATTERN: value}):
+                return False
+            node.rules[_PYDANTIC_PATTERN] = value
             return True
         if keyword in ASSERTIONS:
             return _take_rule(node, keyword, value)

@@ -1,30 +1,42 @@
 """What a Python function asks of its caller, seen through partials, methods and decorators."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from inspect import Parameter
 from types import SimpleNamespace
-from typing import Any, NamedTuple, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
 
 Function = Callable[..., Any]
+
+REQUIRED: Any = inspect.Parameter.empty
+LEFT_OUT: Any = object()  # The default of an optional key in `**keys: Unpack[...]`, which then does not arrive.
+
+
+class Parameter(NamedTuple):
+    """A value that the model can be asked for."""
+
+    name: str
+    annotation: Any  # As it was written, so it may be a string.
+    default: Any
+    is_positional_only: bool = False
+
+    def is_like(self, other: "Parameter") -> bool:
+        """Defaults are compared by identity, since `1 == True` and some objects refuse `==`."""
+        is_same_type = self.annotation is other.annotation or self.annotation == other.annotation
+        return self.name == other.name and is_same_type and self.default is other.default
 
 
 class Signature(NamedTuple):
     core: Any  # The function that was written with `def`, which many partials and methods can share.
-    parameters: tuple[Parameter, ...]  # Those that are left for the model, without `*args` and `**kwargs`.
+    parameters: tuple[Parameter, ...]  # Those that are left for the model.
     bound: frozenset[str]  # The keywords that partials bind. Python would let a caller override them.
     takes_any_key: bool
     flaw: str = ""  # Why the parameters are not known.
 
     def annotation(self, parameter: Parameter) -> Any:
-        """Resolved alone, since a hidden parameter's type is often imported only for type checkers."""
-        if parameter.annotation is Parameter.empty:
-            return Any
-        holder = SimpleNamespace(__annotations__={"it": parameter.annotation})
-        module = getattr(self.core, "__globals__", {})
-        nearer = _enclosing_names(self.core) | _class_types(self.core, module)
-        return get_type_hints(holder, module, nearer, include_extras=True)["it"]
+        """Each is resolved alone, since a bound parameter's type is often imported only for type checkers."""
+        return _resolved(parameter.annotation, self.core)
 
 
 def is_function(entry: Any) -> bool:
@@ -46,23 +58,104 @@ def name_of(function: Any) -> str | None:
 
 
 def docstring_of(function: Function) -> str:
-    """Never that of `partial` itself, which a decorator around one copies."""
+    """A decorator around a partial copies the docstring of `partial` itself, so we pass over that one."""
     written = (layer for layer in _layers(function) if layer.__doc__ != partial.__doc__)
     return next(filter(None, map(inspect.getdoc, written)), "")
 
 
 def signature_of(function: Function) -> Signature:
     layers = list(_layers(function))
+    core = layers[-1]
     bound = frozenset(key for layer in layers if isinstance(layer, partial) for key in layer.keywords)
     try:
-        every = list(inspect.signature(_without_wrapper_marks(function)).parameters.values())
+        parameters, takes_any_key = _parameters_of(function, core)
     except ValueError as error:  # Some built-in functions do not say, and a partial may bind what is not there.
-        return Signature(layers[-1], (), bound, True, str(error))
-    named = (
-        parameter for parameter in every if parameter.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
-    )
-    parameters = tuple(parameter for parameter in named if parameter.name not in bound)
-    return Signature(layers[-1], parameters, bound, any(parameter.kind is Parameter.VAR_KEYWORD for parameter in every))
+        return Signature(core, (), bound, True, str(error))
+    return Signature(core, tuple(one for one in parameters if one.name not in bound), bound, takes_any_key)
+
+
+def _parameters_of(function: Function, core: Any) -> tuple[list[Parameter], bool]:
+    """The named parameters, and whether the function also takes keywords that it does not name."""
+    parameters, takes_any_key = [], False
+    for one in _inspect(_without_wrapper_marks(function)).parameters.values():
+        if one.kind is one.VAR_KEYWORD:
+            keys = _unpacked_keys(one.annotation, core)
+            takes_any_key = keys is None
+            parameters += keys or []
+        elif one.kind is not one.VAR_POSITIONAL:
+            parameters.append(Parameter(one.name, one.annotation, one.default, one.kind is one.POSITIONAL_ONLY))
+    return parameters, takes_any_key
+
+
+def _inspect(function: Function) -> inspect.Signature:
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        # Python would raise for any name that only type checkers see, even in an annotation that we never use.
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
+def _unpacked_keys(annotation: Any, core: Any) -> list[Parameter] | None:
+    """The keys of `**keys: Unpack[SomeTypedDict]`. None for any other annotation."""
+    if "Unpack[" not in repr(annotation):
+        return None
+    try:
+        unpacked = _resolved(annotation, core)
+        if _form_of(unpacked) != "Unpack":
+            return None
+        return _keys_of(get_args(unpacked)[0])
+    except Exception as error:  # An annotation in quotes is any expression.
+        raise ValueError(f"the annotation {annotation!r} cannot be resolved: {error}") from error
+
+
+def _keys_of(typed_dict: Any) -> list[Parameter]:
+    declared = get_origin(typed_dict) or typed_dict
+    variables = dict(zip(getattr(declared, "__parameters__", ()), get_args(typed_dict), strict=False))
+    keys = []
+    for name, hint in get_type_hints(declared, include_extras=True).items():
+        annotation, qualifiers = _without_qualifiers(_with_variables(hint, variables))
+        # `__required_keys__` does not see a qualifier that stands in quotes.
+        is_required = "Required" in qualifiers or name in declared.__required_keys__
+        is_optional = "NotRequired" in qualifiers or not is_required
+        keys.append(Parameter(name, annotation, LEFT_OUT if is_optional else REQUIRED))
+    return keys
+
+
+def _with_variables(hint: Any, variables: dict[Any, Any]) -> Any:
+    """`list[Item]` becomes `list[int]` in a generic `TypedDict` whose `Item` is `int`."""
+    if not variables:
+        return hint
+    holder: Any = Annotated[hint, None]  # Unlike a bare variable, this can be subscripted.
+    if not holder.__parameters__:
+        return hint
+    return holder[tuple(variables.get(variable, Any) for variable in holder.__parameters__)]
+
+
+def _without_qualifiers(hint: Any) -> tuple[Any, set[str]]:
+    """Take `Required`, `NotRequired` and `ReadOnly` off a key's type, and say which of them it had."""
+    form = _form_of(hint)
+    if form not in ("Required", "NotRequired", "ReadOnly", "Annotated"):
+        return hint, set()
+    inner, *notes = get_args(hint)
+    bare, qualifiers = _without_qualifiers(inner)
+    if notes:
+        return Annotated[bare, *notes], qualifiers
+    return bare, qualifiers | {form}
+
+
+def _form_of(annotation: Any) -> str:
+    """We go by name, because `typing` and `typing_extensions` may each have their own `Unpack` or `ReadOnly`."""
+    return getattr(get_origin(annotation), "__name__", "")
+
+
+def _resolved(annotation: Any, core: Any) -> Any:
+    if annotation is inspect.Parameter.empty:
+        return Any
+    holder = SimpleNamespace(__annotations__={"it": annotation})
+    module = getattr(core, "__globals__", {})
+    nearer = _enclosing_names(core) | _class_types(core, module)
+    return get_type_hints(holder, module, nearer, include_extras=True)["it"]
 
 
 def _enclosing_names(function: Any) -> dict[str, Any]:

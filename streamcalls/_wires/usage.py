@@ -28,7 +28,10 @@ def openai_usage(usage: Fields, read: int | None, written: int | None, of_input:
     billed = count(usage.get("total_tokens"))
     # xAI and Gemini's endpoint count reasoning apart from the output, and some gateways the cache apart from the input.
     if billed and read is not None and written is not None and (apart := billed - read - written) > 0:
-        if apart != reasoning and apart == total(cached, cache_written):
+        is_cache = apart == total(cached, cache_written)
+        # Mistral's Voxtral counts the audio that it heard only in the total.
+        is_audio = apart == count(fields(of_input).get("audio_tokens")) or bool(usage.get("prompt_audio_seconds"))
+        if apart != reasoning and (is_cache or is_audio):
             read += apart
         else:
             written += apart

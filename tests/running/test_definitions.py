@@ -8,9 +8,10 @@ import pytest
 
 import streamcalls
 from streamcalls import Toolset
+from streamcalls._tools.toolset import catalog_of
 
 from ..support.sdks import QUESTION, WIRE_OF, Mock
-from ..support.wires import Script, body_of, chat_response, events_of
+from ..support.wires import Script, body_of, chat_response, events_of, response_of
 from .test_functions import save
 
 WIRES = [*dict.fromkeys(WIRE_OF.values()), "gemini-interactions", "openai-realtime"]
@@ -48,7 +49,9 @@ def sent_through(sdk, tools):
 
 
 def essence(tools):
-    return [(tool.name, tool.definition.description, tool.definition.schema) for tool in Toolset(tools).tools]
+    return [
+        (tool.name, tool.definition.description, tool.definition.schema) for tool in catalog_of(Toolset(tools)).tools
+    ]
 
 
 @pytest.mark.parametrize("sdk", [sdk for sdk in WIRE_OF if sdk != "ollama"])
@@ -143,9 +146,11 @@ def test_an_unknown_wire_lists_the_known():
 
 
 def test_loaded_tools_keep_the_functions_and_need_none():
-    tools = Toolset([ping]).extended([{"type": "function", "name": "find", "parameters": SCHEMA}])
-    _, pong, found = streamcalls.parse(chat_response(Script([("ping", {}), ("find", {"q": ""})])), tools).run()
-    assert (pong["content"], found["content"]) == ("pong", 'The tool "find" is not available.')
+    tools, whole = Toolset([ping]), response_of("openai-responses", Script([("ping", {}), ("find", {"q": ""})]))
+    loaded = [{"type": "function", "name": "find", "parameters": SCHEMA}]
+    whole["output"].insert(0, {"type": "tool_search_output", "tools": loaded})
+    *_, pong, found = streamcalls.parse(whole, tools).run()
+    assert (pong["output"], found["output"]) == ("pong", 'The tool "find" is not available.')
     assert len(tools.definitions("openai-chat")) == 1
 
 

@@ -166,7 +166,7 @@ def test_a_compiled_pattern_keeps_its_flags():
     def tag(name: Annotated[str, Field(pattern=re.compile("^a(?!b)", re.IGNORECASE))]):
         return name
 
-    assert answer(tag, name="Ac") == "Ac" and "name: String should match" in answer(tag, name="Ab")
+    assert answer(tag, name="Ac") == "Ac" and "does not match" in answer(tag, name="Ab")
 
 
 def test_a_literal_of_an_enums_members_gives_those_members():

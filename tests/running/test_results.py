@@ -11,8 +11,9 @@ import os
 import pathlib
 import uuid
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import pydantic
 import pytest
 
@@ -20,7 +21,7 @@ from streamcalls import Media, ToolError
 
 from .ways import TOOLS, calls_to_f, contents, every_way, turn_of
 
-UNSENT = "The tool succeeded, but its result could not be sent."
+UNSENT = "The tool ran, but its result could not be sent."
 DAY = datetime.date(2027, 1, 2)
 
 
@@ -73,7 +74,7 @@ def test_an_ordinary_value_is_sent(result, sent):
     assert json.loads(told([result])) == [sent]
 
 
-def test_the_rest_is_a_success_that_cannot_be_sent():
+def test_the_rest_has_run_and_cannot_be_sent():
     circle = []
     circle.append(circle)
     for result in (object(), circle, b"\xff", 10**5000, [OSError("key=secret")], {"a": Media(b"", "image/png")}):
@@ -113,3 +114,31 @@ def test_given_results_override_those_of_the_run():
 def test_media_refuses_text_for_data_and_a_bare_extension(arguments, error):
     with pytest.raises(error):
         Media(*arguments)
+
+
+@pydantic.dataclasses.dataclass
+class Login:
+    user: str = pydantic.Field(serialization_alias="name")
+    token: str = pydantic.Field("hush", exclude=True)
+
+
+@dataclasses.dataclass
+class PlainLogin:
+    name: str
+    token: Annotated[str, pydantic.Field(exclude=True)] = "hush"
+
+
+@pytest.mark.parametrize("login", [Login("ann"), PlainLogin("ann")], ids=["pydantic", "plain"])
+@pytest.mark.parametrize(
+    "holder",
+    [
+        dict,
+        dataclasses.make_dataclass("Held", ["held"]),
+        msgspec.defstruct("Held", ["held"]),
+        lambda held: pydantic.create_model("Held", held=(list[type(held[0])], ...))(held=held),
+    ],
+    ids=["dict", "dataclass", "struct", "model"],
+)
+def test_an_excluded_field_stays_out_wherever_its_dataclass_stands(holder, login):
+    turn = turn_of(calls_to_f(0), TOOLS)
+    assert contents(turn.run({"f": lambda n: holder(held=[login])})) == ['{"held": [{"name": "ann"}]}']

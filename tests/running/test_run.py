@@ -54,7 +54,7 @@ def test_a_failure_is_logged_and_costs_only_its_call(run, caplog):
             raise [OSError("key=secret"), ToolError("Try 3.")][n]
         return object() if n == 2 else "fine"
 
-    unsent = "The tool succeeded, but its result could not be sent."
+    unsent = "The tool ran, but its result could not be sent."
     expected = ["The tool failed with OSError.", "Try 3.", unsent, "fine"]
     assert contents(run(calls_to_f(0, 1, 2, 3), TOOLS, [f])) == expected
     assert "key=secret" in caplog.text and "not JSON" in caplog.text

@@ -107,3 +107,52 @@ def test_format_0_gets_todays_endings_and_its_events_load():
         "ArgumentValue",
         "ToolCall",
     ]
+
+
+def coerced_turn():
+    events = events_of("anthropic", Script([("f", {"a": "1"}), ("f", {"a": 2})], "Hi", "Hm"))
+    return iterated(events, streamcalls.Toolset(TOOLS, coerce=True))[1]
+
+
+def test_edited_arguments_are_neither_stored_nor_shown_to_approve():
+    turn, shown = coerced_turn(), []
+    for call in turn.calls:
+        call.arguments["a"] = object()
+    data = json.loads(turn.to_json())
+    assert [call["arguments"] for call in data["calls"]] == [{"a": 1}, {"a": 2}]
+    data["calls"][1]["arguments"] = {"a": 9}
+    assert outcomes(Turn.from_json(json.dumps(data))) == [("f", {"a": 1}), ("f", {"a": 2})]
+    turn.run({"f": lambda a: a}, approve=lambda call: shown.append(call.arguments.pop("a")) or True)
+    assert shown == list(turn.results.values()) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data["calls"][0].update(raw='{"a": 1, "a": 2}'),
+        lambda data: data["calls"][0].update(raw="[]"),
+        lambda data: data["calls"][1].update(id=data["calls"][0]["id"]),
+        lambda data: data["calls"].reverse(),
+        lambda data: data["parts"].pop(),
+        lambda data: data["parts"][0].update(data=None),
+        lambda data: data["runs"].update(x={"state": "done", "is_error": False, "value": 1, "parts": []}),
+    ],
+)
+def test_a_damaged_turn_is_refused_as_it_loads(damage):
+    data = json.loads(coerced_turn().to_json())
+    damage(data)
+    with pytest.raises(ValueError, match="damaged"):
+        Turn.from_json(json.dumps(data))
+
+
+def test_a_pickle_holds_nothing_of_the_request_but_what_checks_calls():
+    tools = [{"type": "mcp", "headers": {"key": "hush"}}, TOOLS[0] | {"_meta": {"token": "hush"}}]
+    tools.append({"computerUse": {}, "mcpServers": [{"token": "hush"}]})
+    _, turn, error = iterated([piece('{"a": 1}', "f", "1"), {"error": "down"}], tools)
+    assert b"hush" not in pickle.dumps((turn, error))
+    assert pickle.loads(pickle.dumps(error)).turn.run({"f": lambda a: a})[1]["content"] == "1"
+
+
+def test_storing_again_gives_the_same_text():
+    text = iterated(events_of("ollama", Script([("f", {"a": n}) for n in range(40)])))[1].to_json()
+    assert Turn.from_json(text).to_json() == text

@@ -2,10 +2,11 @@
 
 import pytest
 
-from streamcalls import CallStarted, Limits, LiveParser, Toolset
+from streamcalls import CallStarted, Limits, LiveParser
 from streamcalls._core.builder import Builder
 from streamcalls._text import SYNTAXES as TABLE
 from streamcalls._text import TextReader
+from streamcalls._tools.toolset import catalog_of
 
 from ..support.reading import declare, iterated, outcomes, pushed, read, read_text
 from ..support.syntaxes import WRITERS
@@ -92,7 +93,7 @@ def test_a_draft_is_never_shown_as_a_call():
 
 @pytest.mark.parametrize(("is_whole", "expected"), [(True, F_A), (False, ("f", "truncated"))])
 def test_through_a_wire_its_stop_reason_stands_for_the_stop_token(is_whole, expected):
-    builder = Builder(Toolset(TOOLS), Limits())
+    builder = Builder(catalog_of(TOOLS), Limits())
     reader = TextReader(builder, "hermes", "<think>")
     reader.feed_content(f"Hm{HERMES_F}")
     assert not builder.calls

@@ -8,6 +8,7 @@ import pytest
 
 from streamcalls import Toolset
 from streamcalls._tools.dialects import translated
+from streamcalls._tools.toolset import catalog_of
 from streamcalls._tools.validator import Validator
 
 from .checking import shape, tool
@@ -139,11 +140,11 @@ def test_translating_a_valid_schema_changes_no_verdict(draft):
     verdicts = []
     for schema, values in cases(draft):
         tools = Toolset([tool(schema)])
-        original, plain = DRAFTS[draft](schema), DRAFTS[2020](tools.find(None, "f").definition.schema)
+        original, plain = DRAFTS[draft](schema), DRAFTS[2020](catalog_of(tools).find(None, "f").definition.schema)
         for arguments in values:
             if (expected := is_valid(original, arguments)) is None:
                 continue
-            result = tools.check(None, "f", "function", arguments, 100)
+            result = catalog_of(tools).check(None, "f", "function", arguments, 100)
             assert (result is arguments, plain.is_valid(arguments)) == (expected, expected), (schema, arguments)
             assert expected or re.search(r"schema: v|'v' was", result.message)
             verdicts.append(expected)
@@ -178,7 +179,7 @@ def test_coercion_gives_valid_arguments_and_leaves_its_input_alone():
         tools, reference = Toolset([tool(schema)], coerce=True), DRAFTS[2020](schema)
         for arguments in values:
             before = repr(arguments)
-            result = tools.check(None, "f", "function", arguments, 100)
+            result = catalog_of(tools).check(None, "f", "function", arguments, 100)
             assert repr(arguments) == before and (result is arguments) == reference.is_valid(arguments)
             if type(result) is dict and result is not arguments:
                 assert reference.is_valid(result)

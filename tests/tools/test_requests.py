@@ -15,7 +15,7 @@ from pydantic_ai.models._google_computer import COMPUTER_FUNCTIONS
 
 from streamcalls import Toolset
 from streamcalls._tools import _compiled
-from streamcalls._tools.toolset import as_toolset
+from streamcalls._tools.toolset import catalog_of
 
 from .checking import checked, shape, tool
 
@@ -68,7 +68,7 @@ def test_tools_are_found_wherever_they_are(request_body):
     ],
 )
 def test_a_request_may_declare_nothing(request_body):
-    assert as_toolset(request_body).is_empty and not as_toolset([FLAT]).is_empty
+    assert catalog_of(request_body).is_empty and not catalog_of([FLAT]).is_empty
 
 
 @pytest.mark.parametrize(
@@ -98,16 +98,16 @@ def test_a_schema_of_the_result_is_not_taken_for_a_misplaced_one():
 def test_an_entry_that_names_no_tool_is_skipped_unless_all_are_such():
     assert checked([None, {"type": "function"}, tool({}, "\ud800"), FLAT], {}).ok
     with pytest.raises(ValueError, match="tool 0 is str"):
-        as_toolset(["f"])
+        catalog_of(["f"])
 
 
 def test_too_many_tools_are_refused():
     with pytest.raises(ValueError, match="more than 10000 tools"):
-        as_toolset([{}] * 10_001)
+        catalog_of([{}] * 10_001)
 
 
 def members(entry):
-    return {each.definition.name for each in Toolset([entry]).tools}
+    return {each.definition.name for each in catalog_of(Toolset([entry])).tools}
 
 
 def test_anthropics_toolsets_declare_what_its_sdk_does():
@@ -142,14 +142,14 @@ def namespace(name, *tools):
 
 
 def test_a_loaded_tool_is_added_to_a_copy():
-    tools = Toolset([tool({}, "g")], coerce=True)
-    more = pickle.loads(pickle.dumps(tools.extended([FLAT, namespace("crm", FLAT)])))
+    tools = catalog_of(Toolset([tool({}, "g")], coerce=True))
+    more = tools.from_data(pickle.loads(pickle.dumps(tools.extended([FLAT, namespace("crm", FLAT)]).to_data())))
     assert (tools.names, more.names, more.loaded) == ({"g"}, {"f", "g"}, {"f", "crm.f"})
     assert more.check("crm", "f", "function", {"n": "1"}, 10) == {"n": 1}
 
 
 def test_a_loaded_tool_never_stands_in_for_a_declared_one():
-    tools = Toolset([FLAT, namespace("crm", FLAT)])
+    tools = catalog_of([FLAT, namespace("crm", FLAT)])
     more = tools.extended([OPEN, namespace("f", OPEN), namespace("crm", OPEN), OPEN | {"name": "crm.f"}])
     assert list(more.tools) == list(tools.tools)
 
@@ -175,26 +175,26 @@ def test_a_loaded_tool_never_stands_in_for_a_declared_one():
     ],
 )
 def test_nothing_that_a_server_loads_raises(junk):
-    assert "f" in Toolset([]).extended([FLAT, junk]).names
-    assert "f" in Toolset([FLAT]).extended(junk).names
+    assert "f" in catalog_of([]).extended([FLAT, junk]).names
+    assert "f" in catalog_of([FLAT]).extended(junk).names
 
 
 @pytest.mark.parametrize(
     "wrap", [list, lambda tools: [namespace("a", *tools)], lambda tools: [{"functionDeclarations": tools}]]
 )
 def test_lists_that_differ_in_one_tool_share_the_rest(wrap):
-    first, second = (list(as_toolset(wrap([tool({"const": user}, "g"), FLAT])).tools) for user in (1, 2))
+    first, second = (list(catalog_of(wrap([tool({"const": user}, "g"), FLAT])).tools) for user in (1, 2))
     assert first[0] is not second[0] and first[1] is second[1]
 
 
 def test_what_is_kept_between_requests_is_bounded():
-    kept = [weakref.ref(as_toolset([FLAT | {"description": f"{n:1000000}"}]).find(None, "f")) for n in range(30)]
+    kept = [weakref.ref(catalog_of([FLAT | {"description": f"{n:1000000}"}]).find(None, "f")) for n in range(30)]
     gc.collect()
     assert 0 < sum(reference() is not None for reference in kept) <= 8
 
 
 def test_the_first_releases_pickles_have_their_loader():
-    assert _compiled(b'[{"name": "f"}]').names == {"f"}
+    assert catalog_of(_compiled(b'[{"name": "f"}]')).names == {"f"}
 
 
 def test_a_tool_is_compiled_only_when_it_is_called():

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from streamcalls import Toolset
+from streamcalls._tools.toolset import catalog_of
 
 from .checking import checked, judged, shape, tool
 
@@ -189,9 +190,7 @@ def test_a_definition_keeps_what_a_model_needs():
         "defs": {"r": {"type": "widget", "default": None}},
     }
     entry = {"functionDeclarations": [{"name": "f", "description": "Do it.", "parameters": written}]}
-    first, second = (
-        each.definition for each in Toolset([entry, tool({}, "g") | {"strict": False}], tolerant=True).tools
-    )
+    first, second = (each.definition for each in catalog_of([entry, tool({}, "g") | {"strict": False}]).tools)
     assert (first.description, first.strict, second.strict) == ("Do it.", None, False)
     assert first.schema == {
         **shape(s={"type": ["string", "null"], "description": "Slug.", "pattern": r"[\w-.]"}, r={"$ref": "#/$defs/r"}),
@@ -220,4 +219,4 @@ def test_a_definition_keeps_what_a_model_needs():
     ],
 )
 def test_only_a_branch_that_matches_declares_a_key(schema, arguments, undeclared):
-    assert Toolset([tool(schema)]).find(None, "f").undeclared_keys(arguments) == undeclared
+    assert catalog_of(Toolset([tool(schema)])).find(None, "f").undeclared_keys(arguments) == undeclared

@@ -8,7 +8,7 @@ import streamcalls
 from streamcalls import StreamError
 
 from ..support.reading import outcomes, read
-from ..support.wires import Script, chunk, piece, response_of
+from ..support.wires import Script, body_of, chunk, piece, response_of
 
 A = '{"a": 1}'
 F_A = ("f", {"a": 1})
@@ -159,3 +159,19 @@ def test_the_reply_has_no_blank_content():
 
 def test_arguments_after_the_stop_reason_are_noted_in_every_form():
     assert "stop_early" in read([piece("{", "f", "1"), chunk("stop"), piece("", "f", "1"), piece(A[1:])]).quirks
+
+
+@pytest.mark.parametrize("said", [{"content": "No."}, {"reasoning": "No."}])
+def test_a_head_that_only_another_responses_prose_follows_is_cut(said):
+    other = [chunk(**said) | {"id": "other"}, chunk("stop") | {"id": "other"}]
+    assert outcomes(read([chunk(role="assistant"), piece("", "f", "1"), chunk(**said), *other])) == [("f", "truncated")]
+
+
+@pytest.mark.parametrize("last", [chunk(content="b"), piece("1}")], ids=["text", "arguments"])
+def test_an_error_beside_a_choices_content_is_raised(last):
+    failed = last | {"choices": [last["choices"][0] | {"error": {"message": "gave up"}}]}
+    events = [piece('{"a": ', "f", "1"), *([chunk(content="a")] * 3 if "content" in str(last) else [piece(" ")] * 3)]
+    with pytest.raises(streamcalls.StreamError, match="gave up"):
+        read([*events, failed, chunk("stop")])
+    with pytest.raises(streamcalls.StreamError, match="gave up"):
+        list(streamcalls.relay(body_of("openai-chat", [*events, failed, chunk("stop")])))

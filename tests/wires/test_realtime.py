@@ -101,3 +101,10 @@ def test_images_follow_the_answers_in_the_form_of_the_sdks_types():
     assert files["content"][1] == {"type": "input_image", "image_url": image.url}
     adapter = pydantic.TypeAdapter(list[RealtimeClientEventParam])
     assert json.loads(json.dumps(adapter.validate_python(events), default=list)) == events
+
+
+@pytest.mark.parametrize(("tools", "arguments"), [(None, '{"input": "ls"}'), ([{"name": "f"}], "{}")])
+def test_a_custom_call_that_the_server_does_not_know_goes_back_as_a_functions(tools, arguments):
+    call = {"type": "custom_tool_call", "name": "shell", "input": "ls"}
+    turn = streamcalls.parse({"object": "realtime.response", "status": "completed", "output": [call]}, tools)
+    assert turn.messages({turn.calls[0].id: "Done."})[0]["item"]["arguments"] == arguments

@@ -2,6 +2,7 @@
 
 import pytest
 
+import streamcalls
 from streamcalls import Usage
 
 from ..support.events import message_delta, terminal
@@ -58,3 +59,23 @@ BEDROCK = {"inputTokens": 100, "cacheReadInputTokens": 30, "cacheWriteInputToken
 )
 def test_usage(wire, events, usage):
     assert read(events, as_wire=wire).usage == usage
+
+
+@pytest.mark.parametrize(
+    ("response", "usage"),
+    [
+        (
+            {"choices": []}
+            | {"usage": {"prompt_tokens": 2, "completion_tokens": 3, "total_tokens": 55, "prompt_audio_seconds": 4}},
+            Usage(52, 3),
+        ),
+        ({"candidates": [], "usageMetadata": {"candidatesTokenCount": 3, "totalTokenCount": 55}}, Usage(52, 3)),
+        (
+            {"stopReason": "end_turn", "usage": {"inputTokens": 2, "outputTokens": 3, "cacheWriteInputTokenCount": 50}},
+            Usage(52, 3, None, 50),
+        ),
+    ],
+    ids=["Voxtral's audio", "Gemini's video", "Nova's cache"],
+)
+def test_input_that_is_counted_apart_is_input(response, usage):
+    assert streamcalls.parse(response).usage == usage

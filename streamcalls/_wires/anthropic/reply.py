@@ -2,9 +2,15 @@
 
 from typing import Any
 
-from ..._media import IMAGES, PDF, Media
+from ..._json.loading import dump
+from ..._media import IMAGES, PDF, Media, fitted
 from ..._record import TextPart
+from ..._shapes import string
 from ..._transcript import Answer, Transcript
+
+_MEDIA_TYPES = (*IMAGES, PDF)
+# These are the blocks that a result can hold, each with a field that it must have.
+_RESULT_BLOCKS = {"browser_state": "tabs", "image": "source", "document": "source", "text": "text"}
 
 
 def reply(transcript: Transcript) -> list[Any]:
@@ -12,11 +18,14 @@ def reply(transcript: Transcript) -> list[Any]:
     for part, answer in transcript:
         if answer:
             content.append(part.data | _tool_use(answer))
-            answer = answer.taking((*IMAGES, PDF))
+            if blocks := _blocks_of_action(answer):
+                results.append(_tool_result(answer, blocks))
+                continue
+            answer = answer.taking(_MEDIA_TYPES)
             if answer.is_error:  # An error may hold only text.
                 answer, apart = answer.with_media_apart()
                 files += apart
-            results.append(_tool_result(answer))
+            results.append(_tool_result(answer, [_block(part) for part in answer.parts]))
         elif part.data.get("type") == "thinking":
             content.append(part.data | {"thinking": part.text})
         elif not isinstance(part, TextPart):
@@ -34,16 +43,40 @@ def _tool_use(answer: Answer) -> dict[str, Any]:
     return {
         "type": "tool_use",
         "id": answer.call.id,
-        "name": answer.name,
+        "name": answer.name_in_namespace,
         "input": answer.arguments,
         **_toolset(answer),
     }
 
 
-def _tool_result(answer: Answer) -> dict[str, Any]:
-    content = [_block(part) for part in answer.parts] or answer.content
+def _tool_result(answer: Answer, blocks: list[dict[str, Any]]) -> dict[str, Any]:
+    content = blocks or answer.content
     result = {"type": "tool_result", "tool_use_id": answer.call.id, "content": content, **_toolset(answer)}
     return result | {"is_error": True} if answer.is_error else result
+
+
+def _blocks_of_action(answer: Answer) -> list[dict[str, Any]]:
+    """A computer's or browser's result that has blocks in Anthropic's own form, such as `browser_state`."""
+    is_action = answer.is_action or answer.call.namespace in ("computer", "browser")  # A turn may have no tools.
+    members = answer.members if is_action and not answer.is_error else []
+    if not any(map(_is_block, members)):
+        return []
+    blocks = []
+    for member in members:
+        if _is_block(member):
+            blocks.append(member)
+        elif isinstance(member, Media):
+            blocks.append(_block(fitted(member, _MEDIA_TYPES)))
+        elif not isinstance(member, str):
+            blocks.append(_block(dump(member)))
+        elif member.strip():
+            blocks.append(_block(member))
+    return blocks
+
+
+def _is_block(member: Any) -> bool:
+    kind = string(member.get("type")) if type(member) is dict else ""
+    return kind in _RESULT_BLOCKS and _RESULT_BLOCKS[kind] in member
 
 
 def _block(part: str | Media) -> dict[str, Any]:

@@ -151,6 +151,8 @@ class Bedrock(Wire):
 
     def _read_usage(self, holder: Fields) -> None:
         usage = fields(holder.get("usage"))
-        cached, cache_written = count(usage.get("cacheReadInputTokens")), count(usage.get("cacheWriteInputTokens"))
+        # On InvokeModel, Nova has the second name of each pair.
+        cached = count(usage.get("cacheReadInputTokens", usage.get("cacheReadInputTokenCount")))
+        cache_written = count(usage.get("cacheWriteInputTokens", usage.get("cacheWriteInputTokenCount")))
         read = total(usage.get("inputTokens"), cached, cache_written)
         self.builder.count(Usage(read, count(usage.get("outputTokens")), cached, cache_written))

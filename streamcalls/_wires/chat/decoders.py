@@ -24,7 +24,7 @@ def decoder(key: str, unseen: frozenset[str]) -> Callable[[bytes | memoryview], 
     entry = _struct([("function", function), ("index", int | None, None), ("id", str | None, "")], null=ENTRY_EXTRAS)
     expected = tuple[entry] if key == CALLS else Annotated[str, msgspec.Meta(min_length=1)]  # type: ignore[valid-type]
     delta = _struct([("expected", expected)], DELTA_KEYS - unseen - {key}, unseen - {key}, rename={"expected": key})
-    choice = _struct([("delta", delta), ("index", Literal[0], 0)], empty=["finish_reason"])
+    choice = _struct([("delta", delta), ("index", Literal[0], 0)], empty=["finish_reason"], null=["error"])
     choices = tuple[choice]  # type: ignore[valid-type]
     chunk = _struct([("choices", choices), ("id", str | None, None), ("usage", dict | None, None)], null=["error"])
     return msgspec.json.Decoder(chunk).decode

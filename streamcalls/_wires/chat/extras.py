@@ -15,8 +15,8 @@ _OTHER_KEYS = ("reasoning_items", "executed_tools", "audio", "reasoning_opaque",
 _IN_ORDER = (*REASONING_KEYS, *_LIST_KEYS, *_OTHER_KEYS)
 EXTRA_KEYS = frozenset(_IN_ORDER)
 DELTA_KEYS = EXTRA_KEYS | {"content", "refusal", "tool_calls", "function_call", "tool_call_id"}
-# Where Gemini's endpoint and LiteLLM put a call's thought signature.
-SIGNATURE_KEYS = ("extra_content", "provider_specific_fields")
+# Gemini's endpoint and LiteLLM put a call's thought signature inside the first two. Other gateways put it on the entry.
+SIGNATURE_KEYS = ("extra_content", "provider_specific_fields", "thoughtSignature", "thought_signature")
 ENTRY_EXTRAS = ("custom", *SIGNATURE_KEYS)
 _STREAMED_FIELDS = ("text", "summary", "thinking")
 _CONTENT_TYPES = ("text", "thinking", "reference", "image_url", "document_url", "file", "input_audio", "refusal")
@@ -117,14 +117,21 @@ class Extras:
         for field in _STREAMED_FIELDS:
             if type(entry.get(field)) is str:
                 text: str = entry.pop(field)
+                if entry.get("signature") and self._repeats_streamed(key, entry, text):
+                    text = ""
                 self._add_to_entry(key, entry, field, text)
                 return text
         self._add_to_entry(key, entry, "", "")
         return ""
 
+    def _repeats_streamed(self, key: str, entry: Fields, text: str) -> bool:
+        """LiteLLM sends all the thinking again with its signature, and Anthropic refuses thinking that is doubled."""
+        part = self._latest.get(_slot(key, entry))
+        return part is not None and not part.data["entry"].get("signature") and part.text == text
+
     def _add_to_entry(self, key: str, entry: dict[str, Any], field: str, text: str) -> None:
-        """`entry` has the fields other than the streamed one. One index can hold two types."""
-        slot = (key, label(entry["type"]), label(entry.get("index"))) if "type" in entry else (key,)
+        """`entry` has the fields other than the streamed one."""
+        slot = _slot(key, entry)
         part = self._latest.get(slot)
         if part is None or _is_another(entry, text, part.data["entry"]):
             part = self._latest[slot] = self.builder.open(ProviderPart, {"key": key, "entry": {}})
@@ -141,6 +148,11 @@ class Extras:
         if key not in self._latest:
             self._latest[key] = self.builder.open(ProviderPart, {"key": key})
         return self._latest[key]
+
+
+def _slot(key: str, entry: Fields) -> tuple[Any, ...]:
+    """Which entry of a list a piece belongs to. One index can hold two types."""
+    return (key, label(entry["type"]), label(entry.get("index"))) if "type" in entry else (key,)
 
 
 def _is_content_part(value: Fields) -> bool:

@@ -69,8 +69,9 @@ class ChatReader(Wire):
             self.saw_choice = has_choice = True
             if self._read_choice(choice):
                 has_content, self.usage_is_last = True, False
-            if is_closing := not has_content or bool(choice.get("finish_reason")):
-                error = error if error and says_something(error) else choice.get("error") or error
+            is_closing = not has_content or bool(choice.get("finish_reason"))
+            if choice.get("error") and not (error and says_something(error)):  # OpenRouter has it here.
+                error = choice["error"]
         if "x_groq" in event and (is_closing or not has_content):  # Groq's usage comes with its stop reason.
             usage = usage or fields(event["x_groq"]).get("usage")
         if usage:
@@ -84,6 +85,11 @@ class ChatReader(Wire):
             raise server_error(error)
         if self.router.latest is not latest:
             builder.release()
+
+    def read_prose(self, text: str) -> None:
+        """More of the `expected` field."""
+        self.router.doubt_earlier_heads()
+        self.add_prose(text)
 
     def catch_up(self) -> None:
         if usage := self.running_usage:
@@ -188,10 +194,11 @@ class ChatReader(Wire):
             if delta[key] is not None:  # SDK objects have a null for each field that did not come.
                 has_content = self._read_extras(delta)
                 break
+        if has_content or delta.get("content"):
+            self.router.doubt_earlier_heads()
         if content := delta.get("content"):
             has_content = True
             if type(content) is str:
-                self.router.doubt_earlier_heads()
                 self.say(content)
                 is_searched = self.say != self.builder.say
                 self.expected, self.add_prose = "content", self.say if is_searched else self.builder.more_text()
@@ -245,7 +252,7 @@ class ChatReader(Wire):
         if draft.kind == "custom" or (is_legacy and not draft.id):
             draft.part.data["type"] = "custom" if draft.kind == "custom" else "legacy"
         for key in SIGNATURE_KEYS:
-            if key in entry and (extra := copy_of(entry[key])):
+            if key in entry and (extra := string(entry[key]) or copy_of(entry[key])):
                 draft.part.data[key] = self.builder.hold(extra)
 
     def _as_list(self, given: Any) -> Sequence[Any]:

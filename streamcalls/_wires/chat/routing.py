@@ -25,6 +25,7 @@ class Router:
         self.latest: Draft | None = None
         self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
         self._earlier: set[Draft] = set()  # The calls that had begun when the response's id last changed.
+        self._undoubted: list[Draft] = []  # Those of them that no prose has followed yet.
         self._earlier_indexes: set[Any] = set()
         # Routing more text at `index`, with no labels but `id` and `name`, would do nothing but add it to `direct`.
         self.direct: Draft
@@ -81,12 +82,13 @@ class Router:
         self.name = ""
         for draft in self.begun[len(self._earlier) :]:
             self._earlier.add(draft)
+            self._undoubted.append(draft)
             self._earlier_indexes.add(_place(draft.index, draft.name))
 
     def doubt_earlier_heads(self) -> None:
         """The model is speaking under a new response id, so a call that got no text under the old one was cut."""
-        for draft in self._earlier:
-            if draft.is_blank():
+        while self._undoubted:
+            if (draft := self._undoubted.pop()).is_blank():
                 draft.fail(CUT_OFF)
 
     def forget(self, id: str) -> Draft | None:

@@ -31,6 +31,8 @@ def shape_of(chunk: Event, said: str) -> Shape | None:
         return None
     if choice.get("index") != 0 or choice.get("finish_reason") not in (None, "") or chunk.get("error") is not None:
         return None
+    if choice.get("error") is not None:
+        return None
     delta = choice.get("delta")
     if type(delta) is not dict or type(delta.get(said)) is not (list if said is CALLS else str) or not delta[said]:
         return None

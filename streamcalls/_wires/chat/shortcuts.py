@@ -38,7 +38,7 @@ class Chat(ChatReader):
             self.read_id(chunk.id)
         said = chunk.choices[0].delta.expected
         if type(said) is str:
-            self.add_prose(said)
+            self.read_prose(said)
         else:
             (entry,), router = said, self.router
             function = entry.function
@@ -60,7 +60,7 @@ class Chat(ChatReader):
                 delta = choice["delta"]
                 if (
                     choice["index"] == self.choice
-                    and not choice.get("finish_reason")
+                    and not (choice.get("finish_reason") or "error" in choice)
                     and (len(delta) == 1 or self._has_only(key, delta))
                 ):
                     if key is not CALLS:
@@ -79,7 +79,7 @@ class Chat(ChatReader):
         if chunk.get("id") != self.steady_id:
             self.read_id(chunk.get("id"))
         if key is not CALLS:
-            self.add_prose(text)
+            self.read_prose(text)
         elif index == self.router.index and text and (is_bare or not (entry.get("id") or function.get("name"))):
             draft = self.router.direct
             draft.add(text)
@@ -103,6 +103,7 @@ class Chat(ChatReader):
                 if (
                     own["index"] != self.choice
                     or own["finish_reason"]
+                    or "error" in choice.__pydantic_extra__
                     or said["refusal"]
                     or said.get("audio")
                     or (extra and not self._has_only(key, extra))
@@ -124,7 +125,7 @@ class Chat(ChatReader):
         if id != self.steady_id:
             self.read_id(id)
         if key is not CALLS:
-            self.add_prose(text)
+            self.read_prose(text)
         elif entry["index"] == self.router.index and text and not (entry["id"] or function["name"]):
             draft = self.router.direct
             draft.add(text)

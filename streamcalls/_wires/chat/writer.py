@@ -76,7 +76,7 @@ class ChatWriter(Writer, ChoiceCleaner):
             self.read_usage(usage, closes=False)
         (choice,) = chunk.choices
         delta = choice.delta
-        self.add_prose(delta.said)
+        self.read_prose(delta.said)
         if self.is_searched and self.expected == "content" and self.builder.heard != [(TEXT, delta.said)]:
             self.flush()
             return True

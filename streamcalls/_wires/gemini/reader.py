@@ -14,6 +14,7 @@ from ..base import Wire
 from ..errors import raise_if_error
 from ..usage import total
 from . import reasons
+from .copies import Copies
 from .paths import NO_VALUE, PathWriter
 from .reply import reply
 
@@ -35,6 +36,8 @@ class Gemini(Wire):
         super().__init__(builder, say, choice)
         self.writer: PathWriter | None = None  # Of the call whose arguments are being streamed.
         self.call: Draft | None = None  # The latest.
+        self.calls: list[Draft] = []
+        self.copies = Copies(builder)
         self.closed_here: Draft | None = None  # It ended in this event, with a brace of ours and not the model's.
         self.may_release = False  # Put off to the end of the event, which may also bring a filter's verdict.
         self.prose: type[StreamedPart] | None = None  # The kind of the unsigned part that the next piece may join.
@@ -91,9 +94,19 @@ class Gemini(Wire):
             if reasons.may_be_a_filter(reason):
                 self.builder.withdraw_all()
             reason = reasons.name_of(reason, is_vertex)
-        self.stop(reason)
+        if reason == "UNEXPECTED_TOOL_CALL" and self._has_undeclared_call():
+            self.builder.stop(Stop.CALLS, string(reason))  # Vertex sends such a call whole, so this is no cut.
+        else:
+            self.stop(reason)
         self.doubt_last_call(self.closed_here)
         self.may_release = True
+
+    def _has_undeclared_call(self) -> bool:
+        tools = self.builder.tools
+        if tools is None:
+            return False
+        found = [tools.find(None, self.builder.tool_name(draft.name)) for draft in self.calls if draft.name]
+        return any(tool is None or not tools.allows(tool) for tool in found)
 
     def _read_feedback(self, feedback: Fields) -> None:
         blocked = _get(feedback, "blockReason", "block_reason")
@@ -102,11 +115,15 @@ class Gemini(Wire):
             self.builder.stop(Stop.REFUSED, reason)
 
     def _read_usage(self, usage: Fields) -> None:
-        if (prompt := _get(usage, "promptTokenCount", "prompt_token_count")) is None:
-            return
-        read = total(prompt, _get(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count"))
         thoughts = count(_get(usage, "thoughtsTokenCount", "thoughts_token_count"))
         written = total(_get(usage, "candidatesTokenCount", "candidates_token_count"), thoughts)
+        billed = count(_get(usage, "totalTokenCount", "total_token_count"))
+        if (prompt := _get(usage, "promptTokenCount", "prompt_token_count")) is not None:
+            read = total(prompt, _get(usage, "toolUsePromptTokenCount", "tool_use_prompt_token_count"))
+        elif billed and written and billed > written:  # Gemini leaves it out when the prompt names a video by URL.
+            read = billed - written
+        else:
+            read = None
         cached = count(_get(usage, "cachedContentTokenCount", "cached_content_token_count"))
         self.builder.count(Usage(read, written, cached, None, thoughts))
 
@@ -169,6 +186,7 @@ class Gemini(Wire):
             writer.draft.add_value(arguments)
         if not (call.get("willContinue") or call.get("will_continue")):
             writer.end()
+            self.copies.check(writer.draft)
             self.builder.end(writer.draft)
             self.writer, self.may_release = None, True
             self.closed_here = writer.draft if writer.path else None
@@ -183,6 +201,7 @@ class Gemini(Wire):
             builder.note(Quirk.CALL_SPLIT)  # A gateway sends the name in one part, and the arguments in the next.
         else:
             draft = self.call = self.begin(builder.draft(id, name))
+            self.calls.append(draft)
         self.writer, self.prose, self.may_release = PathWriter(draft, builder.limits.depth), None, True
 
 

@@ -21,17 +21,19 @@ def reply(transcript: Transcript) -> list[Any]:
     parts: list[Any] = []
     results: list[Any] = []
     files: list[str | Media] = []
-    in_a_result = () if _predates_media_results(transcript.model) else _IN_A_RESULT
+    is_old_model = _predates_media_results(transcript.model)
     for part, answer in transcript:
         if answer:
             named = {"name": answer.name_allowing(".:")} | ({} if answer.made_id else {"id": answer.call.id})
             parts.append({"functionCall": {**named, "args": answer.arguments}, **part.data})
+            action_fields = _fields_of_action(answer) if answer.is_action else None
             answer = answer.taking(_TAKEN)
+            in_a_result = () if is_old_model and not answer.is_action else _IN_A_RESULT  # Screenshots always could.
             if any(media.media_type not in in_a_result for media in answer.media):
                 answer, apart = answer.with_media_apart()
                 files += apart
             held = {"parts": [_part(media) for media in answer.media]} if answer.media else {}
-            results.append({"functionResponse": {**named, "response": _response(answer), **held}})
+            results.append({"functionResponse": {**named, "response": action_fields or _response(answer), **held}})
         elif not _is_prose(part):
             parts.append(part.data)
         elif part.text or part.data:
@@ -54,6 +56,29 @@ def _is_prose(part: Part) -> bool:
 def _response(answer: Answer) -> dict[str, Any]:
     """Gemini takes a `$ref` key for a reference to media, and refuses the request. Such a result goes as text."""
     return {"error" if answer.is_error else "output": answer.content if _has_ref(answer.value) else answer.own_value}
+
+
+def _fields_of_action(answer: Answer) -> dict[str, Any] | None:
+    """Gemini's computer use looks for `url` and `safety_acknowledgement` at the top of the response."""
+    if answer.is_error:
+        # It refuses an answer with no acknowledgement to a call that it has flagged, even if the call did not run.
+        is_flagged = "safety_decision" in answer.arguments
+        return _response(answer) | {"safety_acknowledgement": False} if is_flagged else None
+    members = [member for member in answer.members if not isinstance(member, Media)]
+    if _has_ref(members):
+        return None
+    merged: dict[str, Any] = {}
+    texts = []
+    for member in members:
+        if type(member) is str:
+            texts.append(member)
+        elif type(member) is dict and merged.keys().isdisjoint(member):
+            merged |= member
+        else:  # It is a list of records or of numbers, which merging would lose.
+            return None
+    if texts and "output" in merged:
+        return None
+    return merged | {"output": "\n".join(texts)} if texts else merged
 
 
 def _has_ref(value: Any) -> bool:

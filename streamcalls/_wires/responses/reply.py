@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..._json.loading import dump
 from ..._media import IMAGES, PDF, Media
 from ..._record import Part, TextPart
 from ..._shapes import entries, fields, string
@@ -15,10 +16,17 @@ _SOUNDS = tuple(f"audio/{format}" for format in ("wav", "mpeg", "mp4", "webm", "
 def reply(transcript: Transcript) -> list[Any]:
     items, outputs = [], []
     ids: set[str] = set()
+    thoughts: set[tuple[str, str]] = set()
     for part, answer in transcript:
         data = as_sent(part.data)
         data.pop("created_by", None)  # Only the server may set it.
-        if (id := string(data.get("id"))) in ids:  # It came twice, and an id may stand only once.
+        id = string(data.get("id"))
+        if id and data.get("type") == "reasoning":
+            thought = id, dump([data.get(key) or None for key in ("encrypted_content", "summary", "content")])
+            if thought in thoughts:
+                continue
+            thoughts.add(thought)  # xAI gives the reasoning before and after a search one id, and needs both back.
+        elif id in ids:  # It came twice, and an id may stand only once.
             if not answer:
                 continue
             del data["id"]
@@ -54,7 +62,7 @@ def _answered(item: dict[str, Any], answer: Answer) -> tuple[dict[str, Any], Any
         # A built-in call that cannot be answered in its own form goes back as a function call.
         item = item if item.get("type") == "function_call" else {"type": "function_call"}
         item["arguments"] = answer.arguments_text
-    item.update(call_id=call.id, name=answer.name)
+    item.update(call_id=call.id, name=answer.name_in_namespace)
     if call.namespace:
         item["namespace"] = call.namespace
     if not call.ok:

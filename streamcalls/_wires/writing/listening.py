@@ -6,7 +6,7 @@ from typing import Any
 from ..._core.builder import Builder
 from ..._limits import Limits
 from ..._strings import WholeCharacters
-from ..._tools.toolset import Toolset
+from ..._tools.catalog import Catalog
 
 
 class Prose(Enum):
@@ -22,7 +22,7 @@ TEXT, THOUGHT, TAGGED, REFUSAL = Prose
 class ListeningBuilder(Builder):
     """Also keeps its prose in `heard` until a writer takes it. What goes through `more_text` is not heard."""
 
-    def __init__(self, tools: Toolset | None, limits: Limits) -> None:
+    def __init__(self, tools: Catalog | None, limits: Limits) -> None:
         Builder.__init__(self, tools, limits)
         self.heard: list[tuple[Prose, str]] = []
         self._characters = WholeCharacters()

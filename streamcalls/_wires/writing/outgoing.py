@@ -3,13 +3,12 @@
 import json
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ..._core.builder import Builder
 from ..._core.states import CALLS, CUT, NORMAL, PAUSED, REFUSED, Stop
 from ..._events import Call, Kind, ToolCall
 from ..._json.loading import dump
-from ..._quirks import Quirk
 from ..._record import CallPart, Record, RefusalPart
 from ..._strings import join_prose
 
@@ -37,42 +36,44 @@ class Outgoing(Struct):
 class Conclusion:
     """Of one choice whose turn has ended."""
 
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: Builder, has_namespaces: bool) -> None:
         record = builder.record(None)
-        self.calls = [] if builder.is_refused else _calls_of(record)
+        self.calls = [] if builder.is_refused else _calls_of(record, has_namespaces)
         self.stop = CALLS if self.calls else _stop_without_calls(builder, record)
         self.finish = record.finish  # The server's own word.
 
 
-def _calls_of(record: Record) -> list[Outgoing]:
+def _calls_of(record: Record, has_namespaces: bool) -> list[Outgoing]:
     parts = [part for part in record.parts if isinstance(part, CallPart)]
     never_came = record.calls[sum(len(part.calls) for part in parts) :]
-    is_coerced = Quirk.ARGUMENTS_COERCED.code in record.quirks
     outgoing = {}
     for place, part in enumerate([*parts, CallPart({}, True, [*never_came])]):
         for position, call in enumerate(part.calls if part.is_replayed else ()):
             if call.id not in record.retracted and (call.ok or call.reason != "withdrawn"):
-                outgoing[call.index] = _outgoing(call, part.data_for(position), place + 0.5, is_coerced)
+                outgoing[call.index] = _outgoing(call, part.data_for(position), place + 0.5, record, has_namespaces)
     return [outgoing[index] for index in sorted(outgoing)]
 
 
-def _outgoing(call: Call, data: dict[str, Any], place: float, is_coerced: bool) -> Outgoing:
+def _outgoing(call: Call, data: dict[str, Any], place: float, record: Record, has_namespaces: bool) -> Outgoing:
+    # Without its namespace, a tool's own name could be another tool's.
+    name = call.name if has_namespaces else record.written_names.get(call.id, call.name)
     if call.ok:
-        return Outgoing(call.id, call.name, call.namespace, call.kind, _text_of(call, is_coerced), data, place, call)
-    invalid = Outgoing(call.id, call.name, None, "function", "", data, place)
+        valid = structs.replace(call, arguments=record.arguments_of(call))
+        return Outgoing(call.id, name, call.namespace, call.kind, _text_of(valid, record), data, place, valid)
+    invalid = Outgoing(call.id, name, None, "function", "", data, place)
     invalid.refuse(call.message)
     return invalid
 
 
-def _text_of(call: ToolCall, is_coerced: bool) -> str:
+def _text_of(call: ToolCall, record: Record) -> str:
     """The model's own text where it is strict JSON and what was validated, which keeps a prompt cache warm."""
     if call.kind == "custom":
         return call.raw
     try:
-        written = json.loads(call.raw)
+        json.loads(call.raw)
     except ValueError:
         return dump(call.arguments)
-    return dump(call.arguments) if is_coerced and written != call.arguments else call.raw
+    return record.retyped.get(call.id, call.raw)
 
 
 def _stop_without_calls(builder: Builder, record: Record) -> Stop:

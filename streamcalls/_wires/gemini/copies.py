@@ -1,0 +1,45 @@
+"""Calls that Gemini sends a second time, once it has their signature. They have no ids to show that they are copies."""
+
+from ..._core.builder import Builder
+from ..._core.draft import Draft
+from ..._core.repeats import fingerprint
+from ..._faults import REPEATED
+from ..._quirks import Quirk
+
+
+class Copies:
+    """Gemini signs only a step's first call. So a signed call that equals the first begins the step's calls again."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._originals: list[Draft] = []
+        self._repeated = 0  # How many of them have come again in a row.
+
+    def check(self, draft: Draft) -> None:
+        """Fail a call that has just ended, if it is a copy."""
+        if self._originals and self._originals[-1] is draft:  # Its name and its arguments came apart.
+            return
+        signature = draft.part.data.get("thoughtSignature")
+        if signature and self._is_copy_of(0, draft):
+            self._repeated = 0
+        elif not (self._repeated and self._is_copy_of(self._repeated, draft)):
+            self._repeated = 0
+            self._originals.append(draft)
+            return
+        if signature:  # Gemini refuses a reply whose first call has none.
+            self._originals[0].part.data.setdefault("thoughtSignature", draft.part.data.pop("thoughtSignature"))
+        self._repeated += 1
+        self._builder.note(Quirk.CALL_REPEATED)
+        draft.fail(REPEATED)
+
+    def _is_copy_of(self, position: int, draft: Draft) -> bool:
+        if position >= len(self._originals):
+            return False
+        original = self._originals[position]
+        if original.fault or original.name != draft.name:
+            return False
+        try:
+            first, second = (fingerprint(one.stated_text() or "{}", "function") for one in (original, draft))
+        except (ValueError, RecursionError):
+            return False
+        return first == second
