@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ._errors import StreamError, ToolError
-from ._events import (
+from ._core.errors import StreamError, ToolError
+from ._core.events import (
     ArgumentDelta,
     ArgumentText,
     ArgumentValue,
@@ -19,18 +19,18 @@ from ._events import (
     ToolCall,
     ToolResult,
 )
-from ._events import Path as Path  # Not in `__all__`, where it would hide pathlib's.
-from ._limits import Limits
-from ._media import Media
-from ._parser import LiveParser, Parser, parse, syntax_for
-from ._pipeline import Options
-from ._record import Ending, Usage, WireName
-from ._relay import AsyncRelay, Relay, arelay, error_body, relay
+from ._core.events import Path as Path  # Not in `__all__`, where it would hide pathlib's.
+from ._core.limits import Limits
+from ._core.media import Media
+from ._core.record import Ending, Usage, WireName
+from ._reading.parser import LiveParser, Parser, parse, syntax_for
+from ._reading.pipeline import Options
+from ._reading.stream import AsyncStream, Stream, awrap, wrap
+from ._relay.relay import AsyncRelay, Relay, arelay, error_body, relay
 from ._running.options import Approve, AsyncApprove, Functions
-from ._sources import HttpResponse
-from ._stream import AsyncStream, Stream, awrap, wrap
+from ._sources.source import HttpResponse
 from ._tools.toolset import Tools, Toolset
-from ._turn import Turn
+from ._turns.turn import Turn
 
 if TYPE_CHECKING:
     from ._text import Syntax
@@ -89,3 +89,8 @@ __all__ = [
     "syntax_for",
     "wrap",
 ]
+
+# A pickle or a traceback then names the public module, and the private ones stay free to move.
+for _value in [globals().get(_name) for _name in __all__]:
+    if isinstance(_value, type):
+        _value.__module__ = __name__

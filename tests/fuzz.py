@@ -10,7 +10,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["streamcalls"]):
-        import streamcalls._core.live
+        import streamcalls._live.listener
         import streamcalls._relay.relayer
         import streamcalls._text
 

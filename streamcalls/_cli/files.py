@@ -9,10 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .._errors import StreamError
-from .._framing.base import decode
-from .._json.scanner import Scanner
-from .._shapes import fields
+from .._core.errors import StreamError
+from .._core.framing.base import decode
+from .._core.json.scanner import Scanner
+from .._core.shapes import fields
 from .._tools.toolset import Toolset
 from .._wires import WIRES
 from .output import complain

@@ -1,6 +1,6 @@
 """The options that reading and serving share."""
 
-from .._parser import syntax_for
+from .._reading.parser import syntax_for
 
 COERCE_HELP = 'retype arguments that fail their schema only by their type, such as "3" for 3'
 

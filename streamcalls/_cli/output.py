@@ -7,7 +7,7 @@ from typing import TextIO
 
 from msgspec.structs import asdict
 
-from .._events import (
+from .._core.events import (
     ArgumentText,
     ArgumentValue,
     CallStarted,
@@ -19,10 +19,10 @@ from .._events import (
     Text,
     ToolCall,
 )
-from .._json.loading import dump
-from .._strings import dotted, printable, shorten
+from .._core.json.loading import dump
+from .._core.strings import dotted, printable, shorten
 from .._tools.tool import qualified
-from .._turn import Turn
+from .._turns.turn import Turn
 
 _BOLD, _DIM, _RED, _GREEN = "1", "2", "31", "32"
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from .. import StreamError, Turn, wrap
-from .._quirks import Quirk
+from .._core.quirks import Quirk
 from .._tools.toolset import Tools
 from .._wires import WIRES
 from . import demo

@@ -1,1 +1,1 @@
-"""The state of one turn, and the rules for when a call is released. No wire is known here."""
+"""What every turn needs: its values, the framing of a body, the JSON scanner, and the one builder."""

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from .._buffer import TextBuffer
-from .._faults import Fault, too_long
-from .._json.loading import dump
-from .._json.scanner import Scanner
-from .._strings import join_pairs
+from .buffer import TextBuffer
+from .faults import Fault, too_long
+from .json.loading import dump
+from .json.scanner import Scanner
+from .strings import join_pairs
 
 _has_content = re.compile(r'[^\s{}"]').search
 

@@ -1,25 +1,26 @@
 """The one owner of a turn's state. Wires and text readers tell it what happened, and it calls none of them back."""
 
+from __future__ import annotations
+
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
 
-from .._buffer import Budget
-from .._errors import StreamError
-from .._events import Call, Kind
-from .._faults import CUT_OFF, Fault
-from .._json.loading import load
-from .._json.splitting import SNAPSHOTS, Reading, has_structure, is_placeholder
-from .._limits import Limits
-from .._quirks import Quirk
-from .._record import CallPart, Ending, Record, Usage, WireName
-from .._tools.catalog import Catalog
 from . import release
 from .arguments import as_text
+from .buffer import Budget
 from .draft import Draft
+from .errors import StreamError
+from .events import Call, Kind
+from .faults import CUT_OFF, Fault
+from .json.loading import load
+from .json.splitting import SNAPSHOTS, Reading, has_structure, is_placeholder
 from .judge import Judge
+from .limits import Limits
 from .parts import PartWriter
+from .quirks import Quirk
+from .record import CallPart, Ending, Record, Usage, WireName
 from .repeats import differs, says_nothing_new
 from .states import (
     CALLS,
@@ -44,6 +45,9 @@ from .states import (
     Phase,
     Stop,
 )
+
+if TYPE_CHECKING:
+    from .._tools.catalog import Catalog
 
 _LATE_TEXT = Fault("malformed", "More arguments arrived for a call that was already complete. They were not used.")
 _NEVER_CAME = Fault("malformed", "Your tool call could not be read, so nothing was run. Make the call again.")

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._events import Call, Kind
-from .._record import CallPart
 from .arguments import ArgumentBuffer
+from .events import Call, Kind
+from .record import CallPart
 from .states import OPEN, RELEASED, Life, Origin
 
 

@@ -1,17 +1,21 @@
 """What a released call is: its id, its name, and whether it may run."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from .._events import Call, InvalidCall, ToolCall
-from .._faults import CUT_OFF, REPEATED, WITHDRAWN, Fault
-from .._json.loading import dump
-from .._quirks import Quirk
-from .._tools.catalog import Catalog
 from .draft import Draft
+from .events import Call, InvalidCall, ToolCall
+from .faults import CUT_OFF, REPEATED, WITHDRAWN, Fault
+from .json.loading import dump
 from .names import declared_name
+from .quirks import Quirk
 from .repeats import Repeats
+
+if TYPE_CHECKING:
+    from .._tools.catalog import Catalog
 
 _NAMELESS = Fault("malformed", "The call has no tool name.")
 _ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]

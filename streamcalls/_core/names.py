@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from .._limits import NAME_SIZE
+from .limits import NAME_SIZE
 
 # Tokens, with at most a channel's name. Any other word in the tail could be an argument.
 _is_template_tail = re.compile(

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from .._buffer import Budget, TextBuffer
-from .._errors import StreamError
-from .._record import Part, ReasoningPart, RefusalPart, StreamedPart, TextPart
+from .buffer import Budget, TextBuffer
+from .errors import StreamError
+from .record import Part, ReasoningPart, RefusalPart, StreamedPart, TextPart
 
 _Streamed = TypeVar("_Streamed", bound=StreamedPart)
 _encode = msgspec.json.Encoder().encode

@@ -5,13 +5,13 @@ Each gives the call's readings if it may leave, or else the state in which it wa
 
 from collections.abc import Sequence
 
-from .._faults import CUT_OFF, Fault
-from .._json.splitting import SNAPSHOTS, Reading, has_structure, is_placeholder, read_arguments
-from .._limits import Limits
-from .._quirks import Quirk
-from .._strings import has_surrogate
 from .draft import Draft
+from .faults import CUT_OFF, Fault
+from .json.splitting import SNAPSHOTS, Reading, has_structure, is_placeholder, read_arguments
+from .limits import Limits
+from .quirks import Quirk
 from .states import AWAITS_END, AWAITS_NEXT, OPEN, TEXT, UNMARKED, Life
+from .strings import has_surrogate
 
 _HALF_PAIR = Fault("malformed", "The input holds half of a surrogate pair.")
 

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Sequence
 
-from .._events import Kind, has_arguments
-from .._faults import Fault
-from .._json.splitting import Reading, has_structure, read_arguments
-from .._limits import Limits
 from .draft import Draft
+from .events import Kind, has_arguments
+from .faults import Fault
+from .json.splitting import Reading, has_structure, read_arguments
+from .limits import Limits
 from .release import has_no_text
 from .states import TEXT
 

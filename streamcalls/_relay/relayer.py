@@ -5,25 +5,25 @@ from time import monotonic
 from typing import Any, Unpack
 
 from .._core.builder import Builder
-from .._driver import Driver
-from .._errors import StreamError
-from .._framing.events import EventReader
-from .._limits import Limits
-from .._pipeline import Options
-from .._record import WireName
-from .._shapes import copy_of, fields
+from .._core.errors import StreamError
+from .._core.framing.events import EventReader
+from .._core.limits import Limits
+from .._core.record import WireName
+from .._core.shapes import copy_of, fields
+from .._reading.driver import Driver
+from .._reading.pipeline import Options
 from .._tools.catalog import Catalog
 from .._tools.toolset import Tools, Toolset
 from .._wires import Wire
-from .._wires.anthropic.writer import AnthropicWriter
-from .._wires.chat.cleaning import ChoiceCleaner
-from .._wires.chat.writer import ChatWriter
 from .._wires.errors import server_error
-from .._wires.responses.writer import ResponsesWriter
-from .._wires.writing.base import Writer
-from .._wires.writing.encoding import encoded, error_event, error_json, error_object
-from .._wires.writing.listening import ListeningBuilder
-from .._wires.writing.outgoing import Conclusion, Outgoing
+from .anthropic import AnthropicWriter
+from .chat.choice import ChoiceCleaner
+from .chat.writer import ChatWriter
+from .encoding import encoded, error_event, error_json, error_object
+from .listening import ListeningBuilder
+from .outgoing import Conclusion, Outgoing
+from .responses.writer import ResponsesWriter
+from .writer import Writer
 
 KEEP_ALIVE_SECONDS = 1.0
 _WRITERS: dict[WireName, type[Writer]] = {

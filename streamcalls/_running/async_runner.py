@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 from typing import Any
 
-from .._events import Call, ToolResult
+from .._core.events import Call, ToolResult
 from .plan import Job, Plan
 from .threads import Pool, borrow_pool
 

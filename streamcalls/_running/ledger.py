@@ -8,10 +8,10 @@ from typing import Any, Literal, NamedTuple, Self
 
 from msgspec import convert
 
-from .._errors import ToolError
-from .._events import Call
-from .._faults import WITHDRAWN
-from .._media import Media
+from .._core.errors import ToolError
+from .._core.events import Call
+from .._core.faults import WITHDRAWN
+from .._core.media import Media
 from .results import Outcome, failure, outcome_of
 
 _State = Literal["declined", "finished", "interrupted"]

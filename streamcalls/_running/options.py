@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
-from .._events import ToolCall
+from .._core.events import ToolCall
 
 # Callables. A type checker widens a variable that holds different functions to something that is not callable.
 Functions: TypeAlias = Iterable[Any] | Mapping[str, Any]

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import structs, to_builtins
 
-from .._errors import ToolError
-from .._events import Call, InvalidCall, ToolCall, ToolResult
-from .._faults import WITHDRAWN, Fault
-from .._strings import quoted
+from .._core.errors import ToolError
+from .._core.events import Call, InvalidCall, ToolCall, ToolResult
+from .._core.faults import WITHDRAWN, Fault
+from .._core.strings import quoted
 from .._tools.availability import DEFAULT_NAMESPACE
 from .._tools.catalog import Catalog
 from .._tools.digits import Digits

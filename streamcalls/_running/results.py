@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from .._errors import ToolError
-from .._json.loading import dump
-from .._media import Media
-from .._shapes import fields
+from .._core.errors import ToolError
+from .._core.json.loading import dump
+from .._core.media import Media
+from .._core.shapes import fields
 from .values import as_json_value, encodable
 
 

@@ -8,7 +8,7 @@ from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any
 
-from .._events import Call, ToolResult
+from .._core.events import Call, ToolResult
 from .._tools.signatures import is_async
 from .plan import Job, Plan
 

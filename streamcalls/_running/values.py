@@ -17,9 +17,9 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from .._json.loading import dump
-from .._media import Media
-from .._strings import join_pairs
+from .._core.json.loading import dump
+from .._core.media import Media
+from .._core.strings import join_pairs
 
 
 def as_json_value(value: Any) -> Any:

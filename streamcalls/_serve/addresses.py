@@ -5,7 +5,7 @@ from ipaddress import ip_address
 
 from yarl import URL
 
-from .._strings import quoted
+from .._core.strings import quoted
 
 _VERSIONS = re.compile(r"^(/v1)+(?=/)")
 

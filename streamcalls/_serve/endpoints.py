@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from .._record import WireName
+from .._core.record import WireName
 
 _ENDPOINTS: dict[WireName, re.Pattern[str]] = {
     "openai-chat": re.compile(r".*/chat/completions"),

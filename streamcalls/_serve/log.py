@@ -5,10 +5,10 @@ import sys
 import time
 from collections.abc import Container
 
-from .._events import Call
-from .._strings import printable, shorten
+from .._core.events import Call
+from .._core.strings import printable, shorten
 from .._tools.tool import qualified
-from .._turn import Turn
+from .._turns.turn import Turn
 
 
 def note(subject: str, what: str) -> None:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from inspect import isawaitable
 from typing import Any
 
-from .._events import ToolCall
+from .._core.events import ToolCall
 from .._running.options import AsyncApprove
 from .._tools.signatures import is_async
 

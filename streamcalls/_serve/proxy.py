@@ -15,8 +15,8 @@ from aiohttp import (
 )
 from yarl import URL
 
-from .._record import WireName
-from .._relay import error_body
+from .._core.record import WireName
+from .._relay.relay import error_body
 from . import log
 from .addresses import Upstream, host_in, is_local
 from .endpoints import is_direct, is_free_of_calls, plain_path, wire_at

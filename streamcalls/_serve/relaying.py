@@ -8,12 +8,12 @@ from contextlib import suppress
 from aiohttp import ClientError, ClientResponse, web
 from aiohttp.http import HttpProcessingError
 
-from .._errors import StreamError
-from .._events import ToolCall
-from .._record import WireName
-from .._relay import arelay, error_body
+from .._core.errors import StreamError
+from .._core.events import ToolCall
+from .._core.record import WireName
+from .._core.shapes import fields
+from .._relay.relay import arelay, error_body
 from .._running.options import AsyncApprove
-from .._shapes import fields
 from . import log, policy
 from .headers import passed_on
 from .requests import Question

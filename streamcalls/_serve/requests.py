@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from .._parser import syntax_for
+from .._core.shapes import string
+from .._reading.parser import syntax_for
 from .._running.options import AsyncApprove
-from .._shapes import string
 from .._tools.toolset import Toolset, as_toolset, catalog_of
 
 REQUEST_SIZE = 64 * 2**20  # More than OpenAI or Anthropic take.

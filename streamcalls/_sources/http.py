@@ -9,8 +9,8 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, Protocol
 
-from .._errors import StreamError
-from .._strings import quoted
+from .._core.errors import StreamError
+from .._core.strings import quoted
 from .status import aread_failure, read_failure
 
 _PIECE_SIZE = 2**16

@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from .._errors import StreamError
-from .._framing.base import NOT_JSON, decode
-from .._framing.preamble import title_of
-from .._strings import quoted
+from .._core.errors import StreamError
+from .._core.framing.base import NOT_JSON, decode
+from .._core.framing.preamble import title_of
+from .._core.strings import quoted
 from .._wires.errors import server_error
 
 _MAX_SIZE = 2**20  # Of the body that is read for the message.

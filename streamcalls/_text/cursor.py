@@ -9,9 +9,9 @@ import re
 from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
-from .._errors import StreamError
-from .._json.scanner import STRING, STRUCTURE, Scanner, flat_object
-from .._limits import NAME_SIZE, Limits
+from .._core.errors import StreamError
+from .._core.json.scanner import STRING, STRUCTURE, Scanner, flat_object
+from .._core.limits import NAME_SIZE, Limits
 from .markers import Markers
 
 _Result = TypeVar("_Result")

@@ -4,9 +4,9 @@ import re
 from functools import cached_property
 
 from .._core.draft import Draft
-from .._faults import CUT_OFF
-from .._json.loading import dump, load, quote
-from .._limits import NAME_SIZE
+from .._core.faults import CUT_OFF
+from .._core.json.loading import dump, load, quote
+from .._core.limits import NAME_SIZE
 from .cursor import Sink, Step
 from .grammar import BAD_MARKUP, Context, Form
 from .markers import markers

@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from .._core.builder import Builder
 from .._core.draft import Draft
+from .._core.faults import CUT_OFF, TRAILING_TEXT, Fault
+from .._core.json.splitting import has_structure
 from .._core.states import TEXT
-from .._faults import CUT_OFF, TRAILING_TEXT, Fault
-from .._json.splitting import has_structure
 from .._tools.tool import Tool
 from .answer import Answer
 from .cursor import Cursor, Sink, Step, discard

@@ -2,8 +2,8 @@
 
 import re
 
-from .._faults import CUT_OFF
-from .._limits import NAME_SIZE
+from .._core.faults import CUT_OFF
+from .._core.limits import NAME_SIZE
 from .cursor import Sink, Step, discard
 from .grammar import BAD_MARKUP, Context, Form
 from .json_calls import read_body

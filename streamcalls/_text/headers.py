@@ -2,7 +2,7 @@
 
 import re
 
-from .._faults import CUT_OFF
+from .._core.faults import CUT_OFF
 from .cursor import Step
 from .grammar import Context, Form
 

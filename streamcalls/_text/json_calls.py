@@ -4,10 +4,10 @@ import re
 from functools import cached_property
 
 from .._core.draft import Draft
-from .._faults import CUT_OFF, Fault
-from .._json.loading import load
-from .._json.scanner import Scanner
-from .._limits import NAME_SIZE
+from .._core.faults import CUT_OFF, Fault
+from .._core.json.loading import load
+from .._core.json.scanner import Scanner
+from .._core.limits import NAME_SIZE
 from .cursor import Sink, Step, discard
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope, is_name
 from .markers import Markers, markers, spaced

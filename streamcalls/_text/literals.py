@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 from .._core.draft import Draft
-from .._faults import Fault, too_deep
-from .._json.loading import dump, quote
+from .._core.faults import Fault, too_deep
+from .._core.json.loading import dump, quote
 from .cursor import Cursor, Step
 from .markers import Markers, markers
 

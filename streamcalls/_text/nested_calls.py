@@ -4,8 +4,8 @@ import re
 from functools import cached_property, lru_cache
 
 from .._core.draft import Draft
-from .._faults import too_deep
-from .._json.loading import quote
+from .._core.faults import too_deep
+from .._core.json.loading import quote
 from .._tools.schemas import Graph, Node, reached, stated_types
 from .._tools.tool import Tool
 from .cursor import Step, discard

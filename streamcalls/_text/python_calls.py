@@ -3,7 +3,7 @@
 import re
 
 from .._core.draft import Draft
-from .._faults import CUT_OFF, Fault
+from .._core.faults import CUT_OFF, Fault
 from .cursor import Step
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope
 from .literals import Keywords

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from .._core.builder import Builder
-from .._quirks import Quirk
+from .._core.quirks import Quirk
 from .answer import Trimmer
 from .cursor import Sink, Step, discard
 from .custom import Syntax, row_of

@@ -5,8 +5,8 @@ of calls is read on trial, and counts only if the turn ends with it.
 """
 
 from .._core.draft import Draft
-from .._faults import CUT_OFF
-from .._quirks import Quirk
+from .._core.faults import CUT_OFF
+from .._core.quirks import Quirk
 from .cursor import Step
 from .grammar import Context, NotACall, is_past_a_limit
 from .markers import markers

@@ -1,6 +1,6 @@
 """A section around calls."""
 
-from .._faults import CUT_OFF
+from .._core.faults import CUT_OFF
 from .cursor import Step
 from .grammar import BAD_MARKUP, Context, Form
 

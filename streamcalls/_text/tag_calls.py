@@ -4,9 +4,9 @@ import re
 from functools import cached_property
 
 from .._core.draft import Draft
-from .._faults import CUT_OFF, Fault
-from .._json.loading import quote
-from .._strings import quoted
+from .._core.faults import CUT_OFF, Fault
+from .._core.json.loading import quote
+from .._core.strings import quoted
 from .cursor import Step
 from .grammar import BAD_MARKUP, Context, Form
 from .json_calls import read_body

@@ -3,9 +3,9 @@
 import re
 
 from .._core.draft import Draft
-from .._faults import Fault, too_deep
-from .._json.loading import TooDeep, load, quote
-from .._strings import quoted
+from .._core.faults import Fault, too_deep
+from .._core.json.loading import TooDeep, load, quote
+from .._core.strings import quoted
 from .._tools.schemas import type_name
 from .grammar import Context
 from .literals import literal_as_json

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
 
-from .._shapes import Fields, entries, fields, string
+from .._core.shapes import Fields, entries, fields, string
 
 DEFAULT_NAMESPACE = "functions"  # On Responses, a tool in this namespace and a tool in none are called alike.
 _GEMINI_NONE = 3  # Google's generated clients write the mode `NONE` as a number.

@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
-from .._events import Kind
-from .._faults import Fault
-from .._strings import printable, quoted, shorten
+from .._core.events import Kind
+from .._core.faults import Fault
+from .._core.strings import printable, quoted, shorten
 from .availability import DEFAULT_NAMESPACE, Availability, Selector, builtin_selector, tool_selector
 from .definitions import Definition, Unreadable
 from .functions import Binding

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .._json.loading import load
-from .._limits import Limits
+from .._core.json.loading import load
+from .._core.limits import Limits
 from .keywords import type_name
 from .schemas import Node, stated_types
 from .unions import failed_unions, with_bases

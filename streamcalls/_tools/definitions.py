@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .._events import Kind
-from .._limits import NAME_SIZE
-from .._shapes import Fields, fields, string
-from .._strings import quoted
+from .._core.events import Kind
+from .._core.limits import NAME_SIZE
+from .._core.shapes import Fields, fields, string
+from .._core.strings import quoted
 from .dialects import TooLarge, from_flat, translated
 from .keywords import type_name
 from .provided import provided_names, toolset_in

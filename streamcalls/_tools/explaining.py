@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .._faults import Fault
-from .._strings import printable, shorten
+from .._core.faults import Fault
+from .._core.strings import printable, shorten
 from .schemas import Node, compiled, place, reached
 from .unions import constants, failed_unions, tags, with_bases
 from .validator import Validator

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._json.loading import dump
-from .._shapes import fields
+from .._core.json.loading import dump
+from .._core.shapes import fields
 from .keywords import ASSERTIONS, HOLD_LIST, HOLD_MAP, HOLD_ONE, STORES, listed
 from .references import follow
 

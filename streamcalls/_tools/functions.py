@@ -8,8 +8,8 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from .._errors import ToolError
-from .._strings import quoted
+from .._core.errors import ToolError
+from .._core.strings import quoted
 from .declared import Convert, converter_for, is_hidden_parameter
 from .definitions import FROM_FUNCTION
 from .digits import Digits

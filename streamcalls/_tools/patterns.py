@@ -6,7 +6,7 @@ What has no such spelling stays as it is, and the engine refuses it.
 import re
 from typing import Any
 
-from .._strings import quoted
+from .._core.strings import quoted
 
 _ESCAPE = r"\\(?:[pPux]\{[\w=^ -]*\}|k<\w+>|U[0-9a-fA-F]{8}|0[0-7]{0,2}|[1-3][0-7]{2}|.)"
 # To Python, a `]` that opens a class is a member. JavaScript's `[]` and `[^]` have no second `]` to close them.

@@ -1,6 +1,6 @@
 """The providers' own tools that the client runs. Their schemas are built into the model, so only names are known."""
 
-from .._shapes import Fields, entries, fields, string
+from .._core.shapes import Fields, entries, fields, string
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from .._limits import NAME_SIZE
+from .._core.limits import NAME_SIZE
 
 
 def follow(reference: str, root: Any) -> Any:

@@ -6,8 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from .._limits import NAME_SIZE
-from .._shapes import Fields, dump_model, entries, fields, string
+from .._core.limits import NAME_SIZE
+from .._core.shapes import Fields, dump_model, entries, fields, string
 from .availability import ALL, Selector, allowed_by, builtin_selector, selectors_in, tool_choice_in
 
 _DECLARATION_KEYS = ("functionDeclarations", "function_declarations")

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from .._strings import dotted, shorten
+from .._core.strings import dotted, shorten
 from .dialects import MAX_PARTS, TooLarge
 from .keywords import ASSERTIONS, HOLD_LIST, HOLD_MAP, HOLD_ONE, listed
 from .keywords import type_name as type_name

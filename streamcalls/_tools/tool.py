@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from .._faults import Fault
+from .._core.faults import Fault
 from .coercing import coerced
 from .definitions import Definition, Unreadable, read_definitions
 from .explaining import explain, unchecked

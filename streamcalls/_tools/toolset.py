@@ -6,8 +6,8 @@ from typing import Any, Self, TypeAlias
 
 import msgspec
 
-from .._record import WireName
-from .._strings import printable, shorten
+from .._core.record import WireName
+from .._core.strings import printable, shorten
 from .catalog import DECLARED_TWICE, Catalog
 from .definitions import Definition, Unreadable
 from .functions import Binding

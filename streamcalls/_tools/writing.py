@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._record import WireName
+from .._core.record import WireName
 from .definitions import Definition
 from .flattening import for_ollama
 from .keywords import STORES

@@ -1,7 +1,7 @@
 """The table of wires, and which of them a chunk is of."""
 
-from .._record import WireName
-from .._shapes import Fields
+from .._core.record import WireName
+from .._core.shapes import Fields
 from .anthropic.reader import Anthropic
 from .base import Wire as Wire
 from .bedrock.reader import Bedrock

@@ -8,11 +8,11 @@ from msgspec import DecodeError, json
 
 from .._core.builder import Builder
 from .._core.draft import Draft
+from .._core.faults import CUT_OFF
+from .._core.quirks import Quirk
+from .._core.shapes import Fields, fields, string
 from .._core.states import IN_ORDER, Stop
-from .._faults import CUT_OFF
-from .._quirks import Quirk
-from .._shapes import Fields, fields, string
-from .._transcript import Transcript
+from .transcript import Transcript
 
 _decode_object = json.Decoder(dict).decode
 _NEVER_NULL = ("status", "caller", "namespace", "toolset_name")

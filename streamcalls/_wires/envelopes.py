@@ -4,8 +4,8 @@ from binascii import a2b_base64
 from collections.abc import Callable
 from typing import Any
 
-from .._errors import StreamError
-from .._shapes import Fields, fields, string
+from .._core.errors import StreamError
+from .._core.shapes import Fields, fields, string
 
 Opener = Callable[[Any], Any]  # Gives the event inside, decoded or as its JSON bytes. Anything else passes through.
 

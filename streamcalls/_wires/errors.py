@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .._errors import StreamError
-from .._json.loading import dump
-from .._shapes import Fields, copy_of, fields, says_something, string
+from .._core.errors import StreamError
+from .._core.json.loading import dump
+from .._core.shapes import Fields, copy_of, fields, says_something, string
 
 
 def raise_if_error(event: Fields) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._record import Usage
-from .._shapes import Fields, count, fields
+from .._core.record import Usage
+from .._core.shapes import Fields, count, fields
 
 _FLAT_DETAILS = ("prompt_cache_hit_tokens", "cache_creation_input_tokens", "reasoning_tokens")
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from streamcalls._quirks import Quirk
+from streamcalls._core.quirks import Quirk
 
 from ..support.wires import Script, body_of, chunk, events_of, piece
 from .running import calls_in, command, output_of, pieces_of

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import streamcalls
-from streamcalls._quirks import Quirk
+from streamcalls._core.quirks import Quirk
 
 from ..support.events import block_events, function_item, item_events, json_delta, message_delta, terminal, tool_use
 from ..support.reading import declare, pushed

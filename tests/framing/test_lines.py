@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamcalls import StreamError
-from streamcalls._framing.lines import LineReader
+from streamcalls._core.framing.lines import LineReader
 
 
 class WithoutOneEventPiece(LineReader):

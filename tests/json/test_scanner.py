@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamcalls import Limits
-from streamcalls._json.scanner import TRANSITIONS, Scanner
-from streamcalls._json.splitting import read_arguments
+from streamcalls._core.json.scanner import TRANSITIONS, Scanner
+from streamcalls._core.json.splitting import read_arguments
 
 from ..support.strategies import cutters, ends_by_character, ends_by_scanner
 

@@ -5,7 +5,7 @@ import re
 
 import streamcalls
 from streamcalls import StreamError
-from streamcalls._strings import join_prose
+from streamcalls._core.strings import join_prose
 
 from ..support.reading import iterated, outcomes
 

@@ -261,7 +261,7 @@ def test_bare_text_comes_out_as_chat_chunks():
 def test_a_slow_call_is_kept_alive(wire, monkeypatch):
     now = [0.0]
     monkeypatch.setattr("streamcalls._relay.relayer.monotonic", lambda: now[0])
-    monkeypatch.setattr("streamcalls._relay.monotonic", lambda: now[0])
+    monkeypatch.setattr("streamcalls._relay.relay.monotonic", lambda: now[0])
 
     def source():
         for piece in body(wire, Script([("save", {"text": "x" * 400})])):

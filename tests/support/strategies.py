@@ -5,7 +5,7 @@ import itertools
 
 from hypothesis import strategies as st
 
-from streamcalls._json.scanner import Scanner
+from streamcalls._core.json.scanner import Scanner
 from streamcalls._text.syntaxes import SYNTAXES as TABLE
 
 from .wires import USAGE_CHUNK, Script, chunk, cut, dumps, piece

@@ -360,7 +360,7 @@ def test_the_markup_around_reasoning_and_answers_is_dropped(syntax, text):
 
 @pytest.fixture
 def keeps_blanks(monkeypatch):
-    monkeypatch.setattr("streamcalls._pipeline.BaseParser._keeps_blanks", True)
+    monkeypatch.setattr("streamcalls._reading.pipeline.BaseParser._keeps_blanks", True)
 
 
 @pytest.mark.parametrize("syntax", SYNTAXES)

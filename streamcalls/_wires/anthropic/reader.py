@@ -8,12 +8,12 @@ from msgspec import Struct
 from ..._core.arguments import as_text
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.faults import CUT_OFF
+from ..._core.json.loading import load
+from ..._core.quirks import Quirk
+from ..._core.record import Part, ProviderPart, ReasoningPart, TextPart, Usage
+from ..._core.shapes import Fields, copy_of, count, entries, fields, label, string
 from ..._core.states import Stop
-from ..._faults import CUT_OFF
-from ..._json.loading import load
-from ..._quirks import Quirk
-from ..._record import Part, ProviderPart, ReasoningPart, TextPart, Usage
-from ..._shapes import Fields, copy_of, count, entries, fields, label, string
 from ..base import Wire, as_sent
 from ..errors import raise_if_error
 from ..usage import total

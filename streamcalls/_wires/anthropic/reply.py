@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..._json.loading import dump
-from ..._media import IMAGES, PDF, Media, fitted
-from ..._record import TextPart
-from ..._shapes import string
-from ..._transcript import Answer, Transcript
+from ..._core.json.loading import dump
+from ..._core.media import IMAGES, PDF, Media, fitted
+from ..._core.record import TextPart
+from ..._core.shapes import string
+from ..transcript import Answer, Transcript
 
 _MEDIA_TYPES = (*IMAGES, PDF)
 # These are the blocks that a result can hold, each with a field that it must have.

@@ -5,9 +5,9 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
-from ..._media import IMAGES, PDF, Media
-from ..._record import Part, TextPart
-from ..._transcript import Answer, Transcript
+from ..._core.media import IMAGES, PDF, Media
+from ..._core.record import Part, TextPart
+from ..transcript import Answer, Transcript
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 # Each type's block and format.

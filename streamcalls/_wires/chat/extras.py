@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ..._core.builder import Builder
-from ..._json.loading import dump
-from ..._quirks import Quirk
-from ..._record import ProviderPart
-from ..._shapes import Fields, copy_of, entries, fields, label, string
+from ..._core.json.loading import dump
+from ..._core.quirks import Quirk
+from ..._core.record import ProviderPart
+from ..._core.shapes import Fields, copy_of, entries, fields, label, string
 
 REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 _LIST_KEYS = ("reasoning_details", "thinking_blocks")

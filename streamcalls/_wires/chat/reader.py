@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._core.builder import Builder
+from ..._core.events import Kind
+from ..._core.quirks import Quirk
+from ..._core.record import Usage
+from ..._core.shapes import Fields, copy_of, count, entries, fields, says_something, string
 from ..._core.states import Stop
-from ..._events import Kind
-from ..._quirks import Quirk
-from ..._record import Usage
-from ..._shapes import Fields, copy_of, count, entries, fields, says_something, string
 from ..base import Wire
 from ..errors import raise_if_error, server_error
 from ..usage import openai_usage

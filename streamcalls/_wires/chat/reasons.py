@@ -2,8 +2,8 @@
 
 import re
 
+from ..._core.shapes import Fields, fields
 from ..._core.states import Stop
-from ..._shapes import Fields, fields
 from ..anthropic.reader import Anthropic
 from ..base import bare_reason
 from ..bedrock.reader import Bedrock

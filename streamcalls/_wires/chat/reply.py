@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..._media import IMAGES, PDF, Media
-from ..._record import Part
-from ..._transcript import Answer, Transcript
+from ..._core.media import IMAGES, PDF, Media
+from ..._core.record import Part
+from ..transcript import Answer, Transcript
 from .extras import REASONING_KEYS
 
 _SOUNDS = {"audio/wav": "wav", "audio/mpeg": "mp3"}

@@ -5,12 +5,12 @@ from typing import Any
 from ..._core.arguments import as_text
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.events import Kind
+from ..._core.faults import CUT_OFF, Fault
+from ..._core.limits import NAME_SIZE
+from ..._core.quirks import Quirk
+from ..._core.shapes import Fields, fields, label, string
 from ..._core.states import UNMARKED
-from ..._events import Kind
-from ..._faults import CUT_OFF, Fault
-from ..._limits import NAME_SIZE
-from ..._quirks import Quirk
-from ..._shapes import Fields, fields, label, string
 
 NO_CALL = object()
 _LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SIZE} characters.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import DecodeError
 
-from ..._shapes import Fields, fields
+from ..._core.shapes import Fields, fields
 from .decoders import decoder
 from .extras import DELTA_KEYS, ENTRY_EXTRAS
 from .reader import CALLS, ChatReader

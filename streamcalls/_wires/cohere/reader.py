@@ -5,11 +5,11 @@ from typing import Any
 
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.errors import StreamError
+from ..._core.quirks import Quirk
+from ..._core.record import Usage
+from ..._core.shapes import Fields, count, entries, fields, label, string
 from ..._core.states import Stop
-from ..._errors import StreamError
-from ..._quirks import Quirk
-from ..._record import Usage
-from ..._shapes import Fields, count, entries, fields, label, string
 from ..base import Wire
 from ..errors import raise_if_error, server_error
 from .reply import reply

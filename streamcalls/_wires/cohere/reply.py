@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..._media import IMAGES, Media
-from ..._transcript import Transcript
+from ..._core.media import IMAGES, Media
+from ..transcript import Transcript
 
 
 def reply(transcript: Transcript) -> list[Any]:

@@ -2,9 +2,9 @@
 
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.faults import REPEATED
+from ..._core.quirks import Quirk
 from ..._core.repeats import fingerprint
-from ..._faults import REPEATED
-from ..._quirks import Quirk
 
 
 class Copies:

@@ -5,9 +5,9 @@ import re
 from typing import Any
 
 from ..._core.draft import Draft
-from ..._events import Path
-from ..._faults import CUT_OFF, Fault, too_long
-from ..._json.loading import dump, load, quote
+from ..._core.events import Path
+from ..._core.faults import CUT_OFF, Fault, too_long
+from ..._core.json.loading import dump, load, quote
 
 NO_VALUE: Any = object()
 _ENTRY_SIZE = 16  # What a value that is set aside costs beside its text.

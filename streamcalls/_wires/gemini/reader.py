@@ -5,11 +5,11 @@ from typing import Any
 
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.faults import CUT_OFF
+from ..._core.quirks import Quirk
+from ..._core.record import ProviderPart, ReasoningPart, StreamedPart, TextPart, Usage
+from ..._core.shapes import Fields, copy_of, count, entries, fields, string
 from ..._core.states import Stop
-from ..._faults import CUT_OFF
-from ..._quirks import Quirk
-from ..._record import ProviderPart, ReasoningPart, StreamedPart, TextPart, Usage
-from ..._shapes import Fields, copy_of, count, entries, fields, string
 from ..base import Wire
 from ..errors import raise_if_error
 from ..usage import total

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from ..._media import PDF, Media
-from ..._record import Part, TextPart
-from ..._transcript import Answer, Transcript
+from ..._core.media import PDF, Media
+from ..._core.record import Part, TextPart
+from ..transcript import Answer, Transcript
 
 _IN_A_RESULT = ("image/png", "image/jpeg", "image/webp", PDF)
 _TAKEN = (

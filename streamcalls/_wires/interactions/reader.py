@@ -9,11 +9,11 @@ from msgspec.structs import astuple
 from ..._core.arguments import as_text
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.faults import CUT_OFF
+from ..._core.quirks import Quirk
+from ..._core.record import Usage
+from ..._core.shapes import Fields, copy_of, count, entries, fields, label, says_something, string
 from ..._core.states import Stop
-from ..._faults import CUT_OFF
-from ..._quirks import Quirk
-from ..._record import Usage
-from ..._shapes import Fields, copy_of, count, entries, fields, label, says_something, string
 from ..base import Wire
 from ..envelopes import raw_if_unknown
 from ..errors import raise_if_error, server_error

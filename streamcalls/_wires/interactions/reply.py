@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..._media import IMAGES, PDF, Media
-from ..._record import Part, ReasoningPart, TextPart
-from ..._transcript import Answer, Transcript
+from ..._core.media import IMAGES, PDF, Media
+from ..._core.record import Part, ReasoningPart, TextPart
+from ..transcript import Answer, Transcript
 from .steps import CONTENT_KEYS
 
 _MEDIA_TYPES = (

@@ -9,9 +9,9 @@ from typing import Any
 from ..._core.arguments import as_text
 from ..._core.builder import Builder
 from ..._core.draft import Draft
-from ..._json.loading import load
-from ..._record import Part, ProviderPart, ReasoningPart, StreamedPart, TextPart
-from ..._shapes import Fields, copy_of, entries, string
+from ..._core.json.loading import load
+from ..._core.record import Part, ProviderPart, ReasoningPart, StreamedPart, TextPart
+from ..._core.shapes import Fields, copy_of, entries, string
 
 CONTENT_KEYS = {"thought": "summary", "model_output": "content"}
 

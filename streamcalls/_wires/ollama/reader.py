@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from ..._core.builder import Builder
+from ..._core.quirks import Quirk
+from ..._core.record import Usage
+from ..._core.shapes import Fields, count, entries, fields, string
 from ..._core.states import Stop
-from ..._quirks import Quirk
-from ..._record import Usage
-from ..._shapes import Fields, count, entries, fields, string
 from ..base import Wire
 from ..errors import raise_if_error
 from .reply import reply

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..._record import TextPart
-from ..._transcript import Transcript
+from ..._core.record import TextPart
+from ..transcript import Transcript
 
 _IMAGES = ("image/png", "image/jpeg", "image/webp")
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..._errors import StreamError
-from ..._shapes import Fields, entries, fields, string
+from ..._core.errors import StreamError
+from ..._core.shapes import Fields, entries, fields, string
 from ..errors import raise_if_error
 from ..responses.kin import api_of
 from ..responses.reader import Responses

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from ..._media import Media
-from ..._record import Part
-from ..._transcript import Answer, Transcript, is_known_to_server
+from ..._core.media import Media
+from ..._core.record import Part
+from ..transcript import Answer, Transcript, is_known_to_server
 
 _IMAGES = ("image/png", "image/jpeg")  # All that a session can be shown.
 

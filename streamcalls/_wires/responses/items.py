@@ -4,14 +4,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..._buffer import TextBuffer
+from ..._core.buffer import TextBuffer
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.events import Kind
+from ..._core.quirks import Quirk
+from ..._core.record import Part
 from ..._core.repeats import fingerprint
-from ..._events import Kind
-from ..._quirks import Quirk
-from ..._record import Part
-from ..._shapes import Fields, fields, label, string
+from ..._core.shapes import Fields, fields, label, string
 
 _AWAITS_CLIENT = ("computer_call", "local_shell_call", "apply_patch_call", "mcp_approval_request")
 _MAY_AWAIT_CLIENT = ("tool_search_call", "video_metadata_call", "video_read_call")

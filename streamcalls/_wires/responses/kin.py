@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ..._shapes import Fields, fields, string
+from ..._core.shapes import Fields, fields, string
 
 _REALTIME_SESSION_EVENTS = ("conversation.item.", "conversation.created", "input_audio_buffer.", "rate_limits.updated")
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from ..._core.builder import Builder
 from ..._core.draft import Draft
+from ..._core.events import Kind
+from ..._core.faults import CUT_OFF
+from ..._core.json.loading import dump
+from ..._core.json.splitting import is_placeholder
+from ..._core.quirks import Quirk
+from ..._core.record import ProviderPart, ReasoningPart, StreamedPart, TextPart
+from ..._core.shapes import Fields, copy_of, count, entries, fields, label, says_something, string
 from ..._core.states import Stop
-from ..._events import Kind
-from ..._faults import CUT_OFF
-from ..._json.loading import dump
-from ..._json.splitting import is_placeholder
-from ..._quirks import Quirk
-from ..._record import ProviderPart, ReasoningPart, StreamedPart, TextPart
-from ..._shapes import Fields, copy_of, count, entries, fields, label, says_something, string
 from ..base import Wire
 from ..errors import raise_if_error, server_error
 from ..usage import openai_usage

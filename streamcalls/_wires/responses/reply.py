@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ..._json.loading import dump
-from ..._media import IMAGES, PDF, Media
-from ..._record import Part, TextPart
-from ..._shapes import entries, fields, string
-from ..._strings import join_prose
-from ..._transcript import Answer, Transcript
+from ..._core.json.loading import dump
+from ..._core.media import IMAGES, PDF, Media
+from ..._core.record import Part, TextPart
+from ..._core.shapes import entries, fields, string
+from ..._core.strings import join_prose
 from ..base import as_sent
+from ..transcript import Answer, Transcript
 
 _SOUNDS = tuple(f"audio/{format}" for format in ("wav", "mpeg", "mp4", "webm", "ogg"))
 

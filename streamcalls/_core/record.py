@@ -1,0 +1,116 @@
+"""The record of a turn: one ordered list of parts, and the facts about the whole."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+from .buffer import TextBuffer
+from .events import Call, ToolCall
+from .json.loading import reload
+from .strings import join_prose
+
+Ending: TypeAlias = Literal["answer", "calls", "paused", "cut", "refused"]
+WireName: TypeAlias = Literal[
+    "openai-chat",
+    "openai-responses",
+    "anthropic",
+    "gemini",
+    "bedrock-converse",
+    "cohere",
+    "ollama",
+    "gemini-interactions",
+    "openai-realtime",
+]
+
+
+class Usage(Struct, frozen=True):
+    """Token counts, each None where the server did not say.
+
+    `input_tokens` includes `cached_tokens` and `cache_write_tokens`, and `output_tokens` includes `reasoning_tokens`.
+    """
+
+    input_tokens: int | None
+    output_tokens: int | None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+
+
+class Part(Struct, eq=False):
+    """One piece of the assistant's turn."""
+
+    data: dict[str, Any]  # The provider's own fields, such as ids and signatures. Only its wire knows their form.
+    is_replayed: bool  # Whether it goes back in the reply.
+
+    @property
+    def text(self) -> str:
+        """What was streamed into it."""
+        return ""
+
+
+class CallPart(Part, eq=False):
+    calls: list[Call]  # What it was released as: one call, unless its text held several.
+
+    def data_for(self, position: int) -> dict[str, Any]:
+        """Of one of its calls. Ids and signatures belong to the first, which is the one that the provider knows of."""
+        return {key: value for key, value in self.data.items() if not position or key == "type"}
+
+
+class StreamedPart(Part, eq=False):
+    buffer: TextBuffer
+
+    @property
+    def text(self) -> str:
+        return join_prose(self.buffer.joined())
+
+
+class TextPart(StreamedPart, eq=False):
+    """Some of the visible answer."""
+
+
+class ReasoningPart(StreamedPart, eq=False):
+    """Some of the model's reasoning."""
+
+
+class RefusalPart(StreamedPart, eq=False):
+    """The model's words of refusal."""
+
+
+class ProviderPart(StreamedPart, eq=False):
+    """Whatever else the provider sent. Text that it streamed into this is kept, and not shown."""
+
+
+class Record(Struct, eq=False):
+    """What a `Turn`, its reply and its stored form are made from."""
+
+    parts: Sequence[Part]
+    # The parts of a turn that is still streaming go on growing. This is how far each kind of prose had come.
+    prose_sizes: dict[type[StreamedPart], int]
+    calls: tuple[Call, ...]
+    made_ids: frozenset[str]
+    retracted: frozenset[str]
+    provider_calls: tuple[str, ...]
+    loaded_tools: tuple[Any, ...]  # The definitions that the response itself brought.
+    wire: WireName | None
+    id: str | None
+    model: str | None
+    finish: str | None
+    ending: Ending | None
+    complete: bool
+    continues: bool
+    usage: Usage | None
+    quirks: tuple[str, ...]
+    retyped: dict[str, str] = {}  # By call id, the arguments as JSON where `coerce=True` changed them.
+    written_names: dict[str, str] = {}  # By call id, the name that the model wrote where that stands for another.
+    actions: frozenset[str] = frozenset()  # The ids of the calls to a provider's computer or browser.
+
+    def arguments_of(self, call: ToolCall) -> dict[str, Any]:
+        """A new copy of what was validated. We never trust `call.arguments`, which the caller may have changed."""
+        if call.id in self.retyped:
+            return dict(reload(self.retyped[call.id]))
+        return {"input": call.raw} if call.kind == "custom" else dict(reload(call.raw))
+
+    def prose(self, kind: type[StreamedPart]) -> str:
+        text = "".join([part.buffer.joined() for part in self.parts if isinstance(part, kind)])
+        return join_prose(text[: self.prose_sizes.get(kind)])

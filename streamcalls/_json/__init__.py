@@ -1,1 +1,0 @@
-"""JSON as models write it: finding where it ends, splitting it, loading it, and previewing it."""

@@ -1,0 +1,1 @@
+"""Live events: a listener that shows text and arguments as they arrive."""

@@ -1,0 +1,49 @@
+"""Fields and events that no reader knows go on, unless they could carry a call."""
+
+import re
+from collections.abc import Container
+from typing import Any
+
+from .._core.shapes import Fields
+
+# Any wire's words for a client's call, since gateways attach the event of the provider behind them.
+is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
+is_call_type = re.compile(
+    r"tool.?call(?!ing)|(?<!server_)(?<!mcp_)tool.?use(?!s)|function|input_json"
+    r"|(?:shell|computer|apply_patch)_call(?!_output)",
+    re.IGNORECASE,
+).search
+_TEXT_KEYS = frozenset(["arguments", "partial_json", "tool_calls", "function_call"])  # Where text is a call's too.
+
+
+def is_call(value: Fields) -> bool:
+    if "arguments" in value:
+        return True
+    kind = value.get("type")
+    return bool(is_call_type(kind)) if kind and type(kind) is str else "name" in value and "input" in value
+
+
+def screen(holder: dict[str, Any], known: Container[str] = ()) -> None:
+    """Remove whatever looks like a call from the fields that are not `known`, at any depth."""
+    calls = []
+    for key, value in holder.items():
+        kind = type(value)
+        if kind is str:
+            if key in _TEXT_KEYS and value and key not in known:
+                calls.append(key)
+        elif (kind is dict or kind is list) and value and key not in known:
+            if is_call_key(str(key)) or (kind is dict and is_call(value)):
+                calls.append(key)
+            else:
+                _screen_within(value)
+    for key in calls:
+        del holder[key]
+
+
+def _screen_within(value: Any) -> None:
+    if type(value) is dict:
+        screen(value)
+    elif type(value) is list:
+        value[:] = [member for member in value if not (type(member) is dict and is_call(member))]
+        for member in value:
+            _screen_within(member)

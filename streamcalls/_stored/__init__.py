@@ -1,1 +1,0 @@
-"""Stored turns. Every format that was ever released must go on loading."""

@@ -1,0 +1,1 @@
+"""A turn that has been read: the public `Turn`, its reply, and its stored form."""

@@ -1,1 +1,0 @@
-"""What the writers of a relay share. Only a relay imports them."""
