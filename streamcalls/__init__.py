@@ -23,9 +23,10 @@ from ._core.events import Path as Path  # Not in `__all__`, where it would hide 
 from ._core.limits import Limits
 from ._core.media import Media
 from ._core.record import Ending, Usage, WireName
+from ._reading.async_stream import AsyncStream, awrap
+from ._reading.options import Options
 from ._reading.parser import LiveParser, Parser, parse, syntax_for
-from ._reading.pipeline import Options
-from ._reading.stream import AsyncStream, Stream, awrap, wrap
+from ._reading.stream import Stream, wrap
 from ._relay.relay import AsyncRelay, Relay, arelay, error_body, relay
 from ._running.options import Approve, AsyncApprove, Functions
 from ._sources.source import HttpResponse

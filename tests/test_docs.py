@@ -1,6 +1,7 @@
 """Every example in the docs runs, through the real openai client against a loopback server."""
 
 import asyncio
+import doctest
 import inspect
 import os
 import re
@@ -12,6 +13,7 @@ import openai
 import pytest
 
 import streamcalls
+from streamcalls._reading.options import Options
 
 from .support.loopback import serve
 from .support.reading import declare, outcomes
@@ -135,8 +137,27 @@ def test_the_readmes_examples_pass_type_checks(checker, tmp_path):
     assert examples and checked.returncode == 0, checked.stdout
 
 
+PUBLIC = {name: getattr(streamcalls, name) for name in streamcalls.__all__}
+DOCSTRINGS = {name: value.__doc__ or "" for name, value in PUBLIC.items()}
+DOCSTRINGS |= {
+    f"{name}.{member}": getattr(value, member).__doc__ or ""
+    for name, value in PUBLIC.items()
+    if isinstance(value, type)
+    for member in vars(value)
+    if not member.startswith("_")
+}
+MAIN_NAMES = {"wrap", "awrap", "parse", "Parser", "LiveParser", "Stream.run", "relay"}
+
+
+@pytest.mark.parametrize("name", sorted(MAIN_NAMES | {name for name, text in DOCSTRINGS.items() if ">>>" in text}))
+def test_a_docstrings_example_runs(name):
+    example = doctest.DocTestParser().get_doctest(DOCSTRINGS[name], {"streamcalls": streamcalls, **PUBLIC}, name, "", 0)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed
+
+
 def test_help_on_wrap_explains_every_option():
-    options = {*inspect.signature(streamcalls.wrap).parameters, *inspect.signature(streamcalls.Parser).parameters}
+    options = {*inspect.signature(streamcalls.wrap).parameters, *Options.__annotations__}
     assert [name for name in options - {"options"} if f"    {name}: " not in streamcalls.wrap.__doc__] == []
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .._core.errors import StreamError
-from .._core.framing.base import decode
+from .._core.framing.decoding import decode
 from .._core.json.scanner import Scanner
 from .._core.shapes import fields
 from .._tools.toolset import Toolset

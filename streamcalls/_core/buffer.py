@@ -1,69 +1,84 @@
 """Streamed text, kept compactly and counted against the turn's limit."""
 
-from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
 
 from .errors import StreamError
 
-# Fragments are joined this often, because a list of tiny strings takes 15 times their text.
-_PACK_SIZE = 2048
+_Value = TypeVar("_Value")
+_PACK_SIZE = 2048  # We join fragments this often, because a list of tiny strings takes 15 times their text.
+_encode = msgspec.json.Encoder().encode
 
 
 class Budget:
-    """What is left of `Limits.turn_size`. All the buffers of a turn share one."""
+    """What is left of `Limits.turn_size`. Everything that a turn keeps is paid for from its one budget."""
 
-    __slots__ = ("left", "size", "step")
+    __slots__ = ("left", "pack_size", "size")
 
     def __init__(self, size: int) -> None:
         self.size = self.left = size
-        self.step = _PACK_SIZE if size > 64 * _PACK_SIZE else size // 64  # How much a buffer may hold uncounted.
-
-    def buffer(self) -> "TextBuffer":
-        return TextBuffer(self, [], self.step, self.step)
+        # A buffer pays only when it packs, so a small limit needs frequent packing to stay accurate.
+        self.pack_size = _PACK_SIZE if size > 64 * _PACK_SIZE else size // 64
 
     def spend(self, size: int) -> None:
         self.left -= size
         if self.left < 0:
             raise StreamError(f"the turn is larger than the limit of {self.size} characters")
 
+    def charge(self, value: _Value) -> _Value:
+        """Pay for a JSON value that the turn is about to keep, and return it."""
+        self.spend(len(value) + 2 if isinstance(value, str) else size_of(value))  # A string's quotes count.
+        return value
 
-@dataclass(slots=True, eq=False, repr=False)
+
 class TextBuffer:
-    """Adding is a bare append. Now and then the fragments are packed into one string, and only then counted."""
+    """Adding is a bare append. Now and then the fragments are packed into one string, and only then paid for."""
 
-    budget: Budget
-    fragments: list[str]
-    step: int
-    room: int  # Counts down from `step` to the next packing.
-    packed: list[str] | tuple[()] = ()
-    packed_size: int = 0
+    __slots__ = ("_budget", "_fragments", "_pack_size", "_packed", "_packed_size", "_room")
+
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
+        self._fragments: list[str] = []
+        self._pack_size = self._room = budget.pack_size  # The room counts down to the next packing.
+        self._packed: list[str] = []
+        self._packed_size = 0
 
     def add(self, fragment: str) -> None:
-        self.fragments.append(fragment)
-        self.room -= len(fragment)
-        if self.room < 0:
+        self._fragments.append(fragment)
+        self._room -= len(fragment)
+        if self._room < 0:
             self.pack()
-            self.budget.spend(0)
+            self._budget.spend(0)
 
     def size(self) -> int:
-        return self.packed_size + self.step - self.room
+        return self._packed_size + self._pack_size - self._room
 
     def joined(self) -> str:
-        return "".join([*self.packed, *self.fragments] if self.packed else self.fragments)
+        return "".join(self._packed + self._fragments)
 
     def pack(self) -> None:
-        """Never raises, so that a turn can always be closed."""
-        text = "".join(self.fragments)
-        self.fragments.clear()
-        self.room = self.step
+        """This never raises, even past the limit, so that a turn can always be closed."""
+        text = "".join(self._fragments)
+        self._fragments.clear()
+        self._room = self._pack_size
         if text:
-            self.packed = self.packed or []
-            self.packed.append(text)
-            self.packed_size += len(text)
-            self.budget.left -= len(text)
+            self._packed.append(text)
+            self._packed_size += len(text)
+            self._budget.left -= len(text)
 
 
-def holding(text: str) -> TextBuffer:
+def buffer_of(text: str) -> TextBuffer:
     """A buffer for text that is already whole."""
-    buffer = Budget(len(text)).buffer()
+    buffer = TextBuffer(Budget(len(text)))
     buffer.add(text)
     return buffer
+
+
+def size_of(value: Any) -> int:
+    try:
+        return len(_encode(value))
+    except (TypeError, ValueError):  # Servers do send half a surrogate pair, which msgspec refuses.
+        return len(repr(value))
+    except RecursionError:
+        raise StreamError("an event is nested too deeply to read") from None

@@ -1,16 +1,17 @@
-"""What a released call is: its id, its name, and whether it may run."""
+"""What a call is released as: its id, its tool, and whether it may run."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .draft import Draft
 from .events import Call, InvalidCall, ToolCall
 from .faults import CUT_OFF, REPEATED, WITHDRAWN, Fault
 from .json.loading import dump
-from .names import declared_name
+from .limits import NAME_SIZE
+from .pending import PendingCall
 from .quirks import Quirk
 from .repeats import Repeats
 
@@ -19,87 +20,123 @@ if TYPE_CHECKING:
 
 _NAMELESS = Fault("malformed", "The call has no tool name.")
 _ID_ALPHABET = (b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789" * 5)[:256]
+# This takes only a template's tokens and a channel's name. Any other word after a name could be an argument.
+_is_template_tail = re.compile(
+    r"(?:(?:<\|channel\|>\s*(?:commentary|analysis|final)|<[|｜][\w▁]+[|｜]>|</?[\w▁]+>)\s*)*"
+).fullmatch
 
 
 class Judge:
-    def __init__(self, tools: Catalog | None, quirks: dict[Quirk, None]) -> None:
+    def __init__(self, tools: Catalog | None, quirks: set[Quirk]) -> None:
         self.tools = tools
         self._quirks = quirks
+        # The `Record` has these three, and explains them.
         self.made_ids: list[str] = []
-        self.retyped: dict[str, str] = {}  # As in `Record`.
-        self.joined_names: dict[str, str] = {}
-        self._repeats: Repeats | None = None  # Only once a call could be one, since comparing means parsing again.
-        self._owners: dict[str, Draft] = {}  # The first call with each id keeps it.
+        self.retyped: dict[str, str] = {}
+        self.written_names: dict[str, str] = {}
+        self._owners: dict[str, PendingCall] = {}  # The first call with each id keeps it.
+        self._repeats: Repeats | None = None  # Comparing calls means parsing them again, so we start only on a sign.
 
-    def claim_id(self, draft: Draft) -> None:
-        if self._owners.setdefault(draft.id, draft) is not draft:
-            self._quirks[Quirk.ID_REUSED] = None
+    def judge(
+        self, call: PendingCall, index: int, raw: str, value: dict[str, Any] | Fault, begun: Sequence[PendingCall]
+    ) -> Call:
+        """`raw` and `value` are one object of the call's text, and `begun` has all the turn's calls."""
+        namespace, name = self.tool_of(call)
+        verdict = self._verdict(call, namespace, name, raw, value, begun)
+        if isinstance(verdict, Fault):
+            return self.invalid(call, index, raw, verdict)
+        id = self._take_id(call, namespace, name)
+        if verdict is not value:
+            self.retyped[id] = dump(verdict)
+            self._quirks.add(Quirk.ARGUMENTS_COERCED)
+        return ToolCall(index, id, name, namespace, verdict, raw, call.kind)
+
+    def invalid(self, call: PendingCall, index: int, raw: str, fault: Fault) -> InvalidCall:
+        namespace, name = self.tool_of(call)
+        return InvalidCall(index, self._take_id(call, namespace, name), name, namespace, raw, *fault)
+
+    def _verdict(
+        self,
+        call: PendingCall,
+        namespace: str | None,
+        name: str,
+        raw: str,
+        value: dict[str, Any] | Fault,
+        begun: Sequence[PendingCall],
+    ) -> dict[str, Any] | Fault:
+        """The arguments that the call may run with, or why it must not run."""
+        if not name:
+            if call.fault is None:
+                self._quirks.add(Quirk.NAME_MISSING)
+            return call.fault or _NAMELESS
+        if call.is_withdrawn and value is not CUT_OFF:
+            return WITHDRAWN
+        if not isinstance(value, dict):
+            return value
+        if self._repeats and self._repeats.has(call, namespace, name, raw, begun):
+            self._quirks.add(Quirk.CALL_REPEATED)
+            return REPEATED
+        if self.tools is None:
+            return value
+        return self.tools.check(namespace, name, call.kind, value, len(raw))
+
+    # Names
+
+    def tool_of(self, call: PendingCall) -> tuple[str | None, str]:
+        """The namespace and name of the declared tool that a call means. For an unknown tool they are its own."""
+        if self.tools is None:
+            return call.namespace, call.name
+        if call.namespace is not None:
+            return call.namespace, self.declared_name(call.name)
+        tool = self.tools.find(None, call.name) or self.tools.find(None, self.declared_name(call.name))
+        if tool is None:
+            return None, self.declared_name(call.name)
+        return tool.definition.namespace, tool.definition.name
+
+    def name_of(self, call: PendingCall) -> str:
+        return self.tool_of(call)[1]
+
+    def declared_name(self, name: str) -> str:
+        """Some servers leave blanks, a `functions.` prefix or their template's tokens around a declared name."""
+        if self.tools is None or name in self.tools.names or len(name) > NAME_SIZE:
+            return name
+        before, bracket, after = name.partition("<")
+        if _is_template_tail(bracket + after):
+            for bare in (before.strip(), before.strip().removeprefix("functions.")):
+                if bare in self.tools.names:
+                    return bare
+        return name
+
+    # Ids
+
+    def claim_id(self, call: PendingCall) -> None:
+        if self._owners.setdefault(call.id, call) is not call:
+            self._quirks.add(Quirk.ID_REUSED)
             self.watch_for_repeats()
 
     def watch_for_repeats(self) -> None:
         self._repeats = self._repeats or Repeats()
 
-    def id_of(self, draft: Draft) -> str:
-        """The id of the next call that this draft is released as."""
-        if not draft.calls and self._owners.get(draft.id) is draft:
-            return draft.id
-        draft.made_id = draft.made_id or _new_id()
-        return draft.made_id
+    def id_of(self, call: PendingCall) -> str:
+        """The id that the call will be released with. We make one if it has none, or if an earlier call has its own."""
+        if not call.released_as and self._owners.get(call.id) is call:
+            return call.id
+        call.made_id = call.made_id or _new_id()
+        return call.made_id
 
-    def name_of(self, draft: Draft) -> str:
-        if self.tools is None or draft.name in self.tools.names:
-            return draft.name
-        tool = self.tools.find(None, draft.name) if draft.namespace is None else None
-        return tool.definition.name if tool else self.declared(draft.name)
-
-    def declared(self, name: str) -> str:
-        return name if self.tools is None else declared_name(name, self.tools.names)
-
-    def namespace_of(self, draft: Draft, name: str) -> str | None:
-        """A call with no namespace takes that of the tool which its name finds."""
-        if self.tools is None or draft.namespace is not None:
-            return draft.namespace
-        tool = self.tools.find(None, draft.name) or self.tools.find(None, name)
-        return tool.definition.namespace if tool else None
-
-    def verdict(
-        self, draft: Draft, name: str, raw: str, value: dict[str, Any] | Fault, drafts: Sequence[Draft]
-    ) -> dict[str, Any] | Fault:
-        """The arguments that the call may run with, or why it must not."""
-        if not name:
-            if draft.fault is None:
-                self._quirks[Quirk.NAME_MISSING] = None
-            return draft.fault or _NAMELESS
-        if draft.is_withdrawn and value is not CUT_OFF:
-            return WITHDRAWN
-        if not isinstance(value, dict):
-            return value
-        if self._repeats and self._repeats.has(draft, self.namespace_of(draft, name), name, raw, drafts):
-            self._quirks[Quirk.CALL_REPEATED] = None
-            return REPEATED
-        if self.tools is None:
-            return value
-        checked = self.tools.check(self.namespace_of(draft, name), name, draft.kind, value, len(raw))
-        if checked is not value and not isinstance(checked, Fault):
-            self.retyped[self.id_of(draft)] = dump(checked)
-            self._quirks[Quirk.ARGUMENTS_COERCED] = None
-        return checked
-
-    def call(self, index: int, draft: Draft, name: str, raw: str, verdict: dict[str, Any] | Fault) -> Call:
-        id = draft.id
-        if draft.calls or self._owners.get(id) is not draft:
-            id, draft.made_id = draft.made_id or _new_id(), ""
+    def _take_id(self, call: PendingCall, namespace: str | None, name: str) -> str:
+        """Give the call its id, and record where its id or name is not what the server sent."""
+        id = self.id_of(call)
+        if id is call.made_id:
             self.made_ids.append(id)
-        namespace = self.namespace_of(draft, name)
-        if name != draft.name:
-            self._quirks[Quirk.NAME_DECORATED] = None
-            if draft.name in (f"{namespace}.{name}", f"{namespace}__{name}"):
-                self.joined_names[id] = draft.name
-        if isinstance(verdict, dict):
-            return ToolCall(index, id, name, namespace, verdict, raw, draft.kind)
-        return InvalidCall(index, id, name, namespace, raw, *verdict)
+        call.made_id = ""
+        if name != call.name:
+            self._quirks.add(Quirk.NAME_DECORATED)
+            if call.name in (f"{namespace}.{name}", f"{namespace}__{name}"):
+                self.written_names[id] = call.name
+        return id
 
 
 def _new_id() -> str:
-    """Nine letters and digits: the one form that every provider takes back."""
+    """Mistral takes back only nine letters and digits, and every other provider takes those too."""
     return os.urandom(9).translate(_ID_ALPHABET).decode()

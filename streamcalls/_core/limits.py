@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-# Far past any provider's limit on a name. It bounds what is held while a name, key or header is still arriving.
+# This is far past any provider's limit on a name. It bounds what we keep while a name, key or header is arriving.
 NAME_SIZE = 1024
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from .strings import quoted
 
-IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # What every server that sees images can read.
+IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # Every server that sees images can read these.
 PDF = "application/pdf"
 _USUAL_NAMES = {"image/jpg": "image/jpeg", "audio/mp3": "audio/mpeg", "audio/x-wav": "audio/wav"}
 _ALSO_TEXT = ("/json", "+json", "/xml", "+xml", "/yaml")
@@ -43,7 +43,7 @@ class Media(Struct, frozen=True):
 
 
 def fitted(media: Media, types: Container[str]) -> Media | str:
-    """The media if it has one of these types; or else words, since a server would refuse the whole request."""
+    """The media, if it has one of these types. A server refuses a request with any other, so that becomes text."""
     name = media.media_type.partition(";")[0].strip().lower()
     name = _USUAL_NAMES.get(name, name)
     if name in types and media.data:

@@ -56,6 +56,8 @@ class Quirk(Enum):
     DATA_NOT_STRICT = "An event's JSON had a control character in a string with no escape."
     ERROR_FIELD = "An error came in a field named error, which server-sent events do not have."
 
+    __hash__ = object.__hash__  # Enum's own is written in Python, and some quirks are noted for every fragment.
+
     @property
     def code(self) -> str:
         return self.name.lower()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from .buffer import TextBuffer
 from .events import Call, ToolCall
@@ -37,11 +37,16 @@ class Usage(Struct, frozen=True):
     reasoning_tokens: int | None = None
 
 
+def updated_usage(earlier: Usage, later: Usage) -> Usage:
+    pairs = zip(structs.astuple(earlier), structs.astuple(later), strict=True)
+    return Usage(*[old if new is None else new for old, new in pairs])
+
+
 class Part(Struct, eq=False):
     """One piece of the assistant's turn."""
 
-    data: dict[str, Any]  # The provider's own fields, such as ids and signatures. Only its wire knows their form.
-    is_replayed: bool  # Whether it goes back in the reply.
+    data: dict[str, Any]  # These are the provider's own fields, such as signatures. Only its wire knows their form.
+    is_replayed: bool  # It goes back to the provider in the reply.
 
     @property
     def text(self) -> str:
@@ -50,14 +55,18 @@ class Part(Struct, eq=False):
 
 
 class CallPart(Part, eq=False):
-    calls: list[Call]  # What it was released as: one call, unless its text held several.
+    """A call's place in the turn."""
+
+    calls: list[Call]  # It was released as these. There are several only if its text held several objects.
 
     def data_for(self, position: int) -> dict[str, Any]:
-        """Of one of its calls. Ids and signatures belong to the first, which is the one that the provider knows of."""
+        """The data of one of its calls. The provider knows only the first, so ids and signatures go with that."""
         return {key: value for key, value in self.data.items() if not position or key == "type"}
 
 
 class StreamedPart(Part, eq=False):
+    """Any part that is no call. Its subclasses only name its kind."""
+
     buffer: TextBuffer
 
     @property
@@ -88,10 +97,10 @@ class Record(Struct, eq=False):
     # The parts of a turn that is still streaming go on growing. This is how far each kind of prose had come.
     prose_sizes: dict[type[StreamedPart], int]
     calls: tuple[Call, ...]
-    made_ids: frozenset[str]
+    made_ids: frozenset[str]  # We made these ids, and the server does not know them.
     retracted: frozenset[str]
     provider_calls: tuple[str, ...]
-    loaded_tools: tuple[Any, ...]  # The definitions that the response itself brought.
+    loaded_tools: tuple[Any, ...]  # The response itself brought these definitions.
     wire: WireName | None
     id: str | None
     model: str | None
@@ -101,9 +110,9 @@ class Record(Struct, eq=False):
     continues: bool
     usage: Usage | None
     quirks: tuple[str, ...]
-    retyped: dict[str, str] = {}  # By call id, the arguments as JSON where `coerce=True` changed them.
-    written_names: dict[str, str] = {}  # By call id, the name that the model wrote where that stands for another.
-    actions: frozenset[str] = frozenset()  # The ids of the calls to a provider's computer or browser.
+    retyped: dict[str, str] = {}  # Where `coerce=True` changed a call's arguments, this has their JSON by call id.
+    written_names: dict[str, str] = {}  # Where the model's name for a tool stands for another, this has it by call id.
+    actions: frozenset[str] = frozenset()  # These are the ids of the calls to a provider's computer or browser.
 
     def arguments_of(self, call: ToolCall) -> dict[str, Any]:
         """A new copy of what was validated. We never trust `call.arguments`, which the caller may have changed."""

@@ -3,44 +3,53 @@
 import json
 from collections.abc import Sequence
 
-from .draft import Draft
 from .events import Kind, has_arguments
 from .faults import Fault
-from .json.splitting import Reading, has_structure, read_arguments
+from .json.splitting import Parsed, has_structure, parse_arguments
 from .limits import Limits
-from .release import has_no_text
-from .states import TEXT
+from .pending import MARKUP, PendingCall
 
 
 class Repeats:
-    """A call repeats a valid one if they are alike and share an id, or if just one of them was found in the text.
+    """Finds the calls that a server or a gateway has sent a second time.
 
-    A call with no text repeats any call that had its id and name, and some text.
+    A call repeats a valid one with the same tool and arguments if they share an id, or if just one of the two stood in
+    the model's text. A call with no text repeats any earlier one that had its id and name, and some text.
     """
 
     def __init__(self) -> None:
-        self._seen: set[tuple[object, ...]] = set()
-        self._drafts_seen = 0
+        self._remembered = 0  # We have remembered this many of the turn's calls.
+        self._named_ids: set[tuple[str, str]] = set()
+        self._by_id: set[tuple[str, object]] = set()
+        self._by_source: set[tuple[bool, object]] = set()  # The flag says whether the call stood in the text.
 
-    def has(self, draft: Draft, namespace: str | None, name: str, raw: str, drafts: Sequence[Draft]) -> bool:
-        while (earlier := drafts[self._drafts_seen]) is not draft:
-            self._drafts_seen += 1
-            for call in earlier.calls:
-                if call.raw and earlier.id:
-                    self._seen.add((earlier.id, call.name))
-                if call.ok:
-                    likeness = call.namespace, call.name, fingerprint(call.raw, call.kind)
-                    self._seen.update([(earlier.id or None, likeness), (earlier.origin is TEXT, likeness)])
-        is_bare_head = draft.origin is not TEXT and (raw == "" or (raw == "{}" and has_no_text(draft)))
-        if is_bare_head and (draft.id, name) in self._seen:
+    def has(self, call: PendingCall, namespace: str | None, name: str, raw: str, begun: Sequence[PendingCall]) -> bool:
+        while begun[self._remembered] is not call:
+            self._remember(begun[self._remembered])
+            self._remembered += 1
+        is_in_text = call.boundary is MARKUP
+        has_no_text = raw == "" or (raw == "{}" and call.lacks_braces())
+        if has_no_text and not is_in_text and (call.id, name) in self._named_ids:
             return True
-        likeness = namespace, name, fingerprint(raw, draft.kind)
-        return (draft.id, likeness) in self._seen or (draft.origin is not TEXT, likeness) in self._seen
+        content = namespace, name, fingerprint(raw, call.kind)
+        return (call.id, content) in self._by_id or (not is_in_text, content) in self._by_source
+
+    def _remember(self, call: PendingCall) -> None:
+        for result in call.released_as:
+            if result.raw and call.id:
+                self._named_ids.add((call.id, result.name))
+            if result.ok:
+                content = result.namespace, result.name, fingerprint(result.raw, result.kind)
+                self._by_source.add((call.boundary is MARKUP, content))
+                if call.id:
+                    self._by_id.add((call.id, content))
 
 
 def fingerprint(raw: str, kind: Kind) -> str:
-    """The same for two valid argument texts if their values are the same."""
-    return raw if kind == "custom" else json.dumps(json.loads(raw, strict=False, parse_float=_number), sort_keys=True)
+    """Two valid argument texts have the same fingerprint if their values are the same."""
+    if kind == "custom":
+        return raw
+    return json.dumps(json.loads(raw, strict=False, parse_float=_number), sort_keys=True)
 
 
 def _number(text: str) -> int | float:
@@ -48,30 +57,31 @@ def _number(text: str) -> int | float:
     return int(number) if number.is_integer() else number
 
 
-def says_nothing_new(draft: Draft, text: str, limits: Limits) -> bool:
+def says_nothing_new(call: PendingCall, text: str, limits: Limits) -> bool:
     """Whether text that came after a call's release is a copy of its arguments, or a stray token."""
-    if text.strip() in (call.raw.strip() for call in draft.calls):
+    if text.strip() in (result.raw.strip() for result in call.released_as):
         return True
-    if draft.kind != "function":
+    if call.kind != "function":
         return False
-    return not has_structure(text) or _fingerprints(read_arguments(text, limits)) <= _stated(draft, limits)
+    return not has_structure(text) or _fingerprints(parse_arguments(text, limits)) <= _objects_of(call, limits)
 
 
-def differs(draft: Draft, text: str, limits: Limits) -> bool:
-    """Whether a final form with other text contradicts a call that has ended. Empty arguments contradict nothing."""
-    if draft.kind != "function":
-        return bool(draft.calls or draft.text())
-    final = _fingerprints(read_arguments(text, limits))
-    stated = _stated(draft, limits) if final else set()
-    return bool(stated) and not final <= stated
+def contradicts(text: str, call: PendingCall, limits: Limits) -> bool:
+    """Whether a call's final form, which has other text, has other values too. Empty arguments contradict nothing."""
+    if call.kind != "function":
+        return bool(call.released_as or call.buffer.text())
+    final = _fingerprints(parse_arguments(text, limits))
+    earlier = _objects_of(call, limits) if final else set()
+    return bool(earlier) and not final <= earlier
 
 
-def _stated(draft: Draft, limits: Limits) -> set[str | None]:
-    """The whole objects that a call has had. Its own `arguments` may have been changed since, so not those."""
-    if draft.calls:
-        return {fingerprint(call.raw, "function") for call in draft.calls if has_arguments(call)}
-    return _fingerprints(read_arguments(draft.text(), limits)) - {None}
+def _objects_of(call: PendingCall, limits: Limits) -> set[str | None]:
+    """The whole objects that a call has had. We go by its text, since the caller may have changed its `arguments`."""
+    if call.released_as:
+        return {fingerprint(result.raw, "function") for result in call.released_as if has_arguments(result)}
+    return _fingerprints(parse_arguments(call.buffer.text(), limits)) - {None}
 
 
-def _fingerprints(readings: list[Reading]) -> set[str | None]:
-    return {None if isinstance(value, Fault) else fingerprint(raw, "function") for raw, value in readings}
+def _fingerprints(parsed: list[Parsed]) -> set[str | None]:
+    """None stands for any text that is no whole object."""
+    return {None if isinstance(value, Fault) else fingerprint(raw, "function") for raw, value in parsed}

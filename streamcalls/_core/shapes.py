@@ -11,7 +11,7 @@ _NOTHING: Fields = {}
 
 
 def fields(value: Any) -> Fields:
-    """An object's fields, one level deep and not copied; none if it is no object."""
+    """An object's fields, one level deep and not copied. A value that is no object has none."""
     if type(value) is dict:
         return value
     if value is None:
@@ -26,7 +26,7 @@ def fields(value: Any) -> Fields:
 
 
 def says_something(value: Any) -> bool:
-    """Whether a value is more than padding. An object of empty fields is not, which is what an SDK makes of `{}`."""
+    """Whether a value is more than padding. An SDK makes an object of empty fields out of `{}`, so that is padding."""
     return any(own.values()) if (own := fields(value)) else bool(value)
 
 
@@ -54,7 +54,7 @@ def count(value: Any) -> int | None:
 
 
 def label(value: Any) -> Any:
-    """A wire's index as a dict key, or None."""
+    """A wire's index in a form that can be a dict's key. Anything else gives None."""
     return value if isinstance(value, (int, str, float)) else None
 
 

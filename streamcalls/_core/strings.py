@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-# Control characters, line separators, direction overrides and lone surrogates.
+# A terminal or a log would act on control characters, line separators, direction overrides and lone surrogates.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -53,7 +53,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def shorten(text: str, size: int) -> str:
-    """Cut the middle out of a long text: messages say what was expected at their end."""
+    """Cut the middle out of a long text. We keep its end, where a message says what was expected."""
     return text if len(text) <= size else f"{text[: size // 2 - 2]}...{text[1 - size // 2 :]}"
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._core.buffer import Budget
+from .._core.buffer import Budget, TextBuffer
 from .._core.events import ArgumentDelta
 from .._core.strings import WholeCharacters
 from .preview import Preview
@@ -17,7 +17,7 @@ class RawPreview:
         self.name = name
         self.depth = depth
         self.stopped = False
-        self._shown = Budget(2**63).buffer()  # A copy of text that the call's own buffer has counted.
+        self._shown = TextBuffer(Budget(2**63))  # The call's own buffer has paid for this text already.
         self._characters = WholeCharacters()
 
     def feed(self, text: str) -> None:

@@ -1,166 +1,140 @@
-"""What every parser does: choose how to read a chunk, join framing, wire, text and builder, and end the turn."""
+"""One response on its way from chunks to calls. Every way of reading holds one `Pipeline`.
+
+    bytes   -> Framer -> Dispatcher -> the wire's Reader -> Builder -> outbox
+    events  -----------> Dispatcher         '-> TextReader ---^
+    text    ------------------------------------^
+
+The first chunk of each type decides which of these inputs reads it. Later ones go straight there.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from .._core.builder import Builder
 from .._core.errors import StreamError
 from .._core.events import InvalidCall, ToolCall
-from .._core.framing import Framer, decode_message, framer_for
-from .._core.limits import Limits
+from .._core.framing import Framer, framer_for
+from .._core.progress import FAILED, Stop
+from .._core.reader import Input, Reader
 from .._core.record import WireName
-from .._core.shapes import fields
-from .._core.states import NORMAL
-from .._core.strings import quoted
 from .._running.ledger import Ledger
-from .._sources.source import Source
-from .._tools.catalog import Catalog
-from .._tools.toolset import Tools, as_toolset, catalog_of
+from .._tools.toolset import Tools, catalog_of
 from .._turns.turn import Turn
-from .._wires import WIRES, Wire, wire_of
-from .._wires.connection import CONNECTION_WIRES, OneResponse
-from .._wires.envelopes import Opener, opener_for
-from .._wires.errors import raise_if_error
-from .._wires.unsupported import refuse_strangers
-from .lookalike import TextHead
+from .dispatch import Dispatcher, Tap
+from .inputs import BODY_TYPES, AsBytes, ConnectionInput, TextStart, as_bytes
+from .options import DEFAULT_LIMITS, Options, check_options
 
 if TYPE_CHECKING:
-    from .._text import Syntax, TextReader
-
-_Output = TypeVar("_Output")
-_BODY_TYPES = (bytes, str, bytearray, memoryview)
-_DEFAULT_LIMITS = Limits()
-_KEEP_OPEN_USE = f"keep_open= is for {' and '.join(CONNECTION_WIRES)}"
+    from .._live.listener import LiveEvents
+    from .._text import TextReader
 
 
-class Options(TypedDict, total=False):
-    """The keyword options that every way of reading takes. `wrap` explains them."""
-
-    wire: WireName | None
-    choice: int
-    limits: Limits | None
-    syntax: str | Syntax | None
-    prompt: str | None
-    keep_open: bool
-
-
-class BaseParser(Generic[_Output]):
-    _is_live = False
-    _keeps_blanks = False  # Around an answer in raw text that has no markup.
-
+class Pipeline:
     def __init__(
-        self,
-        tools: Tools | None = None,
-        *,
-        wire: WireName | None = None,
-        choice: int = 0,
-        limits: Limits | None = None,
-        syntax: str | Syntax | None = None,
-        prompt: str | None = None,
-        keep_open: bool = False,
+        self, tools: Tools | None, options: Options, tap: Tap | None = None, keeps_blanks: bool = False
     ) -> None:
-        if wire is not None and wire not in WIRES:
-            raise ValueError(f"unknown wire {wire!r}: the wires are {', '.join(WIRES)}")
-        if type(choice) is not int or choice < 0:
-            raise ValueError(f"choice must be an index from 0, not {choice!r}")
-        if limits is not None and not isinstance(limits, Limits):
-            raise TypeError(f"limits must be a streamcalls.Limits, not {type(limits).__name__}")
-        if prompt is not None and syntax is None:
-            raise ValueError("prompt= is for raw text: pass syntax= with it")
-        if keep_open and wire not in (None, *CONNECTION_WIRES):
-            raise ValueError(f"{_KEEP_OPEN_USE}, not {wire}")
-        self._toolset = None if tools is None else as_toolset(tools)
-        catalog = None if self._toolset is None else catalog_of(self._toolset)
-        self._builder = self._new_builder(catalog, limits or _DEFAULT_LIMITS)
-        self._out: list[_Output] = self._builder.out
-        self._wire_name = wire
-        self._choice = choice
-        self._ledger = Ledger()
-        self._wire: Wire | None = None
-        self._framer: Framer | None = None
-        self._text: TextReader | None = None
-        self._text_head: TextHead | None = None  # Set once bare text has come.
-        self._connection = OneResponse() if keep_open else None
-        self._open: Opener | None = None  # Set once the events are seen to come in an envelope.
-        self._stranger: str | None = None  # The first event that no wire knew.
-        self.is_over = False  # The turn has ended. After `[DONE]`, that is before the parser is closed.
+        """The relay gives a `tap`. It also asks that an answer with no markup keep the blanks at its ends."""
+        if options:
+            check_options(options)
+        limits = options.get("limits") or DEFAULT_LIMITS
+        self.builder = Builder(None if tools is None else catalog_of(tools), limits)
+        self.ledger = Ledger()
+        self.outbox: list[Any] = self.builder.queue.undelivered  # This has what the caller gets next.
+        self.is_over = False  # The turn has ended. After `[DONE]`, that is before `close` is called.
         self._is_closed = False
-        # The one that was raised, or that a look at `turn` met and the next feed raises.
-        self._error: StreamError | None = None
-        self._form: type | None = None  # The type of the last chunk, and how to read the next one like it.
-        self._take: Callable[[Any], None] = _ignore
-        if syntax is not None:
-            from .._text.reader import TextReader  # Only those who read raw text pay for the import.
-
-            self._text = TextReader(self._builder, syntax, prompt or "", self._keeps_blanks)
-
-    def feed(self, chunk: Any) -> Sequence[_Output]:
-        """Read an SDK object, a decoded event, or a piece of the body cut anywhere; return what it releases.
-
-        With `syntax=` and no `wire=`, a `str` is model text. If this raises `StreamError`, the parser is closed.
-        """
-        try:
-            take = self._take if type(chunk) is self._form else self._take_new_form
-            take(chunk)
-        except StreamError as error:
-            self._fail(error)
-            raise
-        return self._drain() if self._out else ()
-
-    def close(self) -> Sequence[_Output]:
-        """Say that the input has ended, and return what was still held. Closing again returns nothing."""
-        if self._is_closed:
-            return ()
-        try:
-            if self._error:
-                raise self._error
-            if self._framer:
-                self._framer.close()
-            self._end_input()
-        except StreamError as error:
-            self._fail(error)
-            raise
-        self._is_closed = True
-        return self._drain()
+        self._was_abandoned = False
+        self._error: StreamError | None = None  # We have raised it, or a look at `turn` met it and the next read will.
+        self._tap = tap
+        self._text = _text_reader(self.builder, options, keeps_blanks)
+        self._takes_bare_text = self._text is not None and options.get("wire") is None
+        self._text_start: TextStart | None = None  # We make it when bare text comes.
+        answer = self._text or self.builder
+        self._dispatcher = Dispatcher(self.builder, answer, options.get("wire"), options.get("choice", 0), tap)
+        self._connection = ConnectionInput(self._dispatcher, limits.event_size) if options.get("keep_open") else None
+        self._framer: Framer | None = None
+        self._input: Input = self._dispatcher
+        self._chunk_type: type | None = None  # `_input` reads chunks of this type.
 
     @property
     def turn(self) -> Turn:
         """A snapshot of the turn so far."""
-        if self._wire:
-            self._wire.catch_up()
+        if self._dispatcher.reader:
+            self._dispatcher.reader.catch_up()
         if self._text and not (self.is_over or self._error):
             try:
                 self._text.catch_up()
             except StreamError as error:
-                self._error, self._form = error, None
-        return Turn(self._builder.record(self._wire_name if self._wire else None), self._builder.tools, self._ledger)
+                self._error, self._chunk_type = error, None
+        return Turn(self.builder.record(self.wire), self.builder.tools, self.ledger)
 
-    def _new_builder(self, tools: Catalog | None, limits: Limits) -> Builder:
-        return Builder(tools, limits)
+    @property
+    def wire(self) -> WireName | None:
+        return self._dispatcher.wire
 
-    def _feed_source(self, source: Source) -> None:
-        with closing(source):
-            try:
-                for chunk in source:
-                    self.feed(chunk)
-                    if self.is_over:
-                        break
-            except StreamError as error:
-                if error is not self._error:  # It is the source's.
-                    self._fail(error)
-                raise
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether the turn ended before its input did."""
+        return self._was_abandoned or self.builder.progress.phase is FAILED
 
-    def _drain(self) -> tuple[_Output, ...]:
-        released = tuple(self._out)
-        self._out.clear()
-        return released
+    def event_name(self) -> str:
+        """The name of the server-sent event that is being read, if it has one."""
+        return self._framer.event_name.decode("latin-1") if self._framer else ""
 
-    # Choosing how to read a chunk
+    def is_of_a_body(self, chunk: Any) -> bool:
+        is_bare_text = self._takes_bare_text and isinstance(chunk, str)
+        return isinstance(chunk, BODY_TYPES) and not (is_bare_text or self._connection)
 
-    def _take_new_form(self, chunk: Any) -> None:
+    # Before reading
+
+    def go_live(self, raw: bool) -> LiveEvents:
+        """Hand over live events as well as calls."""
+        from .._live.listener import LiveEvents  # Only those who watch pay for the import.
+
+        live = LiveEvents(self.builder, raw)
+        self.builder.add_listener(live)
+        self.outbox = live.events
+        return live
+
+    def open_wire(self, wire: WireName) -> Reader:
+        """For a caller that gives events to the reader itself."""
+        return self._dispatcher.open(wire)
+
+    # Reading
+
+    def feed(self, chunk: Any) -> Sequence[Any]:
+        """Read one chunk, and return what it releases."""
+        try:
+            if type(chunk) is self._chunk_type:
+                self._input.read(chunk)
+            else:
+                self._read_new_type(chunk)
+            if self._dispatcher.is_done:
+                self._end_input()
+        except StreamError as error:
+            self._fail(error)
+            raise
+        return self._take_outbox() if self.outbox else ()
+
+    def feed_all(self, chunks: Iterator[Any]) -> Iterator[Sequence[Any]]:
+        """`feed` for each chunk, without the cost of calling it. Each batch is valid until the next is asked for.
+
+        The caller must then call `close`, or `fail` if this raises.
+        """
+        outbox, dispatcher = self.outbox, self._dispatcher
+        for chunk in chunks:
+            if type(chunk) is self._chunk_type:
+                self._input.read(chunk)
+            elif not self.is_over:  # Another thread may have closed the stream.
+                self._read_new_type(chunk)
+            if outbox:
+                yield outbox
+                outbox.clear()
+            if dispatcher.is_done:
+                return
+
+    def _read_new_type(self, chunk: Any) -> None:
         if self._is_closed:
             raise RuntimeError("this parser is closed: each response needs a new one")
         if self._error:
@@ -168,153 +142,135 @@ class BaseParser(Generic[_Output]):
         if self.is_over:
             return
         if self._connection:
-            self._form, self._take = type(chunk), self._read_from_connection
-        elif self._text and isinstance(chunk, str) and self._wire_name is None:
-            self._text_head = self._text_head or TextHead()
-            self._take = self._text.feed if self._is_live else self._text.feed_lazily
-            if self._text_head.is_settled_by(chunk):
-                self._form = type(chunk)
-        elif issubclass(type(chunk), _BODY_TYPES):
-            if not (self._framer or chunk):
-                return
-            self._framer = self._framer or self._new_framer(_as_bytes(chunk[:1])[0])
-            self._form, self._take = type(chunk), self._framer.feed if type(chunk) is bytes else self._feed_as_bytes
-        elif not self._open and (wire := self._wire or self._recognise(chunk)):
-            self._form, self._take = type(chunk), wire.reader_for(chunk)
-        elif self._open or self._finds_envelope(chunk):
-            self._form, self._take = type(chunk), self._read_enveloped
+            self._input, self._chunk_type = self._connection, type(chunk)
+            self._connection.read(chunk)
+        elif self._text and self._takes_bare_text and isinstance(chunk, str):
+            self._read_first_text(self._text, chunk)
+        elif issubclass(type(chunk), BODY_TYPES):
+            self._read_first_piece(chunk)
         else:
-            self._pass_over(chunk)
-            return
-        self._take(chunk)
+            self._read_first_event(chunk)
 
-    def _new_framer(self, first_byte: int) -> Framer:
-        framer = framer_for(first_byte, self._read_event, self._builder.limits.event_size)
-        framer.on_done, framer.note = self._end_input, self._builder.note
-        return framer
+    def _read_first_text(self, text: TextReader, piece: str) -> None:
+        self._text_start = self._text_start or TextStart()
+        is_settled = self._text_start.is_settled_by(piece)
+        if self._tap:
+            self._tap.bare_text_began()
+        self._input, self._chunk_type = text.input_for_bare_text(), type(piece) if is_settled else None
+        self._input.read(piece)
 
-    def _feed_as_bytes(self, piece: str | bytearray | memoryview) -> None:
-        assert self._framer
-        self._framer.feed(_as_bytes(piece))
-
-    def _read_event(self, event: Any) -> None:
-        assert self._framer
-        if not self._open and (wire := self._wire or self._recognise(event)):
-            self._framer.emit, self._framer.skim = wire.read_object, wire.skim_json
-            wire.read_object(event)
-        elif self._open or self._finds_envelope(event):
-            self._framer.emit = self._read_enveloped
-            self._read_enveloped(event)
-        else:
-            self._pass_over(event)
-
-    def _finds_envelope(self, chunk: Any) -> bool:
-        self._open = opener_for(fields(chunk))
-        return self._open is not None
-
-    def _read_enveloped(self, chunk: Any) -> None:
-        assert self._open
-        event, limit = self._open(chunk), self._builder.limits.event_size
-        if self.is_over:  # The same piece of a body had the `[DONE]`.
-            return
-        if type(event) is bytes:
-            if self._wire and len(event) <= limit and self._wire.skim_json(event):
+    def _read_first_piece(self, piece: Any) -> None:
+        if self._framer is None:
+            if not piece:
                 return
-            if event.startswith(b"[DONE]"):
-                self._end_input()
-                return
-            event = decode_message(event, limit, self._builder.note)
-        self._read_decoded(event)
+            self._framer = framer_for(as_bytes(piece[:1])[0], self._dispatcher, self.builder.limits.event_size)
+        self._input, self._chunk_type = self._framer if type(piece) is bytes else AsBytes(self._framer), type(piece)
+        self._input.read(piece)
 
-    def _read_from_connection(self, chunk: Any) -> None:
-        connection = self._connection
-        assert connection
-        if isinstance(chunk, _BODY_TYPES):
-            chunk = decode_message(_as_bytes(chunk), self._builder.limits.event_size, self._builder.note)
-        is_admitted = connection.admits(event := fields(chunk))
-        if not self._wire and (name := wire_of(event)) not in CONNECTION_WIRES:
-            if name:
-                raise StreamError(f"{_KEEP_OPEN_USE}, and the input is {name}")
-            refuse_strangers(chunk)
-        if is_admitted:
-            self._read_decoded(chunk)
-        if connection.has_ended:
-            self._end_input()
-            self._is_closed = True  # Unlike what follows `[DONE]`, the next response must not be lost unnoticed.
+    def _read_first_event(self, event: Any) -> None:
+        dispatcher = self._dispatcher
+        dispatcher.read(event)
+        if dispatcher.direct:
+            self._input, self._chunk_type = dispatcher.direct.input_for(event), type(event)
+        elif dispatcher.unwrap:
+            self._input, self._chunk_type = dispatcher, type(event)
 
-    def _read_decoded(self, chunk: Any) -> None:
-        if wire := self._wire or self._recognise(chunk):
-            wire.read_object(chunk)
-        else:
-            self._pass_over(chunk)
-
-    def _recognise(self, chunk: Any) -> Wire | None:
-        if name := wire_of(fields(chunk), self._wire_name):
-            say = self._text.feed_content if self._text else self._builder.say
-            self._wire_name, self._wire = name, WIRES[name](self._builder, say, self._choice)
-        return self._wire
-
-    def _pass_over(self, chunk: Any) -> None:
-        """No wire knows this event. A later one may still tell."""
-        refuse_strangers(chunk)
-        raise_if_error(event := fields(chunk))
-        if self._stranger is None:
-            keys = quoted(", ".join(map(str, event)))
-            self._stranger = f"with the keys {keys}" if event else f"of type {type(chunk).__name__}"
+    def _take_outbox(self) -> tuple[Any, ...]:
+        taken = tuple(self.outbox)
+        self.outbox.clear()
+        return taken
 
     # Ending the turn
 
-    def _end_input(self) -> None:
+    def close(self) -> Sequence[Any]:
+        """The input has ended. This returns what was still waiting."""
+        if self._is_closed:
+            return ()
+        try:
+            if self._error:
+                raise self._error
+            if self._framer and not self._dispatcher.is_done:
+                self._framer.close()
+            self._end_input()
+        except StreamError as error:
+            self._fail(error)
+            raise
+        self._is_closed = True
+        return self._take_outbox()
+
+    def fail(self, error: BaseException) -> None:
+        """Reading has failed. A `StreamError` that the source raised is given the turn, as our own are."""
+        if isinstance(error, StreamError) and not hasattr(error, "turn"):
+            self._fail(error)
+        else:
+            self._end_turn(has_failed=True)
+
+    def salvage(self, error: BaseException) -> Sequence[Any]:
+        """What was read but not yet handed over when reading failed."""
+        if error is not self._error:
+            return self._take_outbox()
+        undelivered = self._error.events
+        self._error.events = self._error.calls = ()
+        return undelivered
+
+    def abandon(self) -> None:
+        """The caller has stopped reading."""
         if not self.is_over:
-            self._check_recognised()
-            self._end_turn(failed=False)
+            self._was_abandoned = True
+            self._end_turn(has_failed=not self.builder.progress.in_order)
+            self.outbox.clear()
 
-    def _check_recognised(self) -> None:
-        if self._wire:
-            if self._wire.lacks_choice():
-                raise StreamError(f"the response has no choice {self._choice}")
-        elif self._stranger:
-            expected = f"no {self._wire_name} stream" if self._wire_name else "no known stream"
-            raise StreamError(f"the input is {expected}: it starts with an event {self._stranger}")
-        elif self._connection:
+    def _end_input(self) -> None:
+        if self.is_over:
+            return
+        self._dispatcher.check_recognised()
+        if self.wire is None and self._connection:
             raise StreamError("the connection ended before a response began")
-        elif self._text_head is None:
+        if self.wire is None and self._text_start is None:
             raise StreamError("the input is empty: it holds no event")
+        self._end_turn(has_failed=False)
+        # What follows `[DONE]` may be dropped in silence, but a connection's next response must not.
+        self._is_closed = self._connection is not None
 
-    def _end_turn(self, failed: bool) -> None:
+    def _end_turn(self, has_failed: bool) -> None:
         """End the turn where it stands."""
         if self.is_over:
             return
-        self.is_over, self._form, self._take, self._framer = True, None, _ignore, None
+        self.is_over = self._dispatcher.is_done = True
+        self._chunk_type = None
         try:
-            self._close_readers(failed)
-        except StreamError:  # What was still held went past a limit.
-            self._builder.close(failed=True)
-            if not failed:
+            self._close_readers(has_failed)
+        except StreamError:  # What the readers were still withholding has gone past a limit.
+            self.builder.close(has_failed=True)
+            if not has_failed:
                 raise
         else:
-            self._builder.close(failed)
+            self.builder.close(has_failed)
+        finally:
+            self._input, self._framer = self._dispatcher, None  # A framer may be keeping half of a large event.
 
-    def _close_readers(self, failed: bool) -> None:
-        builder, is_bare_text = self._builder, self._text_head is not None
-        if self._wire:
-            self._wire.close()
+    def _close_readers(self, has_failed: bool) -> None:
+        if self._dispatcher.reader:
+            self._dispatcher.reader.close()
         if self._text:
-            ended_cleanly = self._text.close(is_whole=(is_bare_text or builder.in_order) and not failed)
-            if is_bare_text and ended_cleanly:
-                builder.stop(NORMAL)
+            is_bare_text = self._text_start is not None
+            is_whole = not has_failed and (is_bare_text or self.builder.progress.in_order)
+            ended_cleanly = self._text.close(is_whole)
+            if is_bare_text and ended_cleanly:  # Bare text has no stop reason to say so.
+                self.builder.stop(Stop.NORMAL)
 
     def _fail(self, error: StreamError) -> None:
-        self._end_turn(failed=True)
+        self._end_turn(has_failed=True)
         self._is_closed, self._error = True, error
-        events: tuple[Any, ...] = self._drain()
-        error.turn, error.events = self.turn, events
-        error.calls = tuple(event for event in events if isinstance(event, (ToolCall, InvalidCall)))
+        error.events = self._take_outbox()
+        error.calls = tuple(event for event in error.events if isinstance(event, (ToolCall, InvalidCall)))
+        error.turn = self.turn
 
 
-def _ignore(chunk: Any) -> None:
-    pass
+def _text_reader(builder: Builder, options: Options, keeps_blanks: bool) -> TextReader | None:
+    syntax = options.get("syntax")
+    if syntax is None:
+        return None
+    from .._text import TextReader  # Only those who read raw text pay for the import.
 
-
-def _as_bytes(piece: str | bytes | bytearray | memoryview) -> bytes:
-    return piece.encode("utf-8", "surrogatepass") if isinstance(piece, str) else bytes(piece)
+    return TextReader(builder, syntax, options.get("prompt") or "", keeps_blanks)

@@ -1,229 +1,264 @@
-"""A clean Anthropic body. Blocks are numbered anew, since the calls go last."""
+"""The relay's writer for Anthropic. It numbers the blocks anew, since the calls go last."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from .._core.json.loading import reload
+from .._core.listener import ANSWER, Prose
+from .._core.progress import Stop
+from .._core.reader import ReaderInput
 from .._core.record import Part, ProviderPart, ReasoningPart, TextPart
-from .._core.shapes import Fields, entries, fields, label, string
-from .._core.states import CALLS, CUT, NORMAL, REFUSED
-from .._wires.anthropic.reader import Anthropic, Block
-from .listening import TEXT
+from .._core.shapes import entries, fields, label, string
+from .._wires.anthropic import AnthropicReader
+from .encoding import Json
 from .outgoing import Conclusion, Outgoing
 from .screening import is_call, screen
-from .writer import Event, Writer, new_id, object_in
+from .writer import Heard, Outlet, Writer, merge_and_charge, new_id, object_in
 
-_STOP_WORDS = {CALLS: "tool_use", NORMAL: "end_turn", CUT: "max_tokens", REFUSED: "refusal"}
-_HELPER_EVENTS = ("text", "citation", "thinking", "signature", "compaction", "input_json")  # The SDK's own repeats.
+_STOP_WORDS = {Stop.HAS_CALLS: "tool_use", Stop.NORMAL: "end_turn", Stop.CUT: "max_tokens", Stop.REFUSED: "refusal"}
+# The SDK's `.stream()` helper adds these events, which only repeat the server's.
+_HELPER_EVENTS = ("text", "citation", "thinking", "signature", "compaction", "input_json")
 _ENDING_KEYS = ("stop_reason", "stop_sequence", "stop_details")
-_NO_EVENT: Event = {"type": "content_block_delta"}
+_NO_EVENT: Json = {"type": "content_block_delta"}
 
 
-class AnthropicWriter(Writer, Anthropic):
-    def attach(self, out: list[bytes], may_be_whole: bool) -> None:
-        super().attach(out, may_be_whole)
-        self.event = _NO_EVENT  # The one that is being read.
-        self.numbers: dict[Part, int] = {}  # The client's index for each of the server's blocks that is open.
-        self.closed: dict[Part, int] = {}  # And for the others, whose signature may come late.
-        self.own: tuple[str, int] | None = None  # The type and index of an open block for prose that has no other.
-        self.places: list[float] = []  # Of each block that was sent, among the calls.
-        self.message_delta: Event = {"type": "message_delta", "delta": {}, "usage": {}}
-        self.message_stop: Event = {"type": "message_stop"}
-        self.first_usage: Event = {}
-        self.cut_blocks: list[Any] = []  # A whole message's `incomplete_content`, without its calls.
+class AnthropicWriter(Writer):
+    def __init__(self, reader: AnthropicReader, outlet: Outlet, reads_markup: bool) -> None:
+        """`reads_markup` says that calls may stand in the text, so that the server's text blocks cannot go on."""
+        self._reader = reader
+        self._input = ReaderInput(reader)
+        self._builder = reader.builder
+        self._outlet = outlet
+        self._reads_markup = reads_markup
+        self._heard = Heard()
+        self._event = _NO_EVENT  # The reader is reading this event.
+        # These give the client's index for each of the server's blocks. A signature may come after its block's stop.
+        self._open: dict[Part, int] = {}
+        self._closed: dict[Part, int] = {}
+        self._own: tuple[str, int] | None = None  # We opened a block of this type and index, for prose that had none.
+        self._places: list[float] = []  # For each block that we sent, this is its place among the calls.
+        self._message_delta: Json = {"type": "message_delta", "delta": {}, "usage": {}}
+        self._message_stop: Json = {"type": "message_stop"}
+        self._first_usage: Json = {}
+        self._cut_blocks: list[Any] = []  # This is a whole message's `incomplete_content`, without its calls.
 
     @staticmethod
-    def is_whole(event: Event) -> bool:
+    def is_whole(event: Json) -> bool:
         return event.get("type") == "message"
 
-    def pass_on(self, event: Event) -> None:
-        self.event, kind = event, event.get("type")
-        if not self.sent and kind not in ("message_start", "message"):
-            self._open_message({"type": "message_start"}, {})
-        Anthropic.read(self, event)
+    def pass_on(self, event: Json) -> None:
+        self._event, kind = event, event.get("type")
+        if kind in ("message_start", "message"):
+            self._start_message(event)
+        elif not self._outlet.sent:
+            self._send_message_start({"type": "message_start"}, {})
+        self._input.read(event)
         if kind == "content_block_delta":
-            return
-        if kind == "message_delta":
-            self._hold_ending(event)
+            self._pass_delta(event)
+        elif kind == "content_block_start":
+            self._send_heard(self._reader.blocks[label(event.get("index"))].part)
+        elif kind == "message_delta":
+            self._keep_ending(event)
         elif kind == "message_stop":
-            event.pop("message", None)  # From the SDK's helper.
+            event.pop("message", None)  # The SDK's helper adds this.
             screen(event)
-            self.message_stop = event
-        elif kind not in ("message_start", "message", "content_block_start", "content_block_stop"):
+            self._message_stop = event
+        elif kind not in ("message_start", "message", "content_block_stop"):
             self.pass_unknown(event)
 
-    def pass_unknown(self, event: Event) -> None:
-        # A `message` is here only if it came first and had no content. To a client it would be a second start.
+    def pass_unknown(self, event: Json) -> None:
+        # A `message` gets here only if it came first and had no content. To a client it would be a second start.
         if not event or event.get("type") in (*_HELPER_EVENTS, "message") or is_call(event):
             return
-        if "index" in event and (block := self.blocks.get(label(event["index"]))):
-            if block.part not in self.numbers:
+        if "index" in event and (block := self._reader.blocks.get(label(event["index"]))):
+            if block.part not in self._open:
                 return
-            event["index"] = self.numbers[block.part]
+            event["index"] = self._open[block.part]
         screen(event)
-        self.send_unknown(event)
-
-    def keep_alive(self) -> None:
-        self.send({"type": "ping"})
-
-    # What the reader meets
-
-    def _read_message(self, message: Fields) -> None:
-        rest = {key: value for key, value in message.items() if key not in ("content", "incomplete_content")}
-        self.cut_blocks = [block for block in entries(message.get("incomplete_content")) if not is_call(fields(block))]
-        ending = {key: rest[key] for key in _ENDING_KEYS if rest.get(key)}
-        if self.sent:  # It goes on after a pause. A client takes only one start.
-            self._hold_ending({"delta": ending, "usage": rest.get("usage")})
-        else:
-            self._hold_ending({"delta": ending})
-            start = {"type": "message_start"} if message is self.event else self.event
-            self._open_message(start, rest | dict.fromkeys(ending))
-        super()._read_message(message)
-
-    def _start(self, content_block: Any, index: Any = None) -> Block:
-        block = super()._start(content_block, index)
-        part = block.part
-        is_withheld = self.is_searched if type(part) is TextPart else not part.data or is_call(part.data)
-        if not (block.draft or is_withheld):
-            self.numbers[part] = self._open_block(_without_prose(part), self._rest_of("content_block_start"))
-        self._send_heard(part)
-        return block
-
-    def _read_delta(self, index: Any, delta: Fields) -> None:
-        Anthropic._read_delta(self, index, delta)
-        block, kind = self.blocks.get(index), delta.get("type")
-        if block is None:
-            return
-        part = block.part
-        if self.builder.heard:
-            self._send_heard(part)
-        elif block.draft or kind in ("text_delta", "thinking_delta"):
-            pass
-        elif type(part) is ProviderPart or not is_call(delta):
-            number = self.numbers.get(part, self.closed.get(part))
-            if self.is_searched and type(part) is TextPart:  # A citation goes where the text went.
-                number = self._own_block("text")
-            if number is not None:
-                screen(passing := dict(delta), delta if type(part) is ProviderPart else ())
-                self._send_delta(number, passing)
-
-    def _stop_block(self, block: Block, is_incomplete: bool = False) -> None:
-        super()._stop_block(block, is_incomplete)
-        if (number := self.numbers.pop(block.part, None)) is not None:
-            self.closed[block.part] = number
-            mark = {"incomplete": True} if is_incomplete else {}
-            self._close_block(number, self._rest_of("content_block_stop") | mark)
-
-    # Sending
+        self._outlet.send_unknown(event)
 
     def flush(self) -> None:
-        self.event = _NO_EVENT
+        self._event = _NO_EVENT
         self._send_heard(None)
 
-    def _open_message(self, event: Event, message: Event) -> None:
+    def keep_alive(self) -> None:
+        self._outlet.send({"type": "ping"})
+
+    # The builder's steps
+
+    def prose(self, kind: Prose, text: str) -> None:
+        self._heard.add(kind, text)
+
+    def part_opened(self, part: Part) -> None:
+        is_withheld = self._reads_markup if type(part) is TextPart else not part.data or is_call(part.data)
+        if not is_withheld:
+            self._open[part] = self._open_block(_without_prose(part), self._unknown_fields("content_block_start"))
+
+    def part_closed(self, part: Part, data: dict[str, Any], is_whole: bool) -> None:
+        self._send_heard(part)
+        if part in self._open:
+            self._closed[part] = self._open.pop(part)
+            mark = {} if is_whole else {"incomplete": True}
+            self._close_block(self._closed[part], self._unknown_fields("content_block_stop") | mark)
+
+    def turn_ending(self) -> None:
+        self._heard.end()
+
+    # The message
+
+    def _start_message(self, event: Json) -> None:
+        is_whole = self.is_whole(event)
+        message = event if is_whole else object_in(event, "message")
+        rest = {key: value for key, value in message.items() if key not in ("content", "incomplete_content")}
+        self._cut_blocks = [block for block in entries(message.get("incomplete_content")) if not is_call(fields(block))]
+        ending = {key: rest[key] for key in _ENDING_KEYS if rest.get(key)}
+        if self._outlet.sent:  # The message goes on after a pause, and a client takes only one start.
+            self._keep_ending({"delta": ending, "usage": rest.get("usage")})
+        else:
+            self._keep_ending({"delta": ending})
+            self._send_message_start({"type": "message_start"} if is_whole else event, rest | dict.fromkeys(ending))
+
+    def _send_message_start(self, event: Json, message: Json) -> None:
         screen(event, ("message",))
         screen(message, ("usage",))
-        self.first_usage = object_in(message, "usage")
+        self._first_usage = object_in(message, "usage")
         needed = {"id": message.get("id") or new_id("msg_"), "type": "message", "role": "assistant"}
-        message = {"model": "", "stop_sequence": None} | message | needed
-        self.send(event | {"message": message | {"content": [], "stop_reason": None, "usage": self.first_usage}})
+        empty: Json = {"content": [], "stop_reason": None, "usage": self._first_usage}
+        self._outlet.send(event | {"message": {"model": "", "stop_sequence": None} | message | needed | empty})
 
-    def _hold_ending(self, event: Event) -> None:
+    def _keep_ending(self, event: Json) -> None:
         screen(event, ("usage",))
-        held = self.message_delta
         for key in ("delta", "usage"):
-            self.hold(held[key], object_in(event, key))
+            merge_and_charge(self._message_delta[key], object_in(event, key), self._builder.budget)
             event.pop(key, None)
-        self.hold(held, event)
-
-    def _rest_of(self, kind: str) -> Event:
-        """The unknown fields of the event that is being read, if it is of this kind."""
-        if self.event.get("type") != kind:
-            return {}
-        rest = {key: value for key, value in self.event.items() if key not in ("type", "index", "content_block")}
-        screen(rest)
-        return rest
-
-    def _send_heard(self, host: Part | None) -> None:
-        for prose, text in self.builder.take_heard():
-            key, fits = ("text", TextPart) if prose is TEXT else ("thinking", ReasoningPart)
-            number = self.numbers.get(host) if host and type(host) is fits else None
-            delta = {"type": f"{key}_delta", key: text}
-            if len(given := object_in(self.event, "delta")) > 2 and given.get(key) == text:
-                screen(delta := given)
-            self._send_delta(self._own_block(key) if number is None else number, delta)
-
-    def _send_delta(self, number: int, delta: Event) -> None:
-        event = {"type": "content_block_delta", "index": number, "delta": delta}
-        self.send(self._rest_of("content_block_delta") | event if len(self.event) > 3 else event)
-
-    def _own_block(self, kind: str) -> int:
-        if self.own is None or self.own[0] != kind:
-            blank = {"type": kind, kind: ""} | ({"signature": ""} if kind == "thinking" else {})
-            number = self._open_block(blank, {})
-            self.own = kind, number
-        return self.own[1]
-
-    def _open_block(self, block: Event, rest: Event, place: float | None = None) -> int:
-        self._close_own_block()
-        number = len(self.places)
-        self.places.append(self.builder.calls_begun if place is None else place)
-        self.send({"type": "content_block_start", "index": number, "content_block": block} | rest)
-        return number
-
-    def _close_own_block(self) -> None:
-        if self.own:
-            self._close_block(self.own[1], {})
-            self.own = None
-
-    def _close_block(self, number: int, rest: Event) -> None:
-        self.send({"type": "content_block_stop", "index": number} | rest)
+        merge_and_charge(self._message_delta, event, self._builder.budget)
 
     def send_ending(self, conclusions: Sequence[Conclusion]) -> None:
         (conclusion,) = conclusions
         self._close_own_block()
-        for number in self.numbers.values():
-            self._close_block(number, {})
+        for index in self._open.values():
+            self._close_block(index, {})
         for call in conclusion.calls:
             self._send_call(call)
-        is_right = self.stops.get(conclusion.finish or "") is conclusion.stop
-        delta, usage = self.message_delta["delta"], self.message_delta["usage"]
-        delta["stop_reason"] = conclusion.finish if is_right else _STOP_WORDS.get(conclusion.stop, "pause_turn")
-        delta["stop_sequence"] = delta.get("stop_sequence") if is_right else None
+        delta, usage = self._message_delta["delta"], self._message_delta["usage"]
+        if self._reader.stops.get(conclusion.finish or "") is conclusion.stop:
+            delta |= {"stop_reason": conclusion.finish, "stop_sequence": delta.get("stop_sequence")}
+        else:
+            delta |= {"stop_reason": _STOP_WORDS.get(conclusion.stop, "pause_turn"), "stop_sequence": None}
         if usage.get("output_tokens") is None:  # The SDK takes this count from here, even if it is missing.
-            self.message_delta["usage"] = self.first_usage | {key: n for key, n in usage.items() if n is not None}
-        self.send(self.message_delta)
-        self.send(self.message_stop)
+            known = {key: value for key, value in usage.items() if value is not None}
+            self._message_delta["usage"] = self._first_usage | known
+        self._outlet.send(self._message_delta)
+        self._outlet.send(self._message_stop)
+
+    def fold(self, events: list[Json]) -> Json:
+        """In a whole message, the calls can keep their places."""
+        blocks = _blocks_in(events)
+        content = [blocks[index] for index in sorted(blocks, key=self._places.__getitem__)]
+        message: Json = events[0]["message"] | self._message_delta["delta"] | {"content": content}
+        cut = [block for block in self._cut_blocks if not (self._reads_markup and "text" in fields(block))]
+        return message | {"incomplete_content": cut} if cut else message
+
+    # Blocks
+
+    def _pass_delta(self, event: Json) -> None:
+        index = event.get("index")
+        block = self._reader.blocks.get(index if type(index) is int else label(index))
+        if block is None:
+            return
+        if self._heard.pieces:
+            self._send_heard(block.part)
+        elif not block.call:
+            self._pass_other_delta(block.part, object_in(event, "delta"))
+
+    def _pass_other_delta(self, part: Part, delta: Json) -> None:
+        """Pass on a signature, a citation, or the input of a tool that the provider runs."""
+        is_providers = type(part) is ProviderPart
+        if delta.get("type") in ("text_delta", "thinking_delta") or (is_call(delta) and not is_providers):
+            return
+        index = self._open.get(part, self._closed.get(part))
+        if self._reads_markup and type(part) is TextPart:  # A citation goes where the text went.
+            index = self._own_block("text")
+        if index is not None:
+            screen(delta, known=set(delta) if is_providers else ())
+            self._send_delta(index, delta)
+
+    def _send_heard(self, host: Part | None) -> None:
+        """Prose goes into the server's block `host` if that is of its kind, and else into a block of our own."""
+        for kind, text in self._heard.take():
+            key, fitting = ("text", TextPart) if kind is ANSWER else ("thinking", ReasoningPart)
+            index = self._open.get(host) if host and type(host) is fitting else None
+            delta = object_in(self._event, "delta")
+            if len(delta) > 2 and delta.get(key) == text:  # The server's own delta has more fields, which we keep.
+                screen(delta)
+            else:
+                delta = {"type": f"{key}_delta", key: text}
+            self._send_delta(self._own_block(key) if index is None else index, delta)
 
     def _send_call(self, call: Outgoing) -> None:
         block = call.data | {"type": "tool_use", "id": call.id, "name": call.name, "input": {}}
         block.pop("toolset_name", None)
         screen(block, ("input",))
-        number = self._open_block(block | ({"toolset_name": call.namespace} if call.namespace else {}), {}, call.place)
-        self._send_delta(number, {"type": "input_json_delta", "partial_json": call.text})
-        self._close_block(number, {})
+        if call.namespace:
+            block["toolset_name"] = call.namespace
+        index = self._open_block(block, {}, call.place)
+        self._send_delta(index, {"type": "input_json_delta", "partial_json": call.text})
+        self._close_block(index, {})
 
-    def fold(self, events: list[Event]) -> Event:
-        """Here the calls can keep their places."""
-        blocks: dict[int, Event] = {}
-        for event in events:
-            delta = event.get("delta", {})
-            if "content_block" in event:
-                blocks[event["index"]] = event["content_block"]
-            elif "partial_json" in delta:
-                blocks[event["index"]]["input"] = reload(delta["partial_json"])
-            elif (key := string(delta.get("type")).removesuffix("_delta")) in ("text", "thinking"):
-                blocks[event["index"]][key] += delta[key]
-            elif event.get("incomplete"):
-                del blocks[event["index"]]
-        content = [blocks[number] for number in sorted(blocks, key=self.places.__getitem__)]
-        cut = [block for block in self.cut_blocks if not (self.is_searched and "text" in fields(block))]
-        message: Event = events[0]["message"] | self.message_delta["delta"] | {"content": content}
-        return message | {"incomplete_content": cut} if cut else message
+    def _own_block(self, kind: str) -> int:
+        if self._own is None or self._own[0] != kind:
+            blank = {"type": kind, kind: ""} | ({"signature": ""} if kind == "thinking" else {})
+            self._own = kind, self._open_block(blank, {})
+        return self._own[1]
+
+    def _close_own_block(self) -> None:
+        if self._own:
+            self._close_block(self._own[1], {})
+            self._own = None
+
+    def _open_block(self, block: Json, unknown: Json, place: float | None = None) -> int:
+        self._close_own_block()
+        index = len(self._places)
+        self._places.append(self._builder.calls_begun if place is None else place)
+        self._outlet.send({"type": "content_block_start", "index": index, "content_block": block} | unknown)
+        return index
+
+    def _send_delta(self, index: int, delta: Json) -> None:
+        event = {"type": "content_block_delta", "index": index, "delta": delta}
+        has_unknown = len(self._event) > len(event)
+        self._outlet.send(self._unknown_fields("content_block_delta") | event if has_unknown else event)
+
+    def _close_block(self, index: int, unknown: Json) -> None:
+        self._outlet.send({"type": "content_block_stop", "index": index} | unknown)
+
+    def _unknown_fields(self, kind: str) -> Json:
+        """The fields that we do not know in the event that is being read, if that is of this kind."""
+        if self._event.get("type") != kind:
+            return {}
+        unknown = {key: value for key, value in self._event.items() if key not in ("type", "index", "content_block")}
+        screen(unknown)
+        return unknown
 
 
-def _without_prose(part: Part) -> Event:
+def _without_prose(part: Part) -> Json:
     """A block as it starts. Some clients read its prose only from deltas."""
     if type(part) is ReasoningPart:
         return part.data | {"thinking": "", "signature": part.data.get("signature") or ""}
     return part.data | ({"text": ""} if type(part) is TextPart else {})
+
+
+def _blocks_in(events: list[Json]) -> dict[int, Json]:
+    """The whole blocks that our events add up to, by index."""
+    blocks: dict[int, Json] = {}
+    for event in events:
+        delta = event.get("delta", {})
+        key = string(delta.get("type")).removesuffix("_delta")
+        if "content_block" in event:
+            blocks[event["index"]] = event["content_block"]
+        elif "partial_json" in delta:
+            blocks[event["index"]]["input"] = reload(delta["partial_json"])
+        elif key in ("text", "thinking"):
+            blocks[event["index"]][key] += delta[key]
+        elif event.get("incomplete"):
+            del blocks[event["index"]]
+    return blocks

@@ -12,15 +12,18 @@ from .._core.limits import NAME_SIZE
 from .._core.record import WireName
 from .._core.shapes import string
 
+Json = dict[str, Any]  # This is a decoded event, or an object in one, that the relay may change.
 _encode = msgspec.json.Encoder().encode
 _is_name = re.compile(r"[\w.:/-]+", re.ASCII).fullmatch
-_find_line_ends = re.compile(rb"\xc2\x85|\xe2\x80[\xa8\xa9]")  # Those of `str.splitlines`, which some clients use.
+_find_line_ends = re.compile(
+    rb"\xc2\x85|\xe2\x80[\xa8\xa9]"
+)  # `str.splitlines` ends a line at these, and some clients use it.
 
 
 def encoded(value: Any) -> bytes:
     try:
         data = _encode(value)
-    except UnicodeEncodeError:  # Half a surrogate pair, whose other half is in the next event.
+    except UnicodeEncodeError:  # The value has half a surrogate pair, whose other half is in the next event.
         return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
     return data if data.isascii() else _find_line_ends.sub(_escaped, data)
 
@@ -33,18 +36,18 @@ def unnamed_event(event: Any) -> bytes:
     return b"data: %b\n\n" % encoded(event)
 
 
-def named_event(event: dict[str, Any], name: str = "") -> bytes:
+def named_event(event: Json, name: str = "") -> bytes:
     return b"%bdata: %b\n\n" % (_name_line((name or string(event.get("type")))[:NAME_SIZE]), encoded(event))
 
 
 @lru_cache(128)
 def _name_line(name: str) -> bytes:
-    """None for a name that could end its line, and so forge an event."""
+    """We write no line for a name that could end that line, and so forge an event."""
     return b"event: %b\n" % name.encode() if _is_name(name) else b""
 
 
-def error_object(message: str, error: StreamError | None = None) -> dict[str, Any]:
-    """The server's own type, code and message, if it gave them. Its other fields may repeat a call."""
+def error_object(message: str, error: StreamError | None = None) -> Json:
+    """We keep the server's own type, code and message. Its other fields may repeat a call, so we drop them."""
     body, code = (error.body or {}, error.code) if error else ({}, None)
     kind = string(body.get("type"))
     return {
@@ -55,12 +58,12 @@ def error_object(message: str, error: StreamError | None = None) -> dict[str, An
     }
 
 
-def error_json(wire: WireName | None, error: dict[str, Any]) -> dict[str, Any]:
-    """With no wire known it is Anthropic's, which OpenAI's clients understand too."""
+def error_json(wire: WireName | None, error: Json) -> Json:
+    """If no wire is known we use Anthropic's form, which OpenAI's clients understand too."""
     return {"error": error} if wire in ("openai-chat", "openai-responses") else {"type": "error", "error": error}
 
 
-def error_event(wire: WireName | None, error: dict[str, Any], sequence_number: int = 0) -> bytes:
+def error_event(wire: WireName | None, error: Json, sequence_number: int = 0) -> bytes:
     if wire == "openai-chat":
         return unnamed_event(error_json(wire, error))
     if wire == "openai-responses":  # Its protocol has the fields at the top, but its SDK raises only for `error`.
@@ -69,5 +72,14 @@ def error_event(wire: WireName | None, error: dict[str, Any], sequence_number: i
 
 
 def error_body(wire: WireName | None, message: str) -> bytes:
-    """The JSON body of an error response, as a client of this wire expects it."""
+    """Make the JSON body of an HTTP error response, for a server of your own that refuses a request.
+
+    Args:
+        wire: The wire that the client speaks. With None, the body is one that OpenAI's and Anthropic's SDKs both read.
+        message: What the client is told.
+
+    Example:
+        >>> error_body("openai-chat", "No such model.")
+        b'{"error":{"type":"api_error","code":null,"message":"No such model.","param":null}}'
+    """
     return encoded(error_json(wire, error_object(message)))

@@ -8,8 +8,8 @@ from msgspec import Struct, structs
 from .._core.builder import Builder
 from .._core.events import Call, Kind, ToolCall
 from .._core.json.loading import dump
+from .._core.progress import Stop
 from .._core.record import CallPart, Record, RefusalPart
-from .._core.states import CALLS, CUT, NORMAL, PAUSED, REFUSED, Stop
 from .._core.strings import join_prose
 
 STAND_IN = "invalid_tool_call"
@@ -22,9 +22,9 @@ class Outgoing(Struct):
     name: str
     namespace: str | None
     kind: Kind
-    text: str  # Strict JSON, or a custom call's input.
-    data: dict[str, Any]  # The provider's own fields, such as signatures.
-    place: float  # Between the prose that came before it began, and after: see `Builder.calls_begun`.
+    text: str  # This is strict JSON, or a custom call's input.
+    data: dict[str, Any]  # These are the provider's own fields, such as signatures.
+    place: float  # Prose has the number of calls before it as its place, and a call stands halfway between.
     valid: ToolCall | None = None
 
     def refuse(self, message: str) -> None:
@@ -34,13 +34,13 @@ class Outgoing(Struct):
 
 
 class Conclusion:
-    """Of one choice whose turn has ended."""
+    """The calls and the stop reason of one choice whose turn has ended."""
 
     def __init__(self, builder: Builder, has_namespaces: bool) -> None:
         record = builder.record(None)
-        self.calls = [] if builder.is_refused else _calls_of(record, has_namespaces)
-        self.stop = CALLS if self.calls else _stop_without_calls(builder, record)
-        self.finish = record.finish  # The server's own word.
+        self.calls = [] if builder.progress.is_refused else _calls_of(record, has_namespaces)
+        self.stop = Stop.HAS_CALLS if self.calls else _stop_without_calls(builder, record)
+        self.finish = record.finish  # This is the server's own word for the stop.
 
 
 def _calls_of(record: Record, has_namespaces: bool) -> list[Outgoing]:
@@ -77,8 +77,8 @@ def _text_of(call: ToolCall, record: Record) -> str:
 
 
 def _stop_without_calls(builder: Builder, record: Record) -> Stop:
-    if builder.stopped is REFUSED or (builder.is_refused and not record.prose(RefusalPart)):
-        return REFUSED
-    if not builder.in_order:
-        return CUT
-    return PAUSED if builder.stopped is PAUSED else NORMAL
+    if builder.progress.stop is Stop.REFUSED or (builder.progress.is_refused and not record.prose(RefusalPart)):
+        return Stop.REFUSED
+    if not builder.progress.in_order:
+        return Stop.CUT
+    return Stop.PAUSED if builder.progress.stop is Stop.PAUSED else Stop.NORMAL

@@ -7,7 +7,7 @@ from inspect import isawaitable, iscoroutine
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from .._reading.pipeline import Options
+from .._reading.options import Options
 from .._running.options import Approve, AsyncApprove, check_approve, refusal_in
 from .._sources.source import AsyncSource, HttpResponse, Source, is_whole
 from .._tools.signatures import is_async
@@ -24,31 +24,29 @@ if TYPE_CHECKING:
 _NEEDS_ARELAY = "approve is async: use arelay()"
 
 
-class _Face:
-    """What `Relay` and `AsyncRelay` share."""
+def _relayer_for(source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> Relayer:
+    from .relayer import Relayer  # Only those who relay pay for the import.
 
-    def __init__(self, source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> None:
-        from .relayer import Relayer  # Only those who relay pay for the import.
+    check_approve(approve)
+    is_one_object = is_whole(source) and not isinstance(source, (str, bytes, bytearray, memoryview))
+    return Relayer(tools, is_one_object, options)
 
-        check_approve(approve)
-        is_one_object = is_whole(source) and not isinstance(source, (str, bytes, bytearray, memoryview))
-        self._relayer = Relayer(tools, is_one_object, **options)
+
+class Relay:
+    """The pieces of a clean body, as `bytes`. It can be read once, and then closes its source."""
+
+    def __init__(self, source: Any, tools: Tools | None, approve: Approve | None, options: Options) -> None:
+        self._source = Source([source] if is_whole(source) else source, "relay", options.get("keep_open", False))
+        self._relayer = _relayer_for(source, tools, approve, options)
+        if approve and is_async(approve):
+            raise TypeError(_NEEDS_ARELAY)
+        # The generator has no reference to `self`, so dropping the relay closes the source at once.
+        self._pieces = _pieces(self._source, self._relayer, approve)
 
     @property
     def turn(self) -> Turn:
         """A snapshot of the turn so far, as the server gave it. A call that `approve` refused is still valid here."""
-        return self._relayer.turn
-
-
-class Relay(_Face):
-    """The pieces of a clean body. It can be read once, and then closes the source."""
-
-    def __init__(self, source: Any, tools: Tools | None, approve: Approve | None, options: Options) -> None:
-        self._source = Source([source] if is_whole(source) else source, "relay", options.get("keep_open", False))
-        super().__init__(source, tools, approve, options)
-        if approve and is_async(approve):
-            raise TypeError(_NEEDS_ARELAY)
-        self._pieces = _pieces(self._source, self._relayer, approve)  # It has no way back here, so it goes when we do.
+        return self._relayer.pipeline.turn
 
     def __iter__(self) -> Generator[bytes, None, None]:
         return self._pieces
@@ -74,7 +72,7 @@ def _pieces(source: Source, relayer: Relayer, approve: Approve | None) -> Genera
             if piece := relayer.step(chunk):
                 yield piece
                 relayer.asked_at = monotonic()
-            if relayer.is_over:
+            if relayer.pipeline.is_over:
                 break
         calls = relayer.conclude()
         source.close()
@@ -105,7 +103,7 @@ def _heed(call: Outgoing, verdict: object) -> None:
         call.refuse(reason)
 
 
-class AsyncRelay(_Face):
+class AsyncRelay:
     """`Relay` for an async source. Leaving `async for` early does not close it: use `async with`.
 
     The source is read in the caller's task while all goes on. While something is held it is read in a task of ours,
@@ -115,12 +113,17 @@ class AsyncRelay(_Face):
     def __init__(self, source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> None:
         chunks = _alone(source) if is_whole(source) else source
         self._source = AsyncSource(chunks, "arelay", options.get("keep_open", False))
-        super().__init__(source, tools, approve, options)
+        self._relayer = _relayer_for(source, tools, approve, options)
         self._approve = approve
         self._calls: list[Outgoing] | None = None  # Once the input has ended.
         self._task: Task[bytes] | None = None
         self._is_awaited = False  # The caller is waiting for a piece.
         self._error: Exception | None = None  # To raise once its event has been taken.
+
+    @property
+    def turn(self) -> Turn:
+        """A snapshot of the turn so far, as the server gave it. A call that `approve` refused is still valid here."""
+        return self._relayer.pipeline.turn
 
     def __aiter__(self) -> Self:
         return self
@@ -130,7 +133,7 @@ class AsyncRelay(_Face):
         relayer.asked_at = monotonic()
         try:
             while self._task or not relayer.is_stopped:
-                if piece := await (self._work_with_timer() if self._task or relayer.is_holding else self._work()):
+                if piece := await (self._work_with_timer() if self._task or relayer.is_withholding else self._work()):
                     return piece
         except BaseException:  # Cancelled. A server does that when its client has left, and may close nothing.
             await self.aclose()
@@ -159,12 +162,17 @@ class AsyncRelay(_Face):
             if self._calls is not None:
                 await self._ask(self._calls)
                 return relayer.finish()
-            if not relayer.is_over:
+            if not relayer.pipeline.is_over:
                 async for chunk in self._source:
                     piece = relayer.step(chunk)
                     if relayer.is_stopped:  # From another task, which had to leave a running source open.
                         break
-                    if piece or relayer.is_over or not self._is_awaited or (not self._task and relayer.is_holding):
+                    if (
+                        piece
+                        or relayer.pipeline.is_over
+                        or not self._is_awaited
+                        or (not self._task and relayer.is_withholding)
+                    ):
                         return piece
             self._calls = relayer.conclude()
             await self._source.drain()
@@ -216,6 +224,16 @@ def relay(
         source: What `wrap` takes, or a whole response, which comes out as a whole response.
         tools: As for `wrap`, and so are the options.
         approve: Is asked about each valid call. Only `True` allows, and a `str` is the reason that the model is told.
+
+    Raises:
+        TypeError: The source or `approve` is async. Those are for `arelay`.
+        ValueError: An option or the tool list is wrong.
+
+    Example:
+        >>> call = {"index": 0, "id": "c1", "function": {"name": "write", "arguments": '{"text": "Half a fi'}}
+        >>> body = b"".join(relay([{"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "length"}]}]))
+        >>> b"Half a fi" in body, b'"name":"invalid_tool_call"' in body
+        (False, True)
     """
     return Relay(source, tools, approve, options)
 

@@ -1,98 +1,108 @@
-"""A relay with no I/O: a parser whose wire is a writer."""
+"""A relay with no I/O: a pipeline whose events pass through a writer."""
 
-from collections.abc import Callable
 from time import monotonic
-from typing import Any, Unpack
+from typing import Any
 
-from .._core.builder import Builder
 from .._core.errors import StreamError
-from .._core.framing.events import EventReader
-from .._core.limits import Limits
+from .._core.reader import EventInput, Reader
 from .._core.record import WireName
 from .._core.shapes import copy_of, fields
-from .._reading.driver import Driver
-from .._reading.pipeline import Options
-from .._tools.catalog import Catalog
-from .._tools.toolset import Tools, Toolset
-from .._wires import Wire
+from .._reading.inputs import as_bytes
+from .._reading.options import Options
+from .._reading.pipeline import Pipeline
+from .._tools.toolset import Tools, as_toolset
+from .._wires.anthropic import AnthropicReader
+from .._wires.chat import ChatReader
 from .._wires.errors import server_error
+from .._wires.responses import ResponsesReader
 from .anthropic import AnthropicWriter
 from .chat.choice import ChoiceCleaner
+from .chat.shortcut import RepeatedShapes
 from .chat.writer import ChatWriter
-from .encoding import encoded, error_event, error_json, error_object
-from .listening import ListeningBuilder
+from .encoding import Json, encoded, error_event, error_json, error_object
 from .outgoing import Conclusion, Outgoing
 from .responses.writer import ResponsesWriter
-from .writer import Writer
+from .writer import Outlet, Writer, WriterInput, finish
 
 KEEP_ALIVE_SECONDS = 1.0
-_WRITERS: dict[WireName, type[Writer]] = {
-    "openai-chat": ChatWriter,
-    "openai-responses": ResponsesWriter,
-    "anthropic": AnthropicWriter,
-}
 _MOST_EARLY_EVENTS = 16
-_BLANKS = b"\xef\xbb\xbf \t\r\n"  # With a byte order mark, which may be cut anywhere.
+_BLANKS = b"\xef\xbb\xbf \t\r\n"  # This includes the bytes of a byte order mark, which may be cut anywhere.
 _SERVER_SAID = "the server reported an error: "
 
 
-class _Listener(Driver):
-    _is_live = True  # Raw text is read as it comes.
-    _keeps_blanks = True
+class Relayer:
+    """Give each chunk to `step`. At the end call `conclude`, refuse the calls that are not approved, and `finish`."""
 
-    def _new_builder(self, tools: Catalog | None, limits: Limits) -> Builder:
-        return ListeningBuilder(tools, limits)
-
-
-class _OtherChoice(_Listener):
-    """The turn of a choice other than the caller's. The writer gives its reader the chunks."""
-
-    def __init__(self, tools: Toolset | None, **options: Unpack[Options]) -> None:
-        super().__init__(tools, **options)
-        reader = self._recognise({"choices": []})
-        assert reader
-        self._wire = self.cleaner = ChoiceCleaner(self._builder, reader.say, self._choice)
-
-
-class Relayer(_Listener):
-    """Give each chunk to `step`. At the end, take `conclude`, refuse what is not approved, and `finish`."""
-
-    def __init__(self, tools: Tools | None, is_one_object: bool, **options: Unpack[Options]) -> None:
-        """`is_one_object` says that the input is one decoded value, so that even its failure is no stream."""
-        super().__init__(tools, **options)
+    def __init__(self, tools: Tools | None, is_one_object: bool, options: Options) -> None:
+        """`is_one_object` says that the input is one decoded value, so even its failure is not told as a stream."""
+        self._tools = None if tools is None else as_toolset(tools)
         self._options = options
-        self._pieces: list[bytes] = []
+        self._reads_markup = options.get("syntax") is not None
+        self.pipeline = Pipeline(self._tools, options, tap=self, keeps_blanks=True)
+        self._other_choices: list[Pipeline] = []
+        self._outlet = Outlet(self.pipeline.event_name)
         self._writer: Writer | None = None
-        self._others: list[_OtherChoice] = []
+        self._is_bare_text = False
         self._conclusions: list[Conclusion] = []
-        self._early: list[tuple[str, dict[str, Any]]] = []  # For the writer, once there is one.
-        self._first_byte = b"{" if is_one_object else b""  # Of a body, after its blanks.
-        self._is_settled = False  # The writer is chosen, and nothing is left to do for it.
-        self.asked_at = monotonic()  # When the caller asked for the next piece. Its own delays are no silence of ours.
+        self._early: list[tuple[str, Json]] = []  # These events came before the wire was known.
+        self._first_byte = b"{" if is_one_object else b""  # This is the body's first that is no blank.
         self._is_quiet = False  # Nothing went on for the last chunk.
+        # The caller asked for the next piece at this time. Its own delays before that are no silence of ours.
+        self.asked_at = monotonic()
         self.is_stopped = False  # Nothing more will be sent.
 
     @property
-    def is_holding(self) -> bool:
+    def is_withholding(self) -> bool:
         """Whether the server may be at work on something that the client cannot see."""
-        writer = self._writer
-        if writer is None or writer.kept is not None:
+        if self._writer is None or self._outlet.collected is not None:
             return False
-        if self._builder.calls_begun or writer.holds_more or (self._text and self._is_quiet):
+        if self._writer.may_withhold_a_call or (self._reads_markup and self._is_quiet):
             return True
-        return bool(self._others) and any(other.builder.calls_begun for other in self._others)
+        return bool(self.pipeline.builder.queue.begun) or any(one.builder.calls_begun for one in self._other_choices)
 
     def step(self, chunk: Any) -> bytes:
-        """What goes on for this chunk, which may be nothing."""
+        """Read a chunk, and return what goes on for it, which may be nothing."""
+        if not self._first_byte and self._writer is None and self.pipeline.is_of_a_body(chunk):
+            self._first_byte = as_bytes(chunk).lstrip(_BLANKS)[:1]
         try:
-            if self._is_settled:
-                self.feed(chunk)
-            else:
-                self._step_unsettled(chunk)
+            self.pipeline.feed(chunk)
+            if self._is_bare_text and self._writer:
+                self._writer.flush()
         except RecursionError:
             raise StreamError("an event is nested too deeply to relay") from None
-        self._is_quiet = not self._pieces
-        return self.keep_alive_if_due() if self._is_quiet else self._take_pieces()
+        self._is_quiet = not self._outlet.pieces
+        return self.keep_alive_if_due() if self._is_quiet else self._outlet.take()
+
+    def conclude(self) -> list[Outgoing]:
+        """The input has ended. This returns the calls of every choice."""
+        pipelines = [] if self.is_stopped else [self.pipeline, *self._other_choices]
+        for pipeline in pipelines:
+            pipeline.close()
+        has_namespaces = not isinstance(self._writer, ChatWriter)
+        self._conclusions = [Conclusion(pipeline.builder, has_namespaces) for pipeline in pipelines]
+        return [call for conclusion in self._conclusions for call in conclusion.calls]
+
+    def finish(self) -> bytes:
+        """The calls and the closing events, or the whole response."""
+        if self.is_stopped:
+            return b""
+        assert self._writer
+        ready = len(self._outlet.pieces)
+        try:
+            finish(self._writer, self._outlet, self._conclusions)
+        except BaseException:
+            del self._outlet.pieces[ready:]  # No call may go before an error.
+            raise
+        self.is_stopped = True
+        return self._outlet.take()
+
+    def stop(self) -> None:
+        """The caller has stopped reading."""
+        self.is_stopped = True
+        self.pipeline.abandon()
+        self._outlet.pieces.clear()
+
+    # Keep-alives
 
     def seconds_to_keep_alive(self) -> float:
         return self.asked_at + KEEP_ALIVE_SECONDS - monotonic()
@@ -101,61 +111,35 @@ class Relayer(_Listener):
         return b"" if monotonic() - self.asked_at < KEEP_ALIVE_SECONDS else self.keep_alive()
 
     def keep_alive(self) -> bytes:
-        if self.is_stopped:
-            return self._take_pieces()
-        if self._writer is None:
-            self._pieces += [b":\n\n"] if self._first_byte == b":" else []  # The server's comments are all there is.
-        elif self._writer.kept is None:
+        if self.is_stopped or self._outlet.collected is not None:
+            return self._outlet.take()
+        if self._writer:
             self._writer.keep_alive()
-        return self._take_pieces()
+        elif self._first_byte == b":":  # The server has sent only comments, so we cannot yet write its wire.
+            self._outlet.pieces.append(b":\n\n")
+        return self._outlet.take()
 
-    def conclude(self) -> list[Outgoing]:
-        """The input has ended. Returns the calls of every choice."""
-        parsers = [] if self.is_stopped else [self, *self._others]
-        for parser in parsers:
-            parser.close()
-        self._conclusions = [Conclusion(parser.builder, not isinstance(self._writer, ChatWriter)) for parser in parsers]
-        return [call for conclusion in self._conclusions for call in conclusion.calls]
-
-    def finish(self) -> bytes:
-        """The calls and the closing events, or the whole response."""
-        if self.is_stopped:
-            return b""
-        assert self._writer
-        held = len(self._pieces)
-        try:
-            self._writer.finish(self._conclusions)
-        except BaseException:
-            del self._pieces[held:]  # No call goes before an error.
-            raise
-        self.is_stopped = True
-        return self._take_pieces()
-
-    def stop(self) -> None:
-        """The caller has stopped reading."""
-        self.is_stopped = True
-        self.abandon()
-        self._pieces.clear()
+    # Failure
 
     def failure(self, error: Exception) -> bytes:
         """End the turn, and return the last piece: the wire's error event, or its error body."""
         if self.is_stopped:
             return b""
         writer, self.is_stopped = self._writer, True
-        is_streaming = writer is not None and writer.kept is None
-        if writer and is_streaming and not (writer.is_searched or self._conclusions):
+        is_streaming = writer is not None and self._outlet.collected is None
+        if writer and is_streaming and not (self._reads_markup or self._conclusions):
             writer.flush()
-        self.fail(error)
+        self.pipeline.fail(error)
         told = self._told_of(error)
-        wire = "openai-chat" if isinstance(writer, ChatWriter) else self._wire_name
+        wire = "openai-chat" if self._is_bare_text else self.pipeline.wire or self._options.get("wire")
         if not is_streaming and (writer or self._first_byte == b"{"):
             return encoded(error_json(wire, told))
-        return self._take_pieces() + error_event(wire, told, writer.sent if writer else 0)
+        return self._outlet.take() + error_event(wire, told, self._outlet.sent)
 
-    def _told_of(self, error: Exception) -> dict[str, Any]:
-        """The text of another's exception was not written for the client, and may hold anything."""
+    def _told_of(self, error: Exception) -> Json:
+        """We send only the type of an exception that is not ours, since its text may hold a URL or a key."""
         if not isinstance(error, StreamError):
-            # An SDK's stream raises the server's error event itself. What `approve` met is not this server's.
+            # An SDK's stream raises the server's error event itself. After the conclusion, an error is `approve`'s.
             body = fields(None if self._conclusions else getattr(error, "body", None))
             reported = fields(body.get("error")) or body
             if not reported.get("message"):
@@ -163,52 +147,47 @@ class Relayer(_Listener):
             error = server_error(reported)
         return error_object(str(error).removeprefix(_SERVER_SAID), error)
 
-    def _take_pieces(self) -> bytes:
-        piece = b"".join(self._pieces)
-        self._pieces.clear()
-        return piece
+    # The pipeline calls these three, as its `Tap`.
 
-    def _step_unsettled(self, chunk: Any) -> None:
-        if not self._first_byte and self._is_of_a_body(chunk):
-            data = chunk.encode("utf-8", "surrogatepass") if isinstance(chunk, str) else bytes(chunk)
-            self._first_byte = data.lstrip(_BLANKS)[:1]
-        self.feed(chunk)
-        if self._text and self._text_head:
-            writer = self._writer or self._attach(ChatWriter, self._text.feed, may_be_whole=False)
-            writer.flush()
+    def input_for_wire(self, wire: WireName, reader: Reader) -> EventInput:
+        may_be_whole = self._first_byte in (b"", b"{")
+        if isinstance(reader, ChatReader):
+            cleaner, writer = self._write_chat(reader)
+            full = WriterInput(writer, self._outlet, self._early, may_be_whole)
+            return RepeatedShapes(full, writer, cleaner, self._outlet, self._reads_markup)
+        if isinstance(reader, ResponsesReader):
+            self._writer = ResponsesWriter(reader, self._outlet, self._reads_markup)
+        elif isinstance(reader, AnthropicReader):
+            self._writer = AnthropicWriter(reader, self._outlet, self._reads_markup)
         else:
-            self._is_settled = self._writer is not None
+            raise StreamError(f"a relay writes only openai-chat, openai-responses, anthropic, and the input is {wire}")
+        reader.builder.add_listener(self._writer)
+        return WriterInput(self._writer, self._outlet, self._early, may_be_whole)
 
-    def _is_of_a_body(self, chunk: Any) -> bool:
-        is_text = isinstance(chunk, str) and self._text is not None and self._wire_name is None
-        return isinstance(chunk, (bytes, bytearray, memoryview, str)) and not (is_text or self._connection)
-
-    def _recognise(self, chunk: Any) -> Wire | None:
-        if (reader := super()._recognise(chunk)) is None:
-            return None
-        if self._wire_name not in _WRITERS:
-            raise StreamError(f"a relay writes only {', '.join(_WRITERS)}, and the input is {self._wire_name}")
-        self._wire = self._attach(_WRITERS[self._wire_name], reader.say, may_be_whole=self._first_byte in (b"", b"{"))
-        return self._wire
-
-    def _pass_over(self, chunk: Any) -> None:
-        super()._pass_over(chunk)
+    def pass_over(self, chunk: Any) -> None:
         if len(self._early) < _MOST_EARLY_EVENTS:
-            self._early.append((self._event_name(), copy_of(chunk)))
+            self._early.append((self.pipeline.event_name(), copy_of(chunk)))
 
-    def _attach(self, writer_type: type[Writer], say: Callable[[str], None], may_be_whole: bool) -> Writer:
-        writer = self._writer = writer_type(self._builder, say, self._choice)
-        writer.attach(self._pieces, may_be_whole)
-        writer.event_name, writer.early = self._event_name, self._early
-        if isinstance(writer, ChatWriter):
-            writer.new_choice = self._new_choice
-        return writer
+    def bare_text_began(self) -> None:
+        """Raw text goes on as Chat Completions. That writer's reader gets no chunk, and the writer only listens."""
+        self._is_bare_text = True
+        if self._writer is None:
+            builder = self.pipeline.builder
+            self._write_chat(ChatReader(builder, builder, self._options.get("choice", 0)))
 
-    def _event_name(self) -> str:
-        return self._framer.name.decode("latin-1") if isinstance(self._framer, EventReader) else ""
+    def _write_chat(self, reader: ChatReader) -> tuple[ChoiceCleaner, ChatWriter]:
+        cleaner = self._cleaner_for(reader)
+        writer = self._writer = ChatWriter(cleaner, self._outlet, self._open_choice)
+        return cleaner, writer
 
-    def _new_choice(self, index: int) -> ChoiceCleaner:
-        options = self._options.copy()
-        options["choice"] = index
-        self._others.append(_OtherChoice(self._toolset, **options))
-        return self._others[-1].cleaner
+    def _open_choice(self, index: int) -> ChoiceCleaner:
+        pipeline = Pipeline(self._tools, {**self._options, "choice": index}, keeps_blanks=True)
+        self._other_choices.append(pipeline)
+        reader = pipeline.open_wire("openai-chat")
+        assert isinstance(reader, ChatReader)
+        return self._cleaner_for(reader)
+
+    def _cleaner_for(self, reader: ChatReader) -> ChoiceCleaner:
+        cleaner = ChoiceCleaner(reader, self._reads_markup)
+        reader.builder.add_listener(cleaner)
+        return cleaner

@@ -6,14 +6,14 @@ from typing import Any
 
 from .._core.shapes import Fields
 
-# Any wire's words for a client's call, since gateways attach the event of the provider behind them.
+# These match any wire's words for a client's call, since gateways attach the event of the provider behind them.
 is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
 is_call_type = re.compile(
     r"tool.?call(?!ing)|(?<!server_)(?<!mcp_)tool.?use(?!s)|function|input_json"
     r"|(?:shell|computer|apply_patch)_call(?!_output)",
     re.IGNORECASE,
 ).search
-_TEXT_KEYS = frozenset(["arguments", "partial_json", "tool_calls", "function_call"])  # Where text is a call's too.
+_TEXT_KEYS = frozenset(["arguments", "partial_json", "tool_calls", "function_call"])  # Even text here is a call's.
 
 
 def is_call(value: Fields) -> bool:
@@ -29,15 +29,21 @@ def screen(holder: dict[str, Any], known: Container[str] = ()) -> None:
     for key, value in holder.items():
         kind = type(value)
         if kind is str:
-            if key in _TEXT_KEYS and value and key not in known:
-                calls.append(key)
-        elif (kind is dict or kind is list) and value and key not in known:
-            if is_call_key(str(key)) or (kind is dict and is_call(value)):
-                calls.append(key)
-            else:
-                _screen_within(value)
+            is_of_a_call = key in _TEXT_KEYS and value and key not in known
+        else:
+            is_of_a_call = (kind is dict or kind is list) and value and key not in known and _screen_field(key, value)
+        if is_of_a_call:
+            calls.append(key)
     for key in calls:
         del holder[key]
+
+
+def _screen_field(key: Any, value: Any) -> bool:
+    """Say whether a list or an object is itself a call. If it is not, remove the calls inside it."""
+    if is_call_key(str(key)) or (type(value) is dict and is_call(value)):
+        return True
+    _screen_within(value)
+    return False
 
 
 def _screen_within(value: Any) -> None:

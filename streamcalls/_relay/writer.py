@@ -1,55 +1,39 @@
-"""What every wire's writer has in common."""
+"""What the relay's writers have in common."""
 
 import os
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
-from msgspec import DecodeError, json
-
-from .._core.shapes import Fields, copy_of, fields
-from .._wires.base import Wire
-from .encoding import encoded, named_event, unnamed_event
-from .listening import ListeningBuilder
+from .._core.buffer import Budget
+from .._core.listener import ANSWER, Listener, Prose
+from .._core.reader import decode_object
+from .._core.shapes import copy_of, fields
+from .._core.strings import WholeCharacters
+from .encoding import Json, encoded, named_event, unnamed_event
 from .outgoing import Conclusion
 
-Event = dict[str, Any]
-_decode_object = json.Decoder(dict).decode
 
+class Writer(Listener, ABC):
+    """Writes one wire out again. It holds that wire's reader, and listens to learn what each event came to.
 
-class Writer(Wire):
-    """A wire's reader that also writes, as it reads, all that is no client call. Its subclasses name it first.
-
-    Events are decoded and encoded anew, so a client reads what the reader did, whatever it makes of a repeated key.
+    We decode and encode each event anew, so a client reads what our reader did, whatever it makes of a repeated key.
     """
 
-    builder: ListeningBuilder
-    has_event_names: ClassVar[bool] = True
-    event_name: Callable[[], str] = str  # Of the server-sent event that is being read, if it has one.
-
-    def attach(self, out: list[bytes], may_be_whole: bool) -> None:
-        """Write to `out`. `may_be_whole` says that the input did not come as server-sent events."""
-        self.out = out
-        self._frame: Callable[[Any], bytes] = named_event if self.has_event_names else unnamed_event
-        self.is_searched = self.say != self.builder.say  # For calls, under `syntax=`.
-        self.sent = 0
-        self.holds_more = False  # Than the calls that have begun: something that may yet prove to be one.
-        self.kept: list[Event] | None = None  # The events that a whole response came to, in place of `out`.
-        self.early: list[tuple[str, Event]] = []  # Events from before the wire was known, with their names.
-        self._early_name: str | None = None  # Of the one that is being sent.
-        self._may_be_whole = may_be_whole
+    # This is true while we withhold an item that may turn out to be a tool call.
+    may_withhold_a_call = False
 
     @staticmethod
     @abstractmethod
-    def is_whole(event: Event) -> bool:
+    def is_whole(event: Json) -> bool:
         """Whether this is a response that was not streamed."""
 
     @abstractmethod
-    def pass_on(self, event: Event) -> None:
-        """Read an event, which is ours to change, and send what may go now."""
+    def pass_on(self, event: Json) -> None:
+        """Give an event to the reader, and send what may go now. The event is ours to change."""
 
     @abstractmethod
-    def pass_unknown(self, event: Event) -> None:
+    def pass_unknown(self, event: Json) -> None:
         """Send an event that means nothing to the reader, unless it could carry a call."""
 
     @abstractmethod
@@ -58,94 +42,148 @@ class Writer(Wire):
 
     @abstractmethod
     def keep_alive(self) -> None:
-        """Send an event that says nothing. Clients' idle timers do not count comments."""
+        """Send an event that says nothing. A comment would not do, since clients' idle timers do not count those."""
 
     @abstractmethod
     def send_ending(self, conclusions: Sequence[Conclusion]) -> None:
-        """Send the calls and the closing events. There is a conclusion for each choice, this reader's first."""
+        """Send the calls and the closing events. There is a conclusion for each choice, the caller's first."""
 
     @abstractmethod
-    def fold(self, events: list[Event]) -> Event:
+    def fold(self, events: list[Json]) -> Json:
         """The whole response that these events add up to."""
 
-    def finish(self, conclusions: Sequence[Conclusion]) -> None:
-        self.flush()
-        self.send_ending(conclusions)
-        if self.kept is not None:
-            self.out.append(encoded(self.fold(self.kept)))
 
-    def send(self, event: Event) -> None:
+class Outlet:
+    """Where a writer's events go: into `pieces` as bytes or, if the input was a whole response, into `collected`."""
+
+    def __init__(self, event_name: Callable[[], str]) -> None:
+        """`event_name` gives the name of the server-sent event that is being read."""
+        self.pieces: list[bytes] = []
+        self.collected: list[Json] | None = None
+        self.sent = 0
+        self.names_events = True  # Chat Completions has no `event` lines.
+        self.early_name: str | None = None  # We are sending an event that came earlier, under this name.
+        self._event_name = event_name
+
+    def send(self, event: Json) -> None:
         self.sent += 1
-        if self.kept is None:
-            self.out.append(self._frame(event))
+        if self.collected is not None:
+            self.collected.append(event)
         else:
-            self.kept.append(event)
+            self.pieces.append(named_event(event) if self.names_events else unnamed_event(event))
 
-    def send_unknown(self, event: Event) -> None:
-        """Under the name that it came with, where it has no type to say the same."""
-        name = self.event_name() if self._early_name is None else self._early_name
-        if name and self.kept is None and (not self.has_event_names or "type" not in event):
+    def send_unknown(self, event: Json) -> None:
+        """An unknown event keeps the name that it came under, unless its `type` says the same."""
+        name = self._event_name() if self.early_name is None else self.early_name
+        if name and self.collected is None and not (self.names_events and "type" in event):
             self.sent += 1
-            self.out.append(named_event(event, name))
+            self.pieces.append(named_event(event, name))
         else:
             self.send(event)
 
-    def hold(self, held: Event, later: Event) -> None:
-        """`overlay`, where new fields count against the turn's limit."""
-        self.builder.hold({key: value for key, value in later.items() if key not in held or (value and not held[key])})
-        overlay(held, later)
+    def stop_collecting(self) -> None:
+        """What looked like a whole response was the start of a stream after all."""
+        events, self.collected = self.collected or [], None
+        self.sent -= len(events)
+        for event in events:
+            self.send(event)
 
-    def reader_for(self, chunk: Any) -> Callable[[Any], None]:
-        return self.read
+    def take(self) -> bytes:
+        piece = b"".join(self.pieces)
+        self.pieces.clear()
+        return piece
 
-    def read_object(self, chunk: Any) -> None:
-        self.read(chunk)
 
-    def read(self, event: Fields) -> None:
-        own = fields(event)
-        if "snapshot" in own:  # An SDK helper's. It holds the calls so far, and to copy each would be quadratic.
-            event = {key: value for key, value in own.items() if key != "snapshot"}
-        self._take(copy_of(event))
+class WriterInput:
+    """The `EventInput` of a relay. It gives the writer each event as plain JSON that the writer may change."""
 
-    def skim_json(self, data: bytes | memoryview) -> bool:
-        try:
-            event = _decode_object(data)
-        except (DecodeError, ValueError, RecursionError):
-            return False
-        self._take(event)
-        return True
+    def __init__(self, writer: Writer, outlet: Outlet, early: list[tuple[str, Json]], may_be_whole: bool) -> None:
+        """`early` has the events that came before the wire was known, each with its name."""
+        self._writer = writer
+        self._outlet = outlet
+        self._early = early
+        self._may_be_whole = may_be_whole
 
-    def _take(self, event: Event) -> None:
+    def input_for(self, chunk: Any) -> "WriterInput":
+        return self
+
+    def read(self, chunk: Any) -> None:
+        event = fields(chunk)
+        if "snapshot" in event:  # An SDK's helper puts the calls so far here, and to copy each would be quadratic.
+            chunk = {key: value for key, value in event.items() if key != "snapshot"}
+        self.read_own(copy_of(chunk))
+
+    def read_json(self, data: bytes) -> bool:
+        event = decode_object(data)
+        if event is not None:
+            self.read_own(event)
+        return event is not None
+
+    def read_own(self, event: Json) -> None:
         if self._may_be_whole:
             self._may_be_whole = False
-            self.kept = [] if self.is_whole(event) else None
-        elif self.kept is not None:  # It was a stream after all.
-            self.out += map(self._frame, self.kept)
-            self.kept = None
-        self.pass_on(event)
-        if self.early:
+            self._outlet.collected = [] if self._writer.is_whole(event) else None
+        elif self._outlet.collected is not None:
+            self._outlet.stop_collecting()
+        self._writer.pass_on(event)
+        if self._early:
             self._pass_early()
 
     def _pass_early(self) -> None:
-        """They follow the wire's first event, since clients want that first."""
-        for name, event in self.early if self.kept is None else ():
-            self._early_name = name
-            self.pass_unknown(event)
-        self.early, self._early_name = [], None
+        """Clients want the wire's own first event first, so the early events follow it."""
+        if self._outlet.collected is None:
+            for name, event in self._early:
+                self._outlet.early_name = name
+                self._writer.pass_unknown(event)
+        self._early, self._outlet.early_name = [], None
+
+
+class Heard:
+    """The prose that the builder has told a writer of, until the writer sends it."""
+
+    def __init__(self) -> None:
+        self.pieces: list[tuple[Prose, str]] = []
+        self._characters = WholeCharacters()
+
+    def add(self, kind: Prose, text: str) -> None:
+        if kind is ANSWER:
+            text = self._characters.take(text)
+        if text:
+            self.pieces.append((kind, text))
+
+    def end(self) -> None:
+        if rest := self._characters.rest():
+            self.pieces.append((ANSWER, rest))
+
+    def take(self) -> list[tuple[Prose, str]]:
+        pieces, self.pieces = self.pieces, []
+        return pieces
+
+
+def finish(writer: Writer, outlet: Outlet, conclusions: Sequence[Conclusion]) -> None:
+    writer.flush()
+    writer.send_ending(conclusions)
+    if outlet.collected is not None:
+        outlet.pieces.append(encoded(writer.fold(outlet.collected)))
 
 
 def new_id(prefix: str) -> str:
     return prefix + os.urandom(12).hex()
 
 
-def object_in(holder: Event, key: str) -> Event:
-    """A field that should be an object, or a new one."""
+def object_in(holder: Json, key: str) -> Json:
+    """A field that should be an object. If it is none, this is a new one."""
     value = holder.get(key)
     return value if type(value) is dict else {}
 
 
-def overlay(held: Event, later: Event) -> None:
-    """Add a later event's fields to those held. A null leaves an earlier value standing."""
-    held.update(
-        later if not held else {key: value for key, value in later.items() if value is not None or key not in held}
-    )
+def merge(kept: Json, later: Json) -> None:
+    """Add a later event's fields to those that we keep. A null leaves an earlier value standing."""
+    if kept:
+        later = {key: value for key, value in later.items() if value is not None or key not in kept}
+    kept.update(later)
+
+
+def merge_and_charge(kept: Json, later: Json, budget: Budget) -> None:
+    budget.charge({key: value for key, value in later.items() if key not in kept or (value and not kept[key])})
+    merge(kept, later)

@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from .._core.errors import StreamError
-from .._core.framing.base import NOT_JSON, decode
-from .._core.framing.preamble import title_of
+from .._core.framing.decoding import NOT_JSON, decode
+from .._core.framing.noise import title_of
 from .._core.strings import quoted
 from .._wires.errors import server_error
 

@@ -9,9 +9,10 @@ import re
 from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
+from .._core.builder import Builder
 from .._core.errors import StreamError
 from .._core.json.scanner import STRING, STRUCTURE, Scanner, flat_object
-from .._core.limits import NAME_SIZE, Limits
+from .._core.limits import NAME_SIZE
 from .markers import Markers
 
 _Result = TypeVar("_Result")
@@ -46,8 +47,9 @@ class HeldText:
 
 
 class Cursor:
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+    def __init__(self, builder: Builder) -> None:
+        self.builder = builder
+        self.limits = builder.limits
         self.text = ""
         self.at = 0
         self.ended = False

@@ -1,12 +1,12 @@
 """Gemma's notation, JSON with bare keys and unescaped strings, written out as JSON."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 
-from .._core.draft import Draft
 from .._core.faults import CUT_OFF
 from .._core.json.loading import dump, load, quote
 from .._core.limits import NAME_SIZE
+from .._core.pending import PendingCall
 from .cursor import Sink, Step
 from .grammar import BAD_MARKUP, Context, Form
 from .markers import markers
@@ -42,21 +42,23 @@ class Gemma(Form, frozen=True, kw_only=True):
         written = cx.draft() if self.quotes_all else draft
 
         def add_and_show(text: str) -> None:
-            written.add(text)
-            draft.fail(written.fault)
-            draft.foresee(text)
+            cx.builder.add(written, text)
+            cx.builder.fail(draft, written.fault)
+            cx.builder.foresee(draft, text)
 
-        marker = yield from _Arguments(cx, self, draft, add_and_show if self.quotes_all else draft.add).read()
+        marker = yield from _Arguments(
+            cx, self, draft, add_and_show if self.quotes_all else partial(cx.builder.add, draft)
+        ).read()
         if marker != self.closer:
             cx.give_back(marker)
         if self.quotes_all and not written.fault:
-            typed = _typed(cx, draft.name, written.text())
-            draft.confirm(typed or written.text(), as_foreseen=not typed)
+            typed = _typed(cx, draft.name, written.buffer.text())
+            cx.builder.confirm(draft, typed or written.buffer.text(), is_as_foreseen=not typed)
         cx.finish(draft, CUT_OFF if not marker else None if draft.is_closed() else BAD_MARKUP)
 
 
 class _Arguments:
-    def __init__(self, cx: Context, form: Gemma, draft: Draft, write: Sink) -> None:
+    def __init__(self, cx: Context, form: Gemma, draft: PendingCall, write: Sink) -> None:
         self.cx = cx
         self.form = form
         self.draft = draft
@@ -104,7 +106,7 @@ class _Arguments:
         # Between single quotes, a backslash may or may not be meant as an escape, except before a quote.
         ends = markers(mark, "\\'", "\\", self.form.quote_mark) if mark == "'" else markers(mark)
         while (marker := (yield from cx.until(ends, self._add_text))) not in (mark, ""):
-            self.draft.fail(None if marker == "\\'" else BAD_MARKUP)
+            self.cx.builder.fail(self.draft, None if marker == "\\'" else BAD_MARKUP)
             self._add_text(marker[-1])
         self.write('"' if marker else "")
         return bool(marker)

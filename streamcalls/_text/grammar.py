@@ -10,10 +10,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from .._core.builder import Builder
-from .._core.draft import Draft
 from .._core.faults import CUT_OFF, TRAILING_TEXT, Fault
 from .._core.json.splitting import has_structure
-from .._core.states import TEXT
+from .._core.pending import MARKUP, PendingCall
 from .._tools.tool import Tool
 from .answer import Answer
 from .cursor import Cursor, Sink, Step, discard
@@ -130,7 +129,7 @@ class NotACall(Exception):
     """What was read on trial is prose."""
 
 
-def is_past_a_limit(draft: Draft) -> bool:
+def is_past_a_limit(draft: PendingCall) -> bool:
     return bool(draft.name and draft.fault and draft.fault.reason == "limit")
 
 
@@ -144,14 +143,13 @@ class Context(Cursor):
     call_ends: Markers  # What ends the markup of the form that is being read.
 
     def __init__(self, builder: Builder, row: Row, say: Sink, think: Sink) -> None:
-        super().__init__(builder.limits)
-        self.builder = builder
+        super().__init__(builder)
         self.row = row
         self.answer = Answer(say)
         self.say = self.answer.say
         self.think = think
         self.form: Form | None = None  # The one that is being read.
-        self.on_trial: list[Draft] | None = None
+        self.on_trial: list[PendingCall] | None = None
         self.thinking_until = ""  # The marker that will close the reasoning which is open.
         self.is_bare = True  # No wire tells how the turn ends.
         self.is_whole = False  # The input ended where the model stopped, as far as anyone can tell.
@@ -195,10 +193,10 @@ class Context(Cursor):
 
     # Calls
 
-    def draft(self, name: str = "", id: str = "") -> Draft:
-        return self.builder.draft(id, name, "function", None, TEXT)
+    def draft(self, name: str = "", id: str = "") -> PendingCall:
+        return self.builder.new_call(id, name, "function", None, MARKUP)
 
-    def begin(self, draft: Draft) -> Draft:
+    def begin(self, draft: PendingCall) -> PendingCall:
         if self.on_trial is None:
             self.has_markup = True
             self.builder.begin(draft)
@@ -206,9 +204,9 @@ class Context(Cursor):
             self.on_trial.append(draft)
         return draft
 
-    def finish(self, draft: Draft, fault: Fault | None = None) -> None:
+    def finish(self, draft: PendingCall, fault: Fault | None = None) -> None:
         if fault:
-            draft.fail(fault)
+            self.builder.fail(draft, fault)
             self.was_cut = self.was_cut or fault is CUT_OFF
         if self.on_trial is None:
             self.builder.end(draft)
@@ -237,11 +235,11 @@ class Context(Cursor):
         sink(skipped)
         return marker
 
-    def abandon(self, draft: Draft) -> Step[None]:
+    def abandon(self, draft: PendingCall) -> Step[None]:
         """The markup is not what the syntax says. It is still kept out of the text."""
         self.finish(draft, BAD_MARKUP if (yield from self.skip_call()) else CUT_OFF)
 
-    def close_call(self, draft: Draft) -> Step[None]:
+    def close_call(self, draft: PendingCall) -> Step[None]:
         """After whole arguments, a form with a closer needs it. A stray token before it does no harm."""
         if not (self.form and self.form.closer):
             self.finish(draft)
@@ -264,7 +262,7 @@ class Context(Cursor):
 
     # Trials
 
-    def start_trial(self) -> list[Draft]:
+    def start_trial(self) -> list[PendingCall]:
         self.on_trial = []
         self.record()
         return self.on_trial
@@ -278,7 +276,7 @@ class Context(Cursor):
         self.on_trial = None
         return self.stop_recording()
 
-    def admit(self, drafts: list[Draft], is_in_order: bool) -> None:
+    def admit(self, drafts: list[PendingCall], is_in_order: bool) -> None:
         """What was on trial has proved to be calls. Unless the turn ended in order, more might have followed them."""
         is_cut = not is_in_order or any(draft.fault is CUT_OFF for draft in drafts)
         for draft in drafts:

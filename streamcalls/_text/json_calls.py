@@ -1,13 +1,13 @@
 """Calls whose arguments are JSON: inside an envelope that also holds the name, or after a header that does."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 
-from .._core.draft import Draft
 from .._core.faults import CUT_OFF, Fault
 from .._core.json.loading import load
 from .._core.json.scanner import Scanner
 from .._core.limits import NAME_SIZE
+from .._core.pending import PendingCall
 from .cursor import Sink, Step, discard
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope, is_name
 from .markers import Markers, markers, spaced
@@ -69,7 +69,7 @@ class Envelopes(Form, frozen=True):
             cx.finish(draft)
         return draft is not None
 
-    def _take_plain(self, cx: Context, ends: Markers, ending: re.Pattern[str] = _BRACE) -> Draft | None:
+    def _take_plain(self, cx: Context, ends: Markers, ending: re.Pattern[str] = _BRACE) -> PendingCall | None:
         """An envelope that is all here, with a plain head and then just an object."""
         if not (head := self.plain_head(cx)):
             return None
@@ -79,7 +79,7 @@ class Envelopes(Form, frozen=True):
         if end < 0 or not (last := ending.match(text, end)):
             return None
         draft = cx.begin(cx.draft(head[1]))
-        draft.add(text[start:end])
+        cx.builder.add(draft, text[start:end])
         cx.at = last.end()
         return draft
 
@@ -128,7 +128,7 @@ class Envelopes(Form, frozen=True):
         elif self.closer:
             yield from self._read_closer(cx)
 
-    def _read_one(self, cx: Context) -> Step[Draft | None]:
+    def _read_one(self, cx: Context) -> Step[PendingCall | None]:
         """An envelope, up to its last brace. None if no other can follow: it was prose, or has been dealt with."""
         if self.scope is START:  # It shows nothing before its name, so it can wait for what may be a plain head.
             yield from cx.ahead(self._plain_head, _FIRST_KEY_SO_FAR)
@@ -149,7 +149,7 @@ class Envelopes(Form, frozen=True):
             raise NotACall
         if not (self.closer or is_cut) and cx.on_trial is None:
             # With no closer to skip to, the element's own brace is where the next one may start.
-            draft.fail(BAD_MARKUP)
+            cx.builder.fail(draft, BAD_MARKUP)
             if (yield from cx.json(cx.call_ends, discard, depth=1)):
                 return draft
         yield from cx.abandon(draft)
@@ -179,7 +179,11 @@ class _Envelope:
         cx, following = self.cx, ","
         if self.head:
             cx.at, self.has_arguments = self.head.end(), True
-            following = (yield from cx.peek()) if (yield from cx.json(cx.call_ends, self.draft.add)) else ""
+            following = (
+                (yield from cx.peek())
+                if (yield from cx.json(cx.call_ends, partial(self.cx.builder.add, self.draft)))
+                else ""
+            )
         while following == ",":
             cx.at += 1
             if plain := (yield from cx.ahead(*_PLAIN_KEY)):
@@ -199,16 +203,16 @@ class _Envelope:
     def _value_reader(self, key: str) -> Step[bool]:
         cx, form = self.cx, self.form
         if not (form.name_key or self.draft.name):
-            self.draft.rename(key)
+            self.cx.builder.rename(self.draft, key)
         if key not in form.argument_keys and form.name_key:
             return self._read_other(key)
         if self.has_arguments:
             repeated = f'"{key}"' if form.name_key else "name"
-            self.draft.fail(Fault("malformed", f"The call has more than one {repeated}."))
+            self.cx.builder.fail(self.draft, Fault("malformed", f"The call has more than one {repeated}."))
         if self.is_strict or not (self.is_call and cx.text.startswith("{", cx.at)):
             return self._read_doubtful_arguments()
         self.has_arguments = True
-        return cx.json(cx.call_ends, self.draft.add)
+        return cx.json(cx.call_ends, partial(self.cx.builder.add, self.draft))
 
     def _read_other(self, key: str) -> Step[bool]:
         cx, form = self.cx, self.form
@@ -226,8 +230,8 @@ class _Envelope:
     def _take_name(self, name: str) -> None:
         cx, draft = self.cx, self.draft
         if draft.name:
-            draft.fail(Fault("malformed", f'The call has more than one "{self.form.name_key}".'))
-        draft.rename(name)
+            cx.builder.fail(draft, Fault("malformed", f'The call has more than one "{self.form.name_key}".'))
+        cx.builder.rename(draft, name)
         if self.is_strict and not (cx.may_be_tool(draft.name) or (not draft.name and cx.is_at_end())):
             raise NotACall
         if self.has_arguments:
@@ -244,8 +248,8 @@ class _Envelope:
         self.has_arguments = True
         self._begin_if_call()
         if cx.text.startswith("{", cx.at):
-            return (yield from cx.json(cx.call_ends, self.draft.add))
-        return (yield from _read_value(cx, self.draft.add))
+            return (yield from cx.json(cx.call_ends, partial(self.cx.builder.add, self.draft)))
+        return (yield from _read_value(cx, partial(self.cx.builder.add, self.draft)))
 
     def _begin_if_call(self) -> None:
         if not self.is_call and self.has_arguments and self.draft.name and not self.is_definition:
@@ -257,14 +261,18 @@ class _Envelope:
         draft = self.draft
         tool = self.cx.tool(draft.name) if self.strangers or self.is_strict else None
         if self.is_strict:
-            is_definition = _is_a_schema(draft.text()) and not (tool and tool.types_of("type"))
+            is_definition = _is_a_schema(draft.buffer.text()) and not (tool and tool.types_of("type"))
             if is_definition or not (draft.name and self.has_arguments):
                 raise NotACall
         if self.is_definition:  # That showed only after it had begun.
-            draft.fail(Fault("malformed", 'A call has no "description". This describes a tool, and was not run.'))
+            self.cx.builder.fail(
+                draft, Fault("malformed", 'A call has no "description". This describes a tool, and was not run.')
+            )
         # Running the call would drop what was meant as an argument.
         if (self.strangers and not self.has_arguments) or (tool and any(map(tool.types_of, self.strangers))):
-            draft.fail(Fault("malformed", f'The call must have its arguments under "{self.form.argument_keys[0]}".'))
+            self.cx.builder.fail(
+                draft, Fault("malformed", f'The call must have its arguments under "{self.form.argument_keys[0]}".')
+            )
 
 
 class LoneEnvelope(Envelopes, frozen=True):
@@ -291,9 +299,9 @@ def _read_string(cx: Context) -> Step[str]:
         cx.at = plain.end()
         return plain[1]
     held = cx.draft()
-    yield from cx.json(cx.call_ends, held.add)
+    yield from cx.json(cx.call_ends, partial(cx.builder.add, held))
     try:
-        return str(load(held.text(), 1))
+        return str(load(held.buffer.text(), 1))
     except ValueError:
         return ""
 
@@ -352,10 +360,10 @@ class Headed(Form, frozen=True, kw_only=True):
             yield from cx.abandon(draft)
 
 
-def read_body(cx: Context, draft: Draft, closer: str) -> Step[None]:
+def read_body(cx: Context, draft: PendingCall, closer: str) -> Step[None]:
     """The arguments of a call that has its name, and its closer if the form has one."""
     following = yield from cx.peek()
-    if following == "{" and (yield from cx.json(cx.call_ends, draft.add)):
+    if following == "{" and (yield from cx.json(cx.call_ends, partial(cx.builder.add, draft))):
         yield from cx.close_call(draft)
     elif following != "{" and closer and (yield from cx.take(markers(closer))):
         cx.finish(draft)

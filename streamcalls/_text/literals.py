@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
-from .._core.draft import Draft
 from .._core.faults import Fault, too_deep
 from .._core.json.loading import dump, quote
+from .._core.pending import PendingCall
 from .cursor import Cursor, Step
 from .markers import Markers, markers
 
@@ -36,7 +36,7 @@ class Keywords:
     `json` checks the grammar of what this writes. A "!" stands for a token that can be no part of a literal.
     """
 
-    def __init__(self, cx: Cursor, draft: Draft, ends: Markers) -> None:
+    def __init__(self, cx: Cursor, draft: PendingCall, ends: Markers) -> None:
         self.cx = cx
         self.draft = draft
         self.ends = ends
@@ -122,7 +122,7 @@ class Keywords:
 
     def _open(self, mark: str) -> None:
         if len(self.opened) > self.cx.limits.depth:
-            self.draft.fail(too_deep(self.cx.limits.depth))
+            self.cx.builder.fail(self.draft, too_deep(self.cx.limits.depth))
             self.excess += 1
         else:
             self.opened.append({"[": "]", "{": "}"}.get(mark, mark))
@@ -140,22 +140,22 @@ class Keywords:
 
     def _write(self, text: str, token: str) -> None:
         if text[-1:] == "!":
-            self.draft.fail(_NOT_A_LITERAL)
+            self.cx.builder.fail(self.draft, _NOT_A_LITERAL)
         self.written.append(text)
         self.comma, self.last = "", token
 
     def _flush(self) -> None:
         if text := "".join(self.written):
-            self.draft.add(text)
+            self.cx.builder.add(self.draft, text)
         self.written.clear()
 
 
-def literal_as_json(text: str, cx: Cursor, scratch: Draft) -> str:
+def literal_as_json(text: str, cx: Cursor, scratch: PendingCall) -> str:
     """What a whole literal is written out as, which `json` has yet to check. `""` if it is none."""
-    whole = Cursor(cx.limits)
+    whole = Cursor(cx.builder)
     whole.text, whole.ended = f"v={text})", True
     next(Keywords(whole, scratch, markers()).read(), None)
-    written = scratch.text()
+    written = scratch.buffer.text()
     is_literal = whole.is_at_end() and not scratch.fault and scratch.is_closed()
     return written.removeprefix('{"v": ')[:-1] if is_literal else ""
 
@@ -169,14 +169,14 @@ def _scalar(word: str) -> str:
         return "!"
 
 
-def _read_string(cx: Cursor, draft: Draft, mark: str) -> Step[bool]:
+def _read_string(cx: Cursor, draft: PendingCall, mark: str) -> Step[bool]:
     """From after the first quote."""
 
     def unescape(found: re.Match[str]) -> str:
         try:
             return _unescape(found[0])
         except (ValueError, KeyError, OverflowError):
-            draft.fail(_NOT_A_LITERAL)
+            cx.builder.fail(draft, _NOT_A_LITERAL)
             return found[0]
 
     end = mark
@@ -189,15 +189,15 @@ def _read_string(cx: Cursor, draft: Draft, mark: str) -> Step[bool]:
         cx.at = _string_run[mark](text, at).end()  # type: ignore[union-attr]
         rest = text[cx.at : cx.at + _LONGEST_ESCAPE]
         if cx.at > at:
-            draft.add_value(quote(_escape.sub(unescape, text[at : cx.at] + " ")[:-1])[1:-1])
+            cx.builder.add(draft, quote(_escape.sub(unescape, text[at : cx.at] + " ")[:-1])[1:-1])
         elif rest.startswith(end):
             cx.at += len(end)
             return True
         elif rest and not end.startswith(rest) and rest[0] == mark:
-            draft.add(quote(mark)[1:-1])
+            cx.builder.add(draft, quote(mark)[1:-1])
             cx.at += 1
         elif len(rest) == _LONGEST_ESCAPE or (rest[:1] == "\\" and mark in rest):
-            draft.fail(_NOT_A_LITERAL)
+            cx.builder.fail(draft, _NOT_A_LITERAL)
             cx.at += 1
         elif cx.ended:
             cx.at = len(cx.text)

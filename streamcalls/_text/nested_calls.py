@@ -3,9 +3,9 @@
 import re
 from functools import cached_property, lru_cache
 
-from .._core.draft import Draft
 from .._core.faults import too_deep
 from .._core.json.loading import quote
+from .._core.pending import PendingCall
 from .._tools.schemas import Graph, Node, reached, stated_types
 from .._tools.tool import Tool
 from .cursor import Step, discard
@@ -84,7 +84,7 @@ class _Container:
 class _Tree:
     """Reads a call's elements. The prefix is a token of its own, so it is never part of a value."""
 
-    def __init__(self, cx: Context, form: Elements, draft: Draft) -> None:
+    def __init__(self, cx: Context, form: Elements, draft: PendingCall) -> None:
         self.cx = cx
         self.draft = draft
         self.opening, self.closing = form.inner_markers
@@ -94,12 +94,12 @@ class _Tree:
 
     def read(self) -> Step[bool]:
         """False if it is cut or broken. The tag at fault is then unread."""
-        self.draft.add("{")
+        self.cx.builder.add(self.draft, "{")
         tag = yield from self._read_tag()
         while tag:
             start, key = tag
             if start == self.closing and key == self.opened[-1].key:
-                self.draft.add(self.opened.pop().closer)
+                self.cx.builder.add(self.draft, self.opened.pop().closer)
                 if not self.opened:
                     return True
                 tag = yield from self._read_tag()
@@ -112,7 +112,7 @@ class _Tree:
 
     def _may_open(self, key: str) -> bool:
         if len(self.opened) > self.cx.limits.depth:
-            self.draft.fail(too_deep(self.cx.limits.depth))
+            self.cx.builder.fail(self.draft, too_deep(self.cx.limits.depth))
             return False
         if self.opened[-1].is_array:
             return key == _ITEM
@@ -124,16 +124,16 @@ class _Tree:
         while (step := self.plain_step(cx.text, cx.at)) and not draft.fault:
             key, text, first_key, closed = step.groups()
             if closed == opened[-1].key and len(opened) > 1:
-                draft.add(opened.pop().closer)
+                cx.builder.add(draft, opened.pop().closer)
             elif closed or not self._may_open(key):
                 return
             elif text:
                 label, place = opened[-1].add_member(key)
                 typed = "" if place.types == TEXT else as_json(cx, text, place.types, draft)
-                draft.add(label + (typed or quote(text)))
+                cx.builder.add(draft, label + (typed or quote(text)))
             else:
                 label, place = opened[-1].add_member(key)
-                draft.add(label + self._open(key, place, first_key == _ITEM))
+                cx.builder.add(draft, label + self._open(key, place, first_key == _ITEM))
             cx.at = step.end()
 
     def _read_tag(self) -> Step[tuple[str, str] | None]:
@@ -149,12 +149,12 @@ class _Tree:
         """From after its opening tag. Returns the next tag that is not its own closer."""
         cx, draft = self.cx, self.draft
         label, place = self.opened[-1].add_member(key)
-        draft.add_value(label)
+        cx.builder.add(draft, label)
         start = yield from cx.take(self.tags)
         is_empty = start == self.closing and "string" not in place.types and bool(place.types & {"array", "object"})
         if start == self.opening or is_empty:
             tag = yield from self._read_key(start)
-            draft.add(self._open(key, place, tag is not None and (is_empty or tag[1] == _ITEM)))
+            cx.builder.add(draft, self._open(key, place, tag is not None and (is_empty or tag[1] == _ITEM)))
             return tag
         writer = ValueWriter(cx, draft, place.types)
         cx.give_back(cx.blank + start)

@@ -2,8 +2,8 @@
 
 import re
 
-from .._core.draft import Draft
 from .._core.faults import CUT_OFF, Fault
+from .._core.pending import PendingCall
 from .cursor import Step
 from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope
 from .literals import Keywords
@@ -35,7 +35,7 @@ class PythonList(Form, frozen=True):
         return tuple(f"{before}]" for before in "), \n\r\t")  # Not those of the lists among its arguments.
 
     def read(self, cx: Context) -> Step[None]:
-        drafts: list[Draft] = []
+        drafts: list[PendingCall] = []
         if self.scope is Scope.START and not (yield from _starts_a_list(cx)):
             return
         following = yield from cx.take(markers("["))
@@ -48,7 +48,7 @@ class PythonList(Form, frozen=True):
             cx.give_back("" if (yield from cx.take(markers(self.closer))) else cx.blank)
         may_be_label = following == "]" and self.scope is Scope.START and len(drafts) == 1
         if may_be_label and (yield from _sees(cx, *_PROSE)):
-            drafts[0].fail(_IN_A_SENTENCE)
+            cx.builder.fail(drafts[0], _IN_A_SENTENCE)
         yield from _finish_all(cx, drafts, is_whole=following == "]")
 
 
@@ -56,7 +56,7 @@ class PythonLines(Form, frozen=True):
     """`f(a=1)` and `g()`, each on a line of its own. No call is finished before the closer."""
 
     def read(self, cx: Context) -> Step[None]:
-        drafts: list[Draft] = []
+        drafts: list[PendingCall] = []
         is_closed = False
         while not is_closed and (yield from _read_call(cx, drafts)):
             yield from cx.take(markers(","))
@@ -81,7 +81,7 @@ def _sees(cx: Context, prose: re.Pattern[str], so_far: re.Pattern[str]) -> Step[
     return bool(found)
 
 
-def _read_call(cx: Context, drafts: list[Draft]) -> Step[bool]:
+def _read_call(cx: Context, drafts: list[PendingCall]) -> Step[bool]:
     if head := _whole_head(cx.text, cx.at):
         cx.at, name, has_parenthesis = head.end(), head[1], "("
     else:
@@ -96,7 +96,7 @@ def _read_call(cx: Context, drafts: list[Draft]) -> Step[bool]:
     return bool(has_parenthesis) and (yield from Keywords(cx, drafts[-1], cx.call_ends).read())
 
 
-def _finish_all(cx: Context, drafts: list[Draft], is_whole: bool) -> Step[None]:
+def _finish_all(cx: Context, drafts: list[PendingCall], is_whole: bool) -> Step[None]:
     fault = None
     if not is_whole:
         drafts = drafts or [cx.begin(cx.draft())]

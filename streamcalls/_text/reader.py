@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
+from types import SimpleNamespace
 
 from .._core.builder import Builder
 from .._core.quirks import Quirk
+from .._core.reader import Input
 from .answer import Trimmer
 from .cursor import Sink, Step, discard
 from .custom import Syntax, row_of
@@ -54,7 +56,10 @@ class TextReader:
                 return
         _feed(cx, self._steps, piece)
 
-    def feed_content(self, piece: str) -> None:
+    def input_for_bare_text(self) -> Input:
+        return SimpleNamespace(read=self.feed if self._context.builder.listener else self.feed_lazily)
+
+    def say(self, piece: str) -> None:
         """Read a piece of a wire's visible text."""
         self._context.is_bare = False
         self.feed(piece)
@@ -130,7 +135,7 @@ def _read_to_end(cx: Context, steps: Step[None]) -> None:
 
 def _find_calls_in_field(builder: Builder, row: Row) -> None:
     """A server that splits off the reasoning takes the calls with it, if the model did not close it before them."""
-    text = builder.field_reasoning()
+    text = builder.parts.field_reasoning()
     if not row.read_turn and row.openers.search(text):
         cx = Context(builder, row, discard, discard)
         cx.is_bare, cx.is_whole, steps = False, True, read_field(cx)

@@ -4,8 +4,8 @@ A model drafts calls while it thinks, and sometimes makes its real ones without 
 of calls is read on trial, and counts only if the turn ends with it.
 """
 
-from .._core.draft import Draft
 from .._core.faults import CUT_OFF
+from .._core.pending import PendingCall
 from .._core.quirks import Quirk
 from .cursor import Step
 from .grammar import Context, NotACall, is_past_a_limit
@@ -68,7 +68,7 @@ def _try_calls(cx: Context) -> Step[bool]:
     return False
 
 
-def _read_run(cx: Context, drafts: list[Draft]) -> Step[bool]:
+def _read_run(cx: Context, drafts: list[PendingCall]) -> Step[bool]:
     """Read calls for as long as only blanks part them. False if what was read cannot be meant as calls."""
     row = cx.row
     while marker := (yield from cx.take(row.openers)):
@@ -85,13 +85,13 @@ def _read_run(cx: Context, drafts: list[Draft]) -> Step[bool]:
     return bool(drafts)
 
 
-def _took_the_closer(cx: Context, drafts: list[Draft], text: str) -> bool:
+def _took_the_closer(cx: Context, drafts: list[PendingCall], text: str) -> bool:
     """Whether the model broke off a draft in mid-value, so that what followed its reasoning was read as the value."""
     closer = cx.thinking_until.lstrip()
     if not (closer and closer in text and drafts and cx.may_read_again):
         return False
     *earlier, last = drafts
-    if last.is_closed() or any(is_past_a_limit(draft) or closer in draft.text() for draft in earlier):
+    if last.is_closed() or any(is_past_a_limit(draft) or closer in draft.buffer.text() for draft in earlier):
         return False
     if last.fault is CUT_OFF:  # Unless the turn has ended in order, the value may be just that: cut off.
         return cx.is_whole and (not cx.is_bare or text.rstrip().endswith(cx.row.stops))

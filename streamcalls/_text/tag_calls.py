@@ -3,9 +3,9 @@
 import re
 from functools import cached_property
 
-from .._core.draft import Draft
 from .._core.faults import CUT_OFF, Fault
 from .._core.json.loading import quote
+from .._core.pending import PendingCall
 from .._core.strings import quoted
 from .cursor import Step
 from .grammar import BAD_MARKUP, Context, Form
@@ -104,7 +104,7 @@ class Tags(Form, frozen=True, kw_only=True):
 class _Call:
     """Reads one call, from its name to the end of its arguments."""
 
-    draft: Draft
+    draft: PendingCall
 
     def __init__(self, cx: Context, tags: Tags) -> None:
         self.cx = cx
@@ -112,7 +112,7 @@ class _Call:
         self.given: set[str] = set()
         self.swallowed: set[str] = set()  # Declared arguments whose openers stand inside a value.
 
-    def read(self) -> Step[Draft | None]:
+    def read(self) -> Step[PendingCall | None]:
         """Returns the draft once its arguments are whole; None if it has been dealt with."""
         cx, tags = self.cx, self.tags
         head, marker = yield from cx.word(cx.call_ends.plus(tags.head_end, tags.argument, tags.end))
@@ -137,9 +137,11 @@ class _Call:
         while marker == self.tags.argument:
             marker = yield from self._read_argument()
         if marker and self.given:
-            self.draft.add("}")
+            self.cx.builder.add(self.draft, "}")
         if marker and (lost := self.swallowed - self.given):
-            self.draft.fail(Fault("malformed", f"The value before the argument {quoted(min(lost))} is not closed."))
+            self.cx.builder.fail(
+                self.draft, Fault("malformed", f"The value before the argument {quoted(min(lost))} is not closed.")
+            )
         return bool(marker)
 
     def _read_argument(self) -> Step[str]:
@@ -151,9 +153,9 @@ class _Call:
             cx.give_back(marker)
             return ""
         if tags.markup.search(key) and not self._is_declared(key):
-            draft.fail(BAD_MARKUP)
+            cx.builder.fail(draft, BAD_MARKUP)
         has_opener = not tags.value or (yield from cx.take(markers(tags.value)))
-        draft.add(f"{', ' if self.given else '{'}{quote(key)}: ")
+        cx.builder.add(draft, f"{', ' if self.given else '{'}{quote(key)}: ")
         self.given.add("" if draft.fault else key)  # Past the limit, no more is kept.
         writer = ValueWriter(cx, draft, self._types(key, stated_type))
         if not has_opener:
@@ -221,7 +223,7 @@ class _Call:
                         yield from self._read_quoted_call(writer, marker)
                         continue
                     for draft in cx.on_trial:  # The model broke off in this value, so all so far were drafts.
-                        draft.fail(BAD_MARKUP)
+                        cx.builder.fail(draft, BAD_MARKUP)
                     cx.give_back(marker)
                     return ""
             elif (following := (yield from self._after_closer(marker))) is not None:

@@ -2,9 +2,9 @@
 
 import re
 
-from .._core.draft import Draft
 from .._core.faults import Fault, too_deep
 from .._core.json.loading import TooDeep, load, quote
+from .._core.pending import PendingCall
 from .._core.strings import quoted
 from .._tools.schemas import type_name
 from .grammar import Context
@@ -22,7 +22,7 @@ _HEAD_SIZE = 64
 class ValueWriter:
     """Text streams. What may turn out to be another type is held until the value ends."""
 
-    def __init__(self, cx: Context, draft: Draft, types: frozenset[str]) -> None:
+    def __init__(self, cx: Context, draft: PendingCall, types: frozenset[str]) -> None:
         self.cx = cx
         self.draft = draft
         self.types = types
@@ -31,7 +31,7 @@ class ValueWriter:
         self.is_foreseen = bool(types) and "string" not in types
         self.head: str | None = None if self.is_foreseen else ""  # Its start, while it may still prove to be text.
         if types == TEXT:
-            draft.add('"')
+            cx.builder.add(draft, '"')
 
     def add(self, text: str) -> None:
         if self.layout:
@@ -43,27 +43,27 @@ class ValueWriter:
             elif len(self.head) == _HEAD_SIZE:
                 self.head = None
         if self.held is None:
-            self.draft.add_value(quote(text)[1:-1])
+            self.cx.builder.add(self.draft, quote(text)[1:-1])
             return
-        self.held.add(text)
-        self.draft.fail(self.held.fault)
+        self.cx.builder.add(self.held, text)
+        self.cx.builder.fail(self.draft, self.held.fault)
         if self.is_foreseen:
-            self.draft.foresee(text)
+            self.cx.builder.foresee(self.draft, text)
 
     def close(self, key: str) -> None:
         draft = self.draft
         if self.held is None:
-            draft.add('"')
+            self.cx.builder.add(draft, '"')
             return
         text = _text_of(self.held)
         typed = as_json(self.cx, text, self.types, draft)
         if not typed and self.types == STATED_JSON:
-            draft.fail(Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
+            self.cx.builder.fail(draft, Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
         # What is no JSON goes in as text, and the schema then says what was expected.
         if self.is_foreseen:
-            draft.confirm(typed or quote(text), as_foreseen=bool(typed) and typed == text.strip())
+            self.cx.builder.confirm(draft, typed or quote(text), is_as_foreseen=bool(typed) and typed == text.strip())
         else:
-            draft.add(typed or quote(text))
+            self.cx.builder.add(draft, typed or quote(text))
 
     def _may_be_json(self, head: str) -> bool:
         opened = {"{": "object", "[": "array", '"': None}.get(head[:1], "")
@@ -73,13 +73,13 @@ class ValueWriter:
 
     def _as_text(self) -> None:
         assert self.held is not None
-        self.draft.add(quote(_text_of(self.held))[:-1])
+        self.cx.builder.add(self.draft, quote(_text_of(self.held))[:-1])
         self.held = None
 
 
-def _text_of(held: Draft) -> str:
+def _text_of(held: PendingCall) -> str:
     """What is left of an overlong one depends on where the stream was cut."""
-    return "" if held.is_too_long else held.text()
+    return "" if held.buffer.is_too_long else held.buffer.text()
 
 
 def _with_json_words(text: str) -> str:
@@ -89,7 +89,7 @@ def _with_json_words(text: str) -> str:
     return text
 
 
-def as_json(cx: Context, raw: str, types: frozenset[str], draft: Draft) -> str:
+def as_json(cx: Context, raw: str, types: frozenset[str], draft: PendingCall) -> str:
     """The JSON that a raw value stands for. `""` if it is just text."""
     raw = raw.strip()
     typed = _checked(cx, _with_json_words(raw), types, draft)
@@ -99,12 +99,12 @@ def as_json(cx: Context, raw: str, types: frozenset[str], draft: Draft) -> str:
     return typed
 
 
-def _checked(cx: Context, text: str, types: frozenset[str], draft: Draft) -> str:
+def _checked(cx: Context, text: str, types: frozenset[str], draft: PendingCall) -> str:
     try:
         value = load(text, cx.limits.depth)
     except TooDeep:
         if "string" not in types:
-            draft.fail(too_deep(cx.limits.depth))
+            cx.builder.fail(draft, too_deep(cx.limits.depth))
         return ""
     except ValueError:
         return ""

@@ -6,11 +6,11 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from .._core import errors, events, limits, media, record
-from .._core.buffer import holding
+from .._core.buffer import buffer_of
+from .._core.progress import Stop
+from .._core.reader import bare_reason
 from .._core.record import CallPart, Part, ProviderPart, ReasoningPart, Record, RefusalPart, TextPart
-from .._core.states import Stop
 from .._running.ledger import Ledger
-from .._wires.base import bare_reason
 from .._wires.chat.reasons import STOPS
 
 
@@ -53,10 +53,10 @@ def from_format_0(state: list[Any]) -> Record:
     texts = [part for part in parts if isinstance(part, TextPart)]
     if old.rewritten or "".join(part.text for part in texts) != text:
         for at, part in enumerate(texts):
-            part.buffer = holding("" if at else text)
+            part.buffer = buffer_of("" if at else text)
     placed = {call.index for block in old.blocks for call in block.calls}
-    parts += [] if texts else [TextPart({}, True, holding(text))]
-    parts += [ReasoningPart({}, False, holding(reasoning)), RefusalPart({}, False, holding(refusal))]
+    parts += [] if texts else [TextPart({}, True, buffer_of(text))]
+    parts += [ReasoningPart({}, False, buffer_of(reasoning)), RefusalPart({}, False, buffer_of(refusal))]
     parts += [CallPart({}, True, [call]) for call in calls if call.index not in placed]
     if wire == "openai-chat":  # Only calls with extra fields had a block.
         parts.sort(key=lambda part: part.calls[0].index if isinstance(part, CallPart) and part.calls else -1)
@@ -95,4 +95,4 @@ def _part_from_block(block: Block) -> Part:
     if type(reasoning) is dict and any(type(piece) is bytes for piece in reasoning.get("redacted", ())):
         reasoning.update(redacted=[base64.b64encode(piece).decode() for piece in reasoning["redacted"]], is_binary=True)
     kind = TextPart if block.role == "text" else ProviderPart
-    return kind(block.data, block.role in ("text", "other"), holding("".join(block.pieces)))
+    return kind(block.data, block.role in ("text", "other"), buffer_of("".join(block.pieces)))

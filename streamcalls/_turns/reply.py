@@ -6,13 +6,13 @@ from typing import Any
 from .._core.record import Record
 from .._running.results import Outcome
 from .._wires import WIRES
-from .._wires.transcript import Answer, Transcript
+from .._wires.transcript import AnsweredCall, Transcript
 
 
 def reply_to(record: Record, outcomes: Sequence[Outcome], stored: bool = False) -> list[Any]:
     """`outcomes` has one for each of the record's calls. Bare text is answered in the form of Chat Completions."""
     answers = [
-        Answer(
+        AnsweredCall(
             call,
             made_id=call.id in record.made_ids,
             is_error=outcome.is_error,

@@ -5,7 +5,7 @@ from typing import Any, get_type_hints
 import msgspec
 from msgspec.structs import asdict, replace
 
-from .._core.buffer import holding
+from .._core.buffer import buffer_of
 from .._core.events import Call, InvalidCall, ToolCall
 from .._core.json.loading import dump, load
 from .._core.quirks import Quirk
@@ -32,7 +32,7 @@ _ANY_DEPTH = 2**20  # A stored turn does not say under which limits it was read.
 def to_data(record: Record, ledger: Ledger) -> dict[str, Any]:
     parts = record.parts
     if record.ending is None:  # Its parts are still growing, and it cannot reply.
-        parts = [kind({}, False, holding(record.prose(kind))) for kind in (ReasoningPart, TextPart, RefusalPart)]
+        parts = [kind({}, False, buffer_of(record.prose(kind))) for kind in (ReasoningPart, TextPart, RefusalPart)]
     return {
         "format": FORMAT,
         **{name: _fact_to_data(getattr(record, name)) for name in _FACTS},
@@ -122,4 +122,4 @@ def _part_from_data(part: dict[str, Any], calls: tuple[Call, ...]) -> Part:
     data, is_replayed = msgspec.convert(part["data"], dict), msgspec.convert(part["is_replayed"], bool)
     if part["type"] == "call":
         return CallPart(data, is_replayed, [calls[index] for index in part["calls"]])
-    return _STREAMED[part["type"]](data, is_replayed, holding(msgspec.convert(part["text"], str)))
+    return _STREAMED[part["type"]](data, is_replayed, buffer_of(msgspec.convert(part["text"], str)))

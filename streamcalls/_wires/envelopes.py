@@ -7,14 +7,16 @@ from typing import Any
 from .._core.errors import StreamError
 from .._core.shapes import Fields, fields, string
 
-Opener = Callable[[Any], Any]  # Gives the event inside, decoded or as its JSON bytes. Anything else passes through.
+# It gives the event inside an envelope, decoded or as its JSON bytes. What is no envelope passes through.
+Unwrap = Callable[[Any], Any]
 
 
-def opener_for(event: Fields) -> Opener | None:
+def unwrapper_for(event: Fields) -> Unwrap | None:
+    """How to unwrap a stream whose first event this is. None means that the event is no envelope."""
     if "chunk" in event and "bytes" in fields(event["chunk"]):
-        return _open_bedrocks
+        return _unwrap_bedrocks
     if "event" in event and string(event["event"]) and "type" in fields(event.get("data")):
-        return _open_mistrals
+        return _unwrap_mistrals
     return None
 
 
@@ -23,7 +25,7 @@ def raw_if_unknown(own: Fields) -> Fields:
     return fields(own.get("raw")) if own.get("is_unknown") is True else own
 
 
-def _open_bedrocks(event: Any) -> Any:
+def _unwrap_bedrocks(event: Any) -> Any:
     """InvokeModel has the model's own event as bytes from boto3, and as base64 in a raw frame."""
     data = fields(fields(event).get("chunk")).get("bytes")
     if not isinstance(data, str):
@@ -34,5 +36,6 @@ def _open_bedrocks(event: Any) -> Any:
         raise StreamError("the stream has a corrupt event: a chunk's bytes are not base64") from None
 
 
-def _open_mistrals(event: Any) -> Any:
+def _unwrap_mistrals(event: Any) -> Any:
+    """Mistral's SDK has each Responses event under `data`."""
     return raw_if_unknown(fields(fields(event).get("data", event)))

@@ -13,16 +13,16 @@ from .._core.media import Media, fitted
 from .._core.record import CallPart, Part, Record, RefusalPart, TextPart
 
 
-class Answer(Struct):
-    """A call as it is replayed, with its result."""
+class AnsweredCall(Struct):
+    """A call as it goes back, with its result."""
 
     call: Call
-    made_id: bool
+    made_id: bool  # We made the call's id, so the server does not know it.
     is_error: bool
-    value: Any  # The result as a JSON value. Beside media, it is the text of `parts`.
-    parts: tuple[str | Media, ...] = ()  # Only where there is media: the whole result, in its order.
-    objects: tuple[int, ...] = ()  # The places in `parts` whose text is that of a JSON object.
-    written_name: str = ""  # What the model wrote, where that is not `call.name`.
+    value: Any  # This is the result as a JSON value. Beside media, it is the text of `parts`.
+    parts: tuple[str | Media, ...] = ()  # If the result has media, this is all of it, in its order.
+    objects: tuple[int, ...] = ()  # The text at these places in `parts` is that of a JSON object.
+    written_name: str = ""  # The model wrote this name, if it did not write `call.name`.
     is_action: bool = False  # The call is to a provider's computer or browser.
 
     @property
@@ -37,7 +37,7 @@ class Answer(Struct):
     def media(self) -> tuple[Media, ...]:
         return tuple(part for part in self.parts if isinstance(part, Media))
 
-    def taking(self, types: Container[str]) -> "Answer":
+    def taking(self, types: Container[str]) -> "AnsweredCall":
         """This answer for a wire that takes only these types of media. Any other becomes text."""
         if not self.parts:
             return self
@@ -46,8 +46,8 @@ class Answer(Struct):
         texts = [part for part in parts if isinstance(part, str)]
         return structs.replace(self, value="\n".join(texts), parts=parts if len(texts) < len(parts) else (), objects=())
 
-    def with_media_apart(self) -> tuple["Answer", list[str | Media]]:
-        """For a result that cannot hold media: an answer that points ahead, and what follows all the answers."""
+    def with_media_apart(self) -> tuple["AnsweredCall", list[str | Media]]:
+        """Where a result cannot hold media, this gives an answer that points ahead, and what to send after it."""
         if not self.parts:
             return self, []
         pointer = f"{self.content}\n(The result's files follow.)".lstrip()
@@ -65,7 +65,7 @@ class Answer(Struct):
 
     @property
     def nonblank_content(self) -> str:
-        """For the servers that refuse a blank result."""
+        """Some servers refuse a blank result."""
         content = self.content
         return content if content.strip() else "(no output)"
 
@@ -75,7 +75,7 @@ class Answer(Struct):
 
     @property
     def name_in_namespace(self) -> str:
-        """For the wires on which a call's namespace has a field of its own."""
+        """The name for a wire on which a call's namespace has a field of its own."""
         return self.call.name if self.written_name and self.call.namespace else self.name
 
     def name_allowing(self, marks: str) -> str:
@@ -124,10 +124,10 @@ class Answer(Struct):
 
 
 class Transcript:
-    """What a wire writes its follow-up from."""
+    """What a wire writes its reply from."""
 
-    def __init__(self, record: Record, answers: list[Answer], is_stored: bool = False) -> None:
-        """`answers` has one for each of the record's calls. Of a turn that the server stores, only calls are given."""
+    def __init__(self, record: Record, answers: list[AnsweredCall], is_stored: bool = False) -> None:
+        """`answers` has one for each of the record's calls. If the server stores the turn, we give only its calls."""
         self._is_stored = is_stored
         self._record = record
         self._answers = answers
@@ -159,20 +159,37 @@ class Transcript:
         """Whether only this call's answer goes back. A server refuses an item that it already has."""
         return self._is_stored and is_known_to_server(part, call)
 
-    def __iter__(self) -> Iterator[tuple[Part, Answer | None]]:
-        """Copies of the parts that go back, in order: a call's once for each call that it became, with its answer."""
+    def __iter__(self) -> Iterator[tuple[Part, AnsweredCall | None]]:
+        """Copies of the parts that go back, in order. A call's part comes with its answer, once for each call in it."""
         for part in self._record.parts:
-            if not part.is_replayed or isinstance(part, RefusalPart):
-                continue
-            if not isinstance(part, CallPart):
-                if not self._is_stored:
-                    yield structs.replace(part, data=to_builtins(part.data)), None
-                continue
-            for position, call in enumerate(part.calls):
-                data = part.data_for(position)
-                yield CallPart(to_builtins(data) if data else data, True, [call]), self._answers[call.index]
+            if isinstance(part, CallPart):
+                yield from self._answered(part)
+            elif self._goes_back(part):
+                yield _copied(part), None
+
+    def calls(self) -> Iterator[tuple[Part, AnsweredCall]]:
+        """Only the calls, for a wire that keeps them apart from the rest."""
+        for part in self._record.parts:
+            if isinstance(part, CallPart):
+                yield from self._answered(part)
+
+    def other_parts(self) -> list[Part]:
+        return [_copied(part) for part in self._record.parts if self._goes_back(part)]
+
+    def _goes_back(self, part: Part) -> bool:
+        return part.is_replayed and not self._is_stored and not isinstance(part, (CallPart, RefusalPart))
+
+    def _answered(self, part: CallPart) -> Iterator[tuple[Part, AnsweredCall]]:
+        for position, call in enumerate(part.calls if part.is_replayed else ()):
+            data = part.data_for(position)
+            yield CallPart(to_builtins(data) if data else data, True, [call]), self._answers[call.index]
+
+
+def _copied(part: Part) -> Part:
+    """The caller may change the messages that we make of a part's data."""
+    return structs.replace(part, data=to_builtins(part.data))
 
 
 def is_known_to_server(part: Part, call: Call) -> bool:
-    """Not if the call was found in the text or needed a new id. Its answer alone would then answer nothing."""
+    """The server does not know a call that we found in its text, or that we had to give a new id."""
     return call.id in (part.data.get("call_id"), part.data.get("id"))

@@ -1,4 +1,4 @@
-"""What we do not read, with what to pass instead. None of it may pass for a wire that we do read."""
+"""Streams that we know and do not read, each with advice on what to pass instead."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,28 +11,28 @@ class _Signs(NamedTuple):
     """What a chunk shows of where it is from."""
 
     event: Fields
-    kind: str  # Its own name for itself, under whichever key its API has that.
-    package: str  # That of its class, or of the first member of a tuple.
+    kind: str  # This is the event's own name for its type, under whichever key its API has that.
+    package: str  # The chunk's class comes from this package.
     class_name: str
 
     def has(self, *keys: str) -> bool:
         return any(key in self.event for key in keys)
 
 
-class _Stranger(NamedTuple):
+class _Unsupported(NamedTuple):
     name: str
     advice: str
     matches: Callable[[_Signs], bool]
 
 
 _WHOLE_CALLS = "its calls come whole, so take them from"
-_STRANGERS = [
-    _Stranger(
+_UNSUPPORTED = [
+    _Unsupported(
         "a Gemini Live session",
         f"{_WHOLE_CALLS} message.tool_call, or pass client.interactions.create(stream=True)",
         lambda it: it.has("serverContent", "setupComplete", "toolCall", "toolCallCancellation", "server_content"),
     ),
-    _Stranger(
+    _Unsupported(
         "Gemini Interactions in its form of before May 2026",
         "upgrade google-genai, whose client.interactions.create(stream=True) now gives steps",
         lambda it: (
@@ -40,52 +40,52 @@ _STRANGERS = [
             or (it.kind == "interaction" and it.has("outputs"))
         ),
     ),
-    _Stranger(
+    _Unsupported(
         "an OpenAI Live session",
         "pass client.realtime.connect() or client.responses.connect(), with keep_open=True",
         lambda it: it.kind == "response.event",
     ),
-    _Stranger(
+    _Unsupported(
         "an OpenAI Agents session",
         f"{_WHOLE_CALLS} agent.session.requires_action, or pass client.responses.create(stream=True)",
         lambda it: it.kind.startswith("agent.session."),
     ),
-    _Stranger(
+    _Unsupported(
         "an OpenAI Assistants run",
         "that API is deprecated, so pass client.responses.create(stream=True)",
         lambda it: it.kind.startswith("thread."),
     ),
-    _Stranger(
+    _Unsupported(
         "a session of Anthropic's managed agents",
         f"{_WHOLE_CALLS} agent.custom_tool_use, or pass client.messages.create(stream=True)",
         lambda it: it.kind.startswith(("agent.", "session.status_")),
     ),
-    _Stranger(
+    _Unsupported(
         "a Mistral conversation",
         "pass client.chat.stream() or client.responses.create(stream=True)",
         lambda it: it.kind.startswith(("conversation.response", "function.call.", "message.output.")),
     ),
-    _Stranger(
+    _Unsupported(
         "Cohere's v1 chat",
         "pass the chat_stream() of a cohere.ClientV2",
         lambda it: it.has("event_type") and it.kind.startswith(("stream-start", "text-generation", "tool-calls-")),
     ),
-    _Stranger(
+    _Unsupported(
         "Bedrock's bidirectional stream",
         "pass client.converse_stream()",
         lambda it: "Bidirectional" in it.class_name or "completionStart" in fields(it.event.get("event")),
     ),
-    _Stranger(
+    _Unsupported(
         "a model's native text format on Bedrock",
         "pass client.converse_stream(), which gives that model's calls",
         lambda it: it.has("generation", "outputText"),
     ),
-    _Stranger(
+    _Unsupported(
         "from xai-sdk, which speaks gRPC",
         "point the openai client at xAI's base_url, and pass client.responses.create(stream=True)",
         lambda it: it.package == "xai_sdk",
     ),
-    _Stranger(
+    _Unsupported(
         "from LangChain, which has parsed the calls already",
         "pass the provider's own stream, or set the chat model's base_url to that of `streamcalls serve`",
         lambda it: (
@@ -94,17 +94,17 @@ _STRANGERS = [
             or it.kind.startswith(("on_chat_model_", "on_chain_"))
         ),
     ),
-    _Stranger(
+    _Unsupported(
         "from an agent framework, which has parsed the calls already",
         "pass the provider's own stream, or set the provider's base_url to that of `streamcalls serve`",
         lambda it: it.package in ("pydantic_ai", "agents", "llama_index"),
     ),
-    _Stranger(
+    _Unsupported(
         "from an SSE client",
         "pass the HTTP response itself",
         lambda it: it.class_name == "ServerSentEvent" or it.package == "sseclient",
     ),
-    _Stranger(
+    _Unsupported(
         "an aiohttp WebSocket",
         "pass each message's data, with keep_open=True",
         lambda it: it.class_name.startswith("WSMessage"),
@@ -112,11 +112,11 @@ _STRANGERS = [
 ]
 
 
-def refuse_strangers(chunk: Any) -> None:
+def refuse_if_unsupported(chunk: Any) -> None:
     first = chunk[0] if type(chunk) is tuple and chunk else chunk  # xai-sdk and LangGraph yield pairs.
     event = fields(first)
     kind = string(event.get("type") or event.get("event_type") or event.get("event") or event.get("object"))
     signs = _Signs(event, kind, type(first).__module__.partition(".")[0], type(first).__name__)
-    for stranger in _STRANGERS:
-        if stranger.matches(signs):
-            raise StreamError(f"the input is no known stream. It seems to be {stranger.name}: {stranger.advice}")
+    for source in _UNSUPPORTED:
+        if source.matches(signs):
+            raise StreamError(f"the input is no known stream. It seems to be {source.name}: {source.advice}")

@@ -5,11 +5,9 @@ from typing import Any
 from .._core.record import Usage
 from .._core.shapes import Fields, count, fields
 
-_FLAT_DETAILS = ("prompt_cache_hit_tokens", "cache_creation_input_tokens", "reasoning_tokens")
-
 
 def total(*counts: Any) -> int | None:
-    """None if none of them is known."""
+    """The sum of the counts that are known, or None if none is."""
     known = None
     for given in counts:
         if given is not None and (number := count(given)) is not None:
@@ -17,26 +15,34 @@ def total(*counts: Any) -> int | None:
     return known
 
 
-def openai_usage(usage: Fields, read: int | None, written: int | None, of_input: Any, of_output: Any) -> Usage:
-    """From OpenAI's form, given its two totals and their objects of details."""
-    cached = cache_written = reasoning = None
-    if of_input or of_output or not usage.keys().isdisjoint(_FLAT_DETAILS):
-        inputs, outputs = fields(of_input), fields(of_output)
-        cached = _first(inputs.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"))  # The second is DeepSeek's.
-        cache_written = _first(inputs.get("cache_write_tokens"), usage.get("cache_creation_input_tokens"))
-        reasoning = _first(outputs.get("reasoning_tokens"), usage.get("reasoning_tokens"))
+def chat_usage(usage: Fields) -> Usage:
+    return _openai_usage(usage, "prompt_tokens", "completion_tokens")
+
+
+def responses_usage(usage: Fields) -> Usage:
+    return _openai_usage(usage, "input_tokens", "output_tokens")
+
+
+def _openai_usage(usage: Fields, input_key: str, output_key: str) -> Usage:
+    read, written = count(usage.get(input_key)), count(usage.get(output_key))
+    of_input, of_output = fields(usage.get(f"{input_key}_details")), fields(usage.get(f"{output_key}_details"))
+    # DeepSeek and some gateways give these counts under the second names, beside the totals.
+    cached = _first(of_input.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"))
+    cache_written = _first(of_input.get("cache_write_tokens"), usage.get("cache_creation_input_tokens"))
+    reasoning = _first(of_output.get("reasoning_tokens"), usage.get("reasoning_tokens"))
     billed = count(usage.get("total_tokens"))
-    # xAI and Gemini's endpoint count reasoning apart from the output, and some gateways the cache apart from the input.
-    if billed and read is not None and written is not None and (apart := billed - read - written) > 0:
-        is_cache = apart == total(cached, cache_written)
-        # Mistral's Voxtral counts the audio that it heard only in the total.
-        is_audio = apart == count(fields(of_input).get("audio_tokens")) or bool(usage.get("prompt_audio_seconds"))
-        if apart != reasoning and (is_cache or is_audio):
-            read += apart
+    if billed and read is not None and written is not None and billed > read + written:
+        # xAI and Gemini's endpoint count reasoning only in the total. Some gateways do that with the cache, and
+        # Mistral's Voxtral with the audio that it heard.
+        rest = billed - read - written
+        is_input = rest in (total(cached, cache_written), count(of_input.get("audio_tokens")))
+        if rest != reasoning and (is_input or usage.get("prompt_audio_seconds")):
+            read += rest
         else:
-            written += apart
+            written += rest
     return Usage(read, written, cached, cache_written, reasoning)
 
 
-def _first(usual: Any, flat: Any) -> int | None:
-    return count(flat if usual is None else usual)
+def _first(usual: Any, other: Any) -> int | None:
+    given = other if usual is None else usual
+    return None if given is None else count(given)

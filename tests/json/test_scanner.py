@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from streamcalls import Limits
 from streamcalls._core.json.scanner import TRANSITIONS, Scanner
-from streamcalls._core.json.splitting import read_arguments
+from streamcalls._core.json.splitting import parse_arguments
 
 from ..support.strategies import cutters, ends_by_character, ends_by_scanner
 
@@ -33,8 +33,10 @@ def test_where_a_text_leaves_it(text, state, depth, end):
 
 def test_the_docs_draw_every_transition():
     page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
-    words = {'"': "quote", "\\": "backslash"}
-    assert all(f"{old.name} --> {new.name}: {words[mark]}" in page for (old, mark), new in TRANSITIONS.items())
+    words = {'"': "quote", "\\": "backslash", "": "any character"}
+    for old, row in TRANSITIONS.items():
+        for character, (new, _) in row.items():
+            assert new is old or f"{old.name} --> {new.name}: {words[character]}" in page
 
 
 @pytest.mark.parametrize(
@@ -50,7 +52,7 @@ def test_the_docs_draw_every_transition():
     ],
 )
 def test_splitting(text, expected):
-    assert [getattr(value, "reason", value) for _, value in read_arguments(text, Limits())] == expected
+    assert [getattr(value, "reason", value) for _, value in parse_arguments(text, Limits())] == expected
 
 
 @given(st.lists(st.sampled_from([*'{}"\\a\n', "\\n" * 600, '"",' * 600]), max_size=30).map("".join), cutters)

@@ -95,10 +95,10 @@ def test_a_draft_is_never_shown_as_a_call():
 def test_through_a_wire_its_stop_reason_stands_for_the_stop_token(is_whole, expected):
     builder = Builder(catalog_of(TOOLS), Limits())
     reader = TextReader(builder, "hermes", "<think>")
-    reader.feed_content(f"Hm{HERMES_F}")
-    assert not builder.calls
+    reader.say(f"Hm{HERMES_F}")
+    assert not builder.queue.released
     reader.close(is_whole)
-    assert outcomes(builder) == [expected]
+    assert outcomes(builder.record(None)) == [expected]
 
 
 def test_a_proper_call_makes_a_draft_of_one_in_tagged_reasoning():

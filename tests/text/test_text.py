@@ -2,11 +2,13 @@
 
 import itertools
 import json
+from functools import partialmethod
 
 import pytest
 
 import streamcalls
 from streamcalls import ArgumentText, LiveParser, Text
+from streamcalls._reading.pipeline import Pipeline
 from streamcalls._text import SYNTAXES as TABLE
 
 from ..support.reading import declare, outcomes, pushed, read, read_text, release_points
@@ -360,7 +362,7 @@ def test_the_markup_around_reasoning_and_answers_is_dropped(syntax, text):
 
 @pytest.fixture
 def keeps_blanks(monkeypatch):
-    monkeypatch.setattr("streamcalls._reading.pipeline.BaseParser._keeps_blanks", True)
+    monkeypatch.setattr(Pipeline, "__init__", partialmethod(Pipeline.__init__, keeps_blanks=True))
 
 
 @pytest.mark.parametrize("syntax", SYNTAXES)

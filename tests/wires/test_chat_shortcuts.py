@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from streamcalls._wires import Wire
-from streamcalls._wires.chat.shortcuts import Chat
+from streamcalls._core.reader import ReaderInput
+from streamcalls._wires import WIRES
 
 from ..support.reading import CHAT_FORMS, essence, iterated, release_points
 from ..support.strategies import damaged, quirky_chats, scripts, slots
@@ -26,9 +26,9 @@ def observed(chunks):
 
 
 def check(chunks):
-    with mock.patch.multiple(Chat, reader_for=Wire.reader_for, skim_json=lambda *_: False):
-        unguarded = observed(chunks)
-    assert observed(chunks) == unguarded
+    with mock.patch.dict(WIRES, {"openai-chat": WIRES["openai-chat"]._replace(input=ReaderInput)}):
+        in_full = observed(chunks)
+    assert observed(chunks) == in_full
 
 
 def call(**entry):
@@ -89,6 +89,8 @@ BEFORE = {
     "a closed call whose labels come again": [piece('{"a"', "f", "a"), piece(": 1}", "f", "a")],
     "a closed call": [piece('{"a": 1}', "f", "a")],
     "a call after empty reasoning": [chunk(reasoning_content=""), piece('{"a": 1', "f", "a")],
+    "two calls that interleave": [piece('{"a"', "f", "a"), piece('{"b"', "g", "b", index=1), piece(": 1")],
+    "a stop reason amid a call": [piece('{"a"', "f", "a"), piece(": 1"), chunk("stop")],
     "usage": [piece('{"a": 1', "f", "a"), chunk(content="a"), USAGE_CHUNK],
 }
 
@@ -102,7 +104,7 @@ def test_any_two_things_in_one_chunk_are_both_read(form, before):
 
 
 @given(quirky_chats().map(lambda server: server[1]) | scripts.map(lambda s: events_of("openai-chat", s)), st.data())
-def test_a_damaged_stream_reads_the_same_without_the_guard(events, data):
+def test_a_damaged_stream_reads_the_same_without_the_shortcut(events, data):
     def choose(options):
         return data.draw(st.sampled_from(options))
 

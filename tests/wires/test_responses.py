@@ -1,18 +1,11 @@
 """What is particular to Responses."""
 
-from unittest import mock
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import streamcalls
-from streamcalls._wires.responses.items import Items
 
 from ..support.events import function_item, item_events, terminal
-from ..support.reading import declare, essence, iterated, outcomes, read
-from ..support.strategies import damaged, scripts
-from ..support.wires import events_of
+from ..support.reading import declare, outcomes, read
 
 A = '{"a": 1}'
 F_A = ("f", {"a": 1})
@@ -31,25 +24,6 @@ def test_arguments_count_once_wherever_they_come():
     delta = {"type": "response.function_call_arguments.delta", "item_id": "c", "delta": A}
     for events in ([terminal(FUNCTION)], [*item_events(FUNCTION), terminal()], [*added, delta, terminal(FUNCTION)]):
         assert [(call.id, call.arguments) for call in read_items(*events).calls] == [("c", {"a": 1})]
-
-
-@given(scripts, st.data())
-def test_fragments_find_the_same_call_without_the_shortcut(script, data):
-    events = events_of("openai-responses", script)
-    for _ in range(3):
-        events = damaged(events, lambda options: data.draw(st.sampled_from(options)))
-
-    class NoSubscript(dict):
-        def __getitem__(self, index):
-            raise KeyError(index)
-
-    def without_shortcut(items, builder, start=Items.__init__):
-        start(items, builder)
-        items.by_index = NoSubscript()
-
-    with mock.patch.object(Items, "__init__", without_shortcut):
-        slow = iterated(events)
-    assert essence(iterated(events)[1]) == essence(slow[1])
 
 
 def test_a_known_id_outranks_a_wrong_index():

@@ -31,7 +31,7 @@ def test_gemini_calls_that_come_again_signed_run_once_and_keep_the_signature():
     turn = read([*events, candidate(finish="STOP")], as_wire="gemini")
     assert [(one.name, one.ok) for one in turn.calls] == [*zip("fgfgh", [True, True, False, False, True], strict=True)]
     parts = turn.messages({one.id: "" for one in turn.calls})[0]["parts"]
-    assert [part.get("thoughtSignature") for part in parts] == ["s", None, None, None, None]
+    assert [part.get("thoughtSignature") for part in parts] == ["s", None, "s", None, None]
 
 
 def test_geminis_unexpected_call_is_whole_only_where_a_call_is_undeclared():

@@ -1,58 +1,72 @@
-"""AWS event-stream frames: two lengths, a checksum of those, headers, a payload, and a checksum of it all."""
+"""AWS event-stream frames, in which Bedrock streams.
+
+    | total length | headers' length | checksum of those two | headers | payload | checksum of it all |
+
+The first three fields are the prelude. The header `:event-type` names the event, and the payload is its JSON.
+"""
 
 import struct
 from functools import lru_cache
 from zlib import crc32
 
 from ..errors import StreamError
-from .base import NOT_JSON, Framer, check_size, corrupt, decode
+from .decoding import NOT_JSON, EventSink, check_size, corrupt, decode
 
 _read_prelude = struct.Struct(">III").unpack_from
 _PRELUDE_SIZE = 12
-_FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}  # By a header's type; the others state their size.
+_CHECKSUM_SIZE = 4
+# The keys are the types of a header's value. The other types state their size.
+_FIXED_SIZES = {0: 0, 1: 0, 2: 1, 3: 2, 4: 4, 5: 8, 8: 8, 9: 16}
 
 
-class FrameReader(Framer):
-    needed = _PRELUDE_SIZE
+class FrameReader:
+    event_name = b""
 
-    def feed(self, piece: bytes) -> None:
-        if self.partial:
-            self.partial += piece
-            if len(self.partial) < self.needed:
+    def __init__(self, sink: EventSink, limit: int) -> None:
+        self._sink = sink
+        self._limit = limit
+        self._partial = bytearray()
+        self._needed = _PRELUDE_SIZE  # The partial frame must grow to this size before we look at it again.
+
+    def read(self, piece: bytes) -> None:
+        if self._partial:
+            self._partial += piece
+            if len(self._partial) < self._needed:
                 return
-            piece = bytes(self.partial)
-            self.partial.clear()
-        at, size = 0, len(piece)
-        while at < size:
-            self.needed = _PRELUDE_SIZE
-            if size - at >= _PRELUDE_SIZE:
-                self.needed, headers_size, checksum = _read_prelude(piece, at)
-                if crc32(piece[at : at + 8]) != checksum or self.needed < headers_size + 16:
-                    raise StreamError(
-                        "the input has a damaged frame, or is not UTF-8 text: a prelude's checksum is wrong"
-                    )
-                if self.needed > self.limit:
-                    check_size(self.needed, self.limit)
-            end = at + self.needed
-            if end > size:
-                self.partial += piece[at:]
-                return
-            if crc32(piece[at : end - 4]) != int.from_bytes(piece[end - 4 : end]):
-                raise StreamError("the stream has a damaged frame: its checksum is wrong")
-            body = at + _PRELUDE_SIZE + headers_size
-            name, is_error = _read_headers(piece[at + _PRELUDE_SIZE : body])
-            payload = decode(piece[body : end - 4] or b"{}", self.note)
-            if is_error:
-                text = payload.get("message") or payload.get("Message") if type(payload) is dict else None
-                self.emit({"error": {"code": name, "message": text or is_error}})
-            elif payload is NOT_JSON:
-                raise corrupt(piece[body : end - 4])
-            else:
-                self.emit({name: payload})
-            at = end
+            piece = bytes(self._partial)
+            self._partial.clear()
+        at = 0
+        self._needed = _PRELUDE_SIZE
+        while len(piece) - at >= _PRELUDE_SIZE:
+            size, headers_size, checksum = _read_prelude(piece, at)
+            if crc32(piece[at : at + 8]) != checksum or size < _PRELUDE_SIZE + headers_size + _CHECKSUM_SIZE:
+                raise StreamError("the input has a damaged frame, or is not UTF-8 text: a prelude's checksum is wrong")
+            if size > self._limit:
+                check_size(size, self._limit)
+            if at + size > len(piece):
+                self._needed = size
+                break
+            self._read_frame(piece[at : at + size], _PRELUDE_SIZE + headers_size)
+            at += size
+        if at < len(piece):
+            self._partial += piece[at:]
 
     def close(self) -> None:
-        self.partial.clear()
+        self._partial.clear()
+
+    def _read_frame(self, frame: bytes, payload_start: int) -> None:
+        if crc32(frame[:-_CHECKSUM_SIZE]) != int.from_bytes(frame[-_CHECKSUM_SIZE:]):
+            raise StreamError("the stream has a damaged frame: its checksum is wrong")
+        headers, data = frame[_PRELUDE_SIZE:payload_start], frame[payload_start:-_CHECKSUM_SIZE]
+        name, error = _parse_usual_headers(headers) if len(headers) < 256 else _parse_headers(headers)
+        payload = decode(data or b"{}", self._sink.note)
+        if error:
+            text = payload.get("message") or payload.get("Message") if type(payload) is dict else None
+            self._sink.read({"error": {"code": name, "message": text or error}})
+        elif payload is NOT_JSON:
+            raise corrupt(data)
+        else:
+            self._sink.read({name: payload})
 
 
 def _parse_headers(data: bytes) -> tuple[str, str]:
@@ -73,9 +87,4 @@ def _parse_headers(data: bytes) -> tuple[str, str]:
     return headers.get(b":event-type", ""), ""
 
 
-_parse_usual_headers = lru_cache(32)(_parse_headers)
-
-
-def _read_headers(data: bytes) -> tuple[str, str]:
-    """A stream has only a few different header blocks."""
-    return _parse_usual_headers(data) if len(data) < 256 else _parse_headers(data)
+_parse_usual_headers = lru_cache(32)(_parse_headers)  # A stream has only a few different blocks of headers.

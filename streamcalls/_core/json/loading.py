@@ -1,4 +1,4 @@
-"""JSON with lossless readings only."""
+"""Loading JSON only where it has one meaning, and writing it without repairs."""
 
 import gc
 import json
@@ -13,7 +13,7 @@ import msgspec
 from ..strings import has_surrogate, quoted
 
 quote: Callable[[str], str] = encode_basestring
-# Not msgspec, which would write NaN as null and so repair it.
+# We do not use msgspec here, since it would write NaN as null and so repair it.
 dump = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -43,38 +43,48 @@ _decode = json.JSONDecoder(strict=False, object_pairs_hook=_unique, parse_float=
 _decode_quickly = msgspec.json.Decoder().decode
 _encode_quickly = msgspec.json.Encoder().encode
 _QUICK_SIZE = 2**16  # Past this, the copy that the colons are counted in is not worth its memory.
+_IN_DOUBT = object()
 _escapes_surrogate = re.compile(r"\\u[dD][89a-fA-F]").search
 
 
 def load(text: str, depth: int) -> Any:
     """`json.loads(text, strict=False)`, or a `ValueError` that says why the text has no single meaning."""
     try:
-        is_exact = False
-        if len(text) < _QUICK_SIZE:
-            try:
-                # msgspec refuses all that we do, except a repeated key. That shows as a colon which the value lacks.
-                value, colons = _decode_quickly(text), text.count(":")
-                if type(value) is dict and colons == len(value) and len(text) <= 2 * depth:
-                    return value
-                is_exact = colons == _encode_quickly(value).count(b":") and "\\u003" not in text
-            except (msgspec.DecodeError, ValueError):
-                pass
-        if not is_exact:
+        value = _load_quickly(text) if len(text) < _QUICK_SIZE else _IN_DOUBT
+        needs_care = value is _IN_DOUBT
+        if needs_care:
             value = _decode(text)
         if len(text) > 2 * depth and _nests_past(value, depth):
             raise TooDeep
-        may_be_unpaired = not is_exact and (("\\u" in text and _escapes_surrogate(text)) or has_surrogate(text))
-        if may_be_unpaired and has_surrogate(dump(value)):
+        if needs_care and _has_half_pair(text, value):
             raise ValueError("a string holds half of a surrogate pair")
     except RecursionError:
         raise TooDeep from None
     return value
 
 
+def _load_quickly(text: str) -> Any:
+    """msgspec refuses all that we do, except a repeated key. That shows as a colon which the value lacks."""
+    try:
+        value = _decode_quickly(text)
+    except (msgspec.DecodeError, ValueError):
+        return _IN_DOUBT
+    colons = text.count(":")
+    if type(value) is dict and colons == len(value):
+        return value
+    may_escape_a_colon = "\\u003" in text
+    return _IN_DOUBT if may_escape_a_colon or colons != _encode_quickly(value).count(b":") else value
+
+
+def _has_half_pair(text: str, value: Any) -> bool:
+    may_have_one = ("\\u" in text and _escapes_surrogate(text)) or has_surrogate(text)
+    return bool(may_have_one) and has_surrogate(dump(value))
+
+
 def _nests_past(value: Any, depth: int) -> bool:
     level = [value]
     for _ in range(depth):
-        if not (level := gc.get_referents(*level)):  # The members of all of a level's containers, in one step.
+        if not (level := gc.get_referents(*level)):  # This gives the members of all a level's containers at once.
             return False
     return any(type(member) in (dict, list) for member in level)
 
@@ -82,3 +92,10 @@ def _nests_past(value: Any, depth: int) -> bool:
 def reload(raw: str) -> Any:
     """A fresh copy of the value of text that `load` has accepted."""
     return json.loads(raw, strict=False)
+
+
+def as_text(arguments: Any) -> str:
+    """Arguments as JSON text. An empty object gives no text, since servers send it to say that there are none yet."""
+    if isinstance(arguments, str):
+        return str(arguments)
+    return "" if arguments is None or arguments == {} else dump(arguments)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from ..faults import CUT_OFF, NOT_AN_OBJECT, TRAILING_TEXT, Fault, too_deep
@@ -9,42 +10,42 @@ from ..limits import Limits
 from .loading import TooDeep, load
 from .scanner import Scanner
 
-# A call's own text, and its arguments or why it has none.
-Reading: TypeAlias = tuple[str, dict[str, Any] | Fault]
+# This is one call's own text, with its arguments or the reason why it has none.
+Parsed: TypeAlias = tuple[str, dict[str, Any] | Fault]
 
 SNAPSHOTS = Fault("malformed", "The arguments came as several differing versions. Send the call once.")
 
-# Text with none of these cannot hold an argument, so after the object it is a stray token.
+# Text with none of these characters cannot hold an argument, so after an object it is only a stray token.
 has_structure = re.compile(r'[",:{\[]').search
-is_placeholder = re.compile(
-    r"\s*+(?:null|\{\s*+\})?\s*+"
-).fullmatch  # It says that there are no arguments, or none yet.
-_next_mark = re.compile(r"\S").search
+# A placeholder says that there are no arguments, or none yet.
+is_placeholder = re.compile(r"\s*+(?:null|\{\s*+\})?\s*+").fullmatch
+_find_nonblank = re.compile(r"\S").search
 
 
-def lone_object(text: str, limits: Limits) -> dict[str, Any] | None:
-    """The text's value, if that is just one object."""
+def parse_arguments(text: str, limits: Limits) -> list[Parsed]:
+    """The calls in one call's text. An empty list means that the text is `""`, `null` or `{}`."""
     try:
         value = load(text, limits.depth)
     except ValueError:
-        return None
-    return value if type(value) is dict else None
-
-
-def read_arguments(text: str, limits: Limits) -> list[Reading]:
-    """The calls in one call's text. None at all means empty arguments: `""`, `null` or `{}`."""
-    if (value := lone_object(text, limits)) is not None:
+        value = None
+    if type(value) is dict:
         return [(text, value)] if value else []
-    if text.lstrip().startswith('"'):
-        try:
-            text = load(text, limits.depth)
-        except ValueError:
-            is_open = Scanner().advance(text, 0, len(text)) < 0
-            return [(text, CUT_OFF if is_open and text.lstrip()[1:2] in ("", "{") else NOT_AN_OBJECT)]
-    return [] if text.strip() in ("", "null") else _read_objects(text, limits)
+    if type(value) is str:  # Some servers encode the arguments twice.
+        text = value
+    elif text.lstrip().startswith('"'):
+        return [(text, _fault_of_string(text))]
+    if text.strip() in ("", "null"):
+        return []
+    return _parse_several(text, limits)
 
 
-def _read_object(text: str, limits: Limits) -> Reading:
+def _fault_of_string(text: str) -> Fault:
+    """An open string may be the start of arguments that are encoded twice."""
+    is_open = Scanner().advance(text, 0, len(text)) < 0
+    return CUT_OFF if is_open and text.lstrip()[1:2] in ("", "{") else NOT_AN_OBJECT
+
+
+def _parse_one(text: str, limits: Limits) -> Parsed:
     try:
         value = load(text, limits.depth)
     except TooDeep:
@@ -58,34 +59,47 @@ def _read_object(text: str, limits: Limits) -> Reading:
     return text, value if type(value) is dict else NOT_AN_OBJECT
 
 
-def _read_objects(text: str, limits: Limits) -> list[Reading]:
-    """Split text that is not just one object."""
-    readings: list[Reading] = []
+def _parse_several(text: str, limits: Limits) -> list[Parsed]:
+    """Split text that is not just one object. Servers glue calls together, and send the same object again."""
+    parsed: list[Parsed] = []
     seen: set[str] = set()
-    at = 0
-    while (mark := _next_mark(text, at)) and mark[0] == "{":
-        start = mark.start()
-        at = Scanner().advance(text, start, len(text))
-        if at < 0:
-            return [*readings, (text[start:], CUT_OFF)]
-        raw = text[start:at]
+    end = 0
+    for start, end in _object_spans(text):
+        if end < 0:
+            return [*parsed, (text[start:], CUT_OFF)]
+        raw = text[start:end]
         if raw in seen:
             continue
         seen.add(raw)
         if len(seen) > limits.calls:
             return [("", Fault("limit", f"The arguments hold more than {limits.calls} objects."))]
-        raw, value = _read_object(raw, limits)
-        earlier = readings[-1][1] if readings else None
-        if isinstance(value, dict) and isinstance(earlier, dict):
-            if all(key in value and same(item, value[key]) for key, item in earlier.items()):
-                readings.pop()
-            elif _grows_into(earlier, value):
-                return [(text, SNAPSHOTS)]
-        if value:
-            readings.append((raw, value))
-    if not at:
+        if not _add_object(parsed, _parse_one(raw, limits)):
+            return [(text, SNAPSHOTS)]
+    if not end:
         return [(text, NOT_AN_OBJECT)]
-    return [(text, TRAILING_TEXT)] if has_structure(text, at) else readings
+    return [(text, TRAILING_TEXT)] if has_structure(text, end) else parsed
+
+
+def _object_spans(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each object, for as long as only blanks stand between them. An open one ends at -1."""
+    end = 0
+    while end >= 0 and (found := _find_nonblank(text, end)) and found[0] == "{":
+        end = Scanner().advance(text, found.start(), len(text))
+        yield found.start(), end
+
+
+def _add_object(parsed: list[Parsed], later: Parsed) -> bool:
+    """An object replaces the one before if it only adds keys. This returns false if it changes that one's values."""
+    value = later[1]
+    earlier = parsed[-1][1] if parsed else None
+    if isinstance(value, dict) and isinstance(earlier, dict):
+        if all(key in value and same(member, value[key]) for key, member in earlier.items()):
+            parsed.pop()
+        elif _grows_into(earlier, value):
+            return False
+    if value:
+        parsed.append(later)
+    return True
 
 
 def same(first: Any, second: Any) -> bool:

@@ -1,278 +1,259 @@
-"""A clean Chat Completions body, for every choice."""
+"""Which of a Chat Completions server's chunks go on, and in what form, for every choice."""
 
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from msgspec import UNSET, DecodeError
-
 from ..._core.errors import StreamError
-from ..._core.shapes import count, entries, fields, string
-from ..._core.states import CUT, NORMAL, PAUSED, REFUSED
+from ..._core.progress import Stop
+from ..._core.shapes import Fields, count, entries, fields, string
 from ..._wires.chat.extras import DELTA_KEYS, REASONING_KEYS, SIGNATURE_KEYS
-from ..._wires.chat.reader import CALLS, unwrapped
+from ..._wires.chat.reader import unwrapped
 from ..._wires.chat.reasons import hidden_reason
-from ..._wires.chat.shortcuts import Chat
-from ..encoding import unnamed_event
-from ..listening import TEXT
+from ..encoding import Json
 from ..outgoing import Conclusion, Outgoing
 from ..screening import is_call, screen
-from ..writer import Event, Writer, new_id, object_in, overlay
+from ..writer import Outlet, Writer, merge, merge_and_charge, new_id, object_in
 from .choice import ECHOES, ChoiceCleaner, drop_echoes
-from .shortcut import CHUNK, Decode, Shape, decoder_of, shape_of
 
-MOST_CHOICES = 128  # OpenAI's own limit on `n`.
-_MOST_SHAPES = 32  # Each costs as much as fifty chunks, unless an earlier stream had it.
-_STOP_WORDS = {NORMAL: "stop", CUT: "length", REFUSED: "content_filter"}
-_HELPER_EVENTS = ("content.", "refusal.", "logprobs.", "tool_calls.")  # The SDK's own repeats.
-_ENVELOPE = ("created", "model", "system_fingerprint", "service_tier")
+CHUNK = "chat.completion.chunk"
+MOST_CHOICES = 128  # This is OpenAI's own limit on `n`.
+_STOP_WORDS = {Stop.NORMAL: "stop", Stop.CUT: "length", Stop.REFUSED: "content_filter"}
+# The SDK's `.stream()` helper adds events of these types, which only repeat the server's.
+_HELPER_EVENTS = ("content.", "refusal.", "logprobs.", "tool_calls.")
+_ENVELOPE_KEYS = ("created", "model", "system_fingerprint", "service_tier")
 _USAGE_KEYS = ("usage", "x_groq")
-_KNOWN = ("choices", "usage")
 
 
-class ChatWriter(Writer, ChoiceCleaner):
-    """It reads the caller's choice itself. `new_choice` gives a reader for each other one."""
+class ChatWriter(Writer):
+    """Each choice has a turn of its own, with a `ChoiceCleaner` as its listener. This writer joins them in one body."""
 
-    has_event_names = False
-    new_choice: Callable[[int], ChoiceCleaner]
-
-    def attach(self, out: list[bytes], may_be_whole: bool) -> None:
-        super().attach(out, may_be_whole)
-        self.cleaners: dict[int, ChoiceCleaner] = {self.choice: self}
-        self.envelope: Event = {}  # What every chunk of ours has.
-        self.last_fields: Event = {}  # Of the held chunks that had choices. They go beside the last stop reason.
-        self.report: Event = {}  # Of those that had usage and no choices.
-        self.seen = {"choices", "delta", "id", "object", *_ENVELOPE}  # The keys whose plain values are no news.
-        self.like_last: Decode | None = None  # Takes only chunks that need the same as the last did.
-        self.shapes: set[Shape] = set()
+    def __init__(self, own: ChoiceCleaner, outlet: Outlet, open_choice: Callable[[int], ChoiceCleaner]) -> None:
+        """`own` is for the caller's choice, and `open_choice` makes the cleaner of another."""
+        outlet.names_events = False
+        self._own = own
+        self._outlet = outlet
+        self._open_choice = open_choice
+        self._builder = own.reader.builder
+        self._cleaners = {own.index: own}
+        self.envelope: Json = {}  # Every chunk that we make has these fields.
+        # We send the stop reasons and the usage last. These two have the fields of the chunks that brought them.
+        self._beside_stop: Json = {}
+        self._usage_chunk: Json = {}
+        self._seen_keys = {"choices", "delta", "id", "object", *_ENVELOPE_KEYS}  # Their plain values are no news.
 
     @staticmethod
-    def is_whole(event: Event) -> bool:
+    def is_whole(event: Json) -> bool:
         choices = [*map(fields, entries(event.get("choices")))]
-        if not any(choice.get("message") or choice.get("messages") for choice in choices):
-            is_plain = event.get("object") == "text_completion" and any(one.get("finish_reason") for one in choices)
-            return is_plain or (event.get("object") == "chat.completion" and not any("delta" in one for one in choices))
-        # Perplexity's whole responses have a delta too, but an empty one.
-        return not any(fields(choice.get("delta")).get(key) for choice in choices for key in DELTA_KEYS)
+        if any(map(_has_message, choices)):
+            return not any(map(_has_delta, choices))  # Perplexity's whole responses have a delta too, but an empty one.
+        if event.get("object") == "text_completion":
+            return any(choice.get("finish_reason") for choice in choices)
+        return event.get("object") == "chat.completion" and not any("delta" in choice for choice in choices)
 
-    def skim_json(self, data: bytes | memoryview) -> bool:
-        """The shortcut, which holds no rule: a chunk with just the fields of the last is treated as that was."""
-        if self.like_last is None:
-            return Writer.skim_json(self, data)
-        try:
-            chunk = self.like_last(data)
-        except (DecodeError, ValueError):
-            return Writer.skim_json(self, data)
-        usage = getattr(chunk, "usage", None)  # Some servers count as they go.
-        if self.expected is CALLS:
-            if type(usage) is dict and _has_counts(usage):
-                self.last_fields["usage"] = usage
-            return Chat.skim_json(self, data)
-        if chunk.id != self.steady_id:
-            if self.builder.calls_begun:  # A new id has a meaning for them.
-                return Writer.skim_json(self, data)
-            self.read_id(chunk.id)
-        if type(usage) is dict:
-            self.read_usage(usage, closes=False)
-        (choice,) = chunk.choices
-        delta = choice.delta
-        self.read_prose(delta.said)
-        if self.is_searched and self.expected == "content" and self.builder.heard != [(TEXT, delta.said)]:
-            self.flush()
-            return True
-        self.builder.heard.clear()
-        chunk.id = self.envelope["id"]
-        if getattr(delta, "role", None):
-            delta.role = UNSET
-        if getattr(choice, "finish_reason", None) is not None:
-            choice.finish_reason = None
-        self.out.append(unnamed_event(chunk))
-        return True
-
-    def pass_on(self, event: Event) -> None:
-        self.like_last = None
-        self.read_chunk(event)
+    def pass_on(self, event: Json) -> None:
+        self._own.input.read(event)
         if event.get("choices") is None:
             if "choices" in unwrapped(event):
                 event = dict(unwrapped(event))
             elif event.get("object") != CHUNK and not event.get("usage"):
                 self.pass_unknown(event)
                 return
-        said = None if self.choice or self.kept is not None else self.expected
-        is_count_in_doubt = event.get("usage") and (self.is_searched or not _has_counts(event["usage"]))
-        shape = None if said is None or is_count_in_doubt else shape_of(event, said)
-        is_sent = self._pass_chunk(event, self._cleaned_choices(event))
-        # A piece of a call went on only if it had news, which the same fields again will not be.
-        is_routine = said is CALLS or is_sent or self.withheld
-        if said and shape and is_routine and (shape in self.shapes or len(self.shapes) < _MOST_SHAPES):
-            self.shapes.add(shape)
-            self.like_last = decoder_of(shape, said)
+        self._pass_chunk(event, self._cleaned_choices(event))
 
-    def pass_unknown(self, event: Event) -> None:
-        if event.get("object") == CHUNK:  # It came first, with no choices, which clients look for in every chunk.
+    def pass_unknown(self, event: Json) -> None:
+        if event.get("object") == CHUNK:  # It came first and had no `choices`, which clients look for in every chunk.
             self._pass_chunk(event, [])
         elif event and not (string(event.get("type")).startswith(_HELPER_EVENTS) or is_call(event)):
-            event.pop("error", None)  # It is empty, or the reader would have raised. The SDK raises for some.
+            event.pop("error", None)  # It is empty, or the reader would have raised. The SDK raises for some even so.
             screen(event)
-            self.send_unknown(event)
+            self._outlet.send_unknown(event)
 
-    def _cleaned_choices(self, chunk: Event) -> list[Event]:
-        given: dict[int, list[Event]] = {}
-        for choice in entries(chunk.get("choices")):
-            choice = choice if type(choice) is dict else {}
-            if (index := choice.get("index") or 0) not in range(MOST_CHOICES):
-                raise StreamError(f"a choice's index is not one from 0 to {MOST_CHOICES - 1}")
-            given.setdefault(int(index), []).append(choice)
-        for index in given or (self.cleaners if chunk.get("usage") else ()):
-            if index != self.choice:
-                self._cleaner(index).read_chunk(chunk | {"choices": given.get(index, [])})
-        return [self.cleaners[index].cleaned(given[index][-1]) for index in sorted(given)]
+    def flush(self) -> None:
+        for cleaner in list(self._cleaners.values()):
+            if cleaner.heard.pieces:
+                self._send_delta(cleaner, {})
+
+    def keep_alive(self) -> None:
+        self._send_delta(self._own, {})
+
+    def keep_usage(self, usage: Json) -> None:
+        """This count came beside a piece of a call, and goes on beside the stop reason."""
+        self._beside_stop["usage"] = usage
+
+    # A chunk of the server's
+
+    def _cleaned_choices(self, chunk: Json) -> list[Json]:
+        by_index = _choices_by_index(chunk)
+        # A chunk with only usage is for every choice.
+        for index in by_index or (self._cleaners if chunk.get("usage") else ()):
+            if index != self._own.index:
+                self._cleaner(index).input.read(chunk | {"choices": by_index.get(index, [])})
+        return [self._cleaners[index].cleaned(by_index[index][-1]) for index in sorted(by_index)]
 
     def _cleaner(self, index: int) -> ChoiceCleaner:
-        if index not in self.cleaners:
-            self.cleaners[index] = self.new_choice(index)
-        return self.cleaners[index]
+        if index not in self._cleaners:
+            self._cleaners[index] = self._open_choice(index)
+        return self._cleaners[index]
 
-    def _pass_chunk(self, chunk: Event, choices: list[Event]) -> bool:
-        """Hold the stop reasons and the closing usage, and send the rest. Returns whether there was any."""
+    def _pass_chunk(self, chunk: Json, choices: list[Json]) -> None:
+        """Keep the stop reasons and the closing usage for the end, and send the rest."""
         chunk.pop("error", None)
-        screen(chunk, _KNOWN)
-        has_usage = _has_counts(chunk.get("usage"))
-        withheld = is_closing = is_said = False
+        screen(chunk, ("choices", "usage"))
+        has_withheld = has_stop = says_something = False
         for choice in choices:
-            withheld |= self.cleaners[choice["index"]].withheld
-            is_said |= any(choice["delta"].values())
-            is_closing |= self._hold_stop(choice)
-        if withheld or self.builder.calls_begun:
+            has_withheld |= self._cleaners[choice["index"]].has_withheld
+            says_something |= any(choice["delta"].values())
+            has_stop |= self._keep_stop(choice)
+        if has_withheld or self._builder.calls_begun:
             drop_echoes(chunk)
-        if choices or has_usage or chunk.get("id"):
-            self._mend(chunk)
-        if is_closing or (has_usage and not is_said):
-            self.hold(self.last_fields if choices else self.report, chunk)
-            if not is_said:
-                return False
-            chunk = {key: value for key, value in chunk.items() if key not in _USAGE_KEYS}
-        elif has_usage:  # A running count, which outdates any that is held.
-            self.last_fields.pop("usage", None)
-            self.report.clear()
-        if not (self._has_news([chunk, *choices]) or is_said) and withheld:
-            return False
-        self._send_chunk(chunk, choices)
-        return True
+        rest = self._without_ending(chunk, bool(choices), has_stop, says_something)
+        if rest is not None and (self._has_news([rest, *choices]) or says_something or not has_withheld):
+            self._send_chunk(rest, choices)
 
-    def _has_news(self, holders: list[Event]) -> bool:
-        """Whether a field is more than the labels that every chunk repeats."""
-        has_news = False
-        for holder in holders:
-            for key, value in holder.items():
-                if value and key not in self.seen:
-                    has_news = True
-                    if type(value) is not dict and type(value) is not list:
-                        self.seen.add(self.builder.hold(key))
-        return has_news
+    def _without_ending(self, chunk: Json, has_choices: bool, has_stop: bool, says_something: bool) -> Json | None:
+        """Keep a closing chunk's fields for the end. This returns what of the chunk goes on now, if anything does."""
+        has_usage = has_counts(chunk.get("usage"))
+        if has_choices or has_usage or chunk.get("id"):
+            self._put_envelope(chunk)
+        if has_stop or (has_usage and not says_something):
+            merge_and_charge(self._beside_stop if has_choices else self._usage_chunk, chunk, self._builder.budget)
+            return {key: value for key, value in chunk.items() if key not in _USAGE_KEYS} if says_something else None
+        if has_usage:  # This running count outdates any that we have kept.
+            self._beside_stop.pop("usage", None)
+            self._usage_chunk.clear()
+        return chunk
 
-    def _mend(self, chunk: Event) -> None:
-        if not self.envelope:
-            self.envelope = {"id": self.builder.id or new_id("chatcmpl-"), "object": CHUNK}
-            self.envelope |= {"created": int(time.time()), "model": ""}
-            self.envelope |= {key: chunk[key] for key in _ENVELOPE if chunk.get(key)}
-            chunk |= self.envelope
-        chunk["id"], chunk["object"] = self.envelope["id"], CHUNK
-
-    def _hold_stop(self, choice: Event) -> bool:
+    def _keep_stop(self, choice: Json) -> bool:
+        """Take the stop reason out of a choice, and say whether it had one."""
         reason, choice["finish_reason"] = choice.get("finish_reason"), None
         if not reason or reason == "null":
             return False
-        is_sent_now = any(choice["delta"].values())
-        held = {key: value for key, value in choice.items() if not (is_sent_now and key in ("logprobs", *ECHOES))}
-        self.hold(self.cleaners[choice["index"]].closing, held)
+        goes_on_now = ("logprobs", *ECHOES) if any(choice["delta"].values()) else ()
+        kept = {key: value for key, value in choice.items() if key not in goes_on_now}
+        merge_and_charge(self._cleaners[choice["index"]].closing, kept, self._builder.budget)
         return True
 
-    def _send_chunk(self, chunk: Event, choices: list[Event]) -> None:
-        if choices and choices[-1]["index"]:
-            self._open_lower_choices(choices[-1]["index"])
-        self.send(chunk | {"choices": choices})
+    def _has_news(self, holders: list[Json]) -> bool:
+        """Whether any field is more than the labels that every chunk repeats."""
+        has_news = False
+        for holder in holders:
+            for key, value in holder.items():
+                if value and key not in self._seen_keys:
+                    has_news = True
+                    if type(value) is not dict and type(value) is not list:
+                        self._seen_keys.add(self._builder.budget.charge(key))
+        return has_news
 
-    def _open_lower_choices(self, index: int) -> None:
-        """The SDK takes a choice's index for its place in a list."""
-        for lower in range(index):
-            if not self._cleaner(lower).has_role:
-                self.send(self.envelope | {"choices": [self.cleaners[lower].cleaned({"finish_reason": None})]})
-
-    def flush(self) -> None:
-        for cleaner in [*self.cleaners.values()]:
-            if cleaner.builder.heard:
-                self._send_own(cleaner, {})
-
-    def keep_alive(self) -> None:
-        self._send_own(self, {})
-
-    def _send_own(self, cleaner: ChoiceCleaner, delta: Event) -> None:
+    def _put_envelope(self, chunk: Json) -> None:
+        """Clients need one steady id, and need the other fields in the first chunk."""
         if not self.envelope:
-            self._mend({})
-        choice = cleaner.cleaned({"finish_reason": None}) if cleaner.builder.heard or not cleaner.has_role else None
-        choice = choice or {"index": cleaner.choice, "delta": {}, "finish_reason": None}
+            self.envelope = {"id": self._builder.id or new_id("chatcmpl-"), "object": CHUNK}
+            self.envelope |= {"created": int(time.time()), "model": ""}
+            self.envelope |= {key: chunk[key] for key in _ENVELOPE_KEYS if chunk.get(key)}
+            chunk |= self.envelope
+        chunk["id"], chunk["object"] = self.envelope["id"], CHUNK
+
+    # Sending
+
+    def _send_chunk(self, chunk: Json, choices: list[Json]) -> None:
+        # openai's SDK takes a choice's index for its place in a list, so every lower one must have come.
+        for lower in range(choices[-1]["index"] if choices else 0):
+            if not self._cleaner(lower).has_role:
+                self._outlet.send(self.envelope | {"choices": [self._cleaners[lower].cleaned({"finish_reason": None})]})
+        self._outlet.send(chunk | {"choices": choices})
+
+    def _send_delta(self, cleaner: ChoiceCleaner, delta: Json) -> None:
+        """Send a chunk of our own. It also carries the choice's role and prose, if those have not yet gone."""
+        if not self.envelope:
+            self._put_envelope({})
+        if cleaner.heard.pieces or not cleaner.has_role:
+            choice = cleaner.cleaned({"finish_reason": None})
+        else:
+            choice = {"index": cleaner.index, "delta": {}, "finish_reason": None}
         choice["delta"] |= delta
         self._send_chunk(self.envelope, [choice])
 
     def send_ending(self, conclusions: Sequence[Conclusion]) -> None:
-        ended = [*zip(self.cleaners.values(), conclusions, strict=False)]
+        ended = list(zip(self._cleaners.values(), conclusions, strict=False))
         for cleaner, conclusion in ended:
             if not cleaner.has_role:
-                self._send_own(cleaner, {})
+                self._send_delta(cleaner, {})
             reason = self._send_calls(cleaner, conclusion.calls) or _stop_word(conclusion)
-            choice = cleaner.closing | {"index": cleaner.choice, "delta": {}, "finish_reason": reason}
-            if hidden_reason(choice) and conclusion.stop not in (CUT, REFUSED):  # It would take the calls back.
+            choice = cleaner.closing | {"index": cleaner.index, "delta": {}, "finish_reason": reason}
+            if hidden_reason(choice) and conclusion.stop not in (Stop.CUT, Stop.REFUSED):
+                # A client that reads the provider's own reason would take our calls for cut.
                 choice["native_finish_reason"] = reason
                 object_in(choice, "provider_specific_fields").pop("native_finish_reason", None)
-            self.send(self.envelope | (self.last_fields if cleaner is ended[-1][0] else {}) | {"choices": [choice]})
-        if self.report:
-            self.send(self.report | {"choices": []})
-        if self.kept is None:
-            self.out.append(b"data: [DONE]\n\n")
+            beside = self._beside_stop if cleaner is ended[-1][0] else {}
+            self._outlet.send(self.envelope | beside | {"choices": [choice]})
+        if self._usage_chunk:
+            self._outlet.send(self._usage_chunk | {"choices": []})
+        if self._outlet.collected is None:
+            self._outlet.pieces.append(b"data: [DONE]\n\n")
 
     def _send_calls(self, cleaner: ChoiceCleaner, calls: list[Outgoing]) -> str:
-        """Returns the stop reason that they call for. The legacy form has room for only one."""
-        if len(calls) == 1 and calls[0].data.get("type") == "legacy":
-            self._send_own(cleaner, {"function_call": _entry(calls[0])["function"]})
+        """This returns the stop reason that the calls need, if there are any."""
+        if len(calls) == 1 and calls[0].data.get("type") == "legacy":  # The legacy form has room for only one.
+            self._send_delta(cleaner, {"function_call": _entry(calls[0])["function"]})
             return "function_call"
         for index, call in enumerate(calls):
-            self._send_own(cleaner, {"tool_calls": [{"index": index} | _entry(call)]})
+            self._send_delta(cleaner, {"tool_calls": [{"index": index} | _entry(call)]})
         return "tool_calls" if calls else ""
 
-    def fold(self, events: list[Event]) -> Event:
-        response: Event = {}
-        choices: dict[int, Event] = {}
+    def fold(self, events: list[Json]) -> Json:
+        response: Json = {}
+        choices: dict[int, Json] = {}
         for chunk in events:
-            overlay(response, chunk)
+            merge(response, chunk)
             for choice in chunk["choices"]:
                 whole = choices.setdefault(choice["index"], {"index": choice["index"], "message": {"content": None}})
                 _add_delta(whole["message"], choice.pop("delta"))
-                overlay(whole, choice)
+                merge(whole, choice)
         return response | {"object": "chat.completion", "choices": [choices[index] for index in sorted(choices)]}
 
 
-def _has_counts(usage: Any) -> bool:
-    """Not if it is a placeholder."""
+def has_counts(usage: Any) -> bool:
+    """Some gateways send zeros as a placeholder, and those are no counts."""
     return bool(usage) and any(map(count, fields(usage).values()))
 
 
+def _has_message(choice: Fields) -> bool:
+    return bool(choice.get("message") or choice.get("messages"))
+
+
+def _has_delta(choice: Fields) -> bool:
+    return any(map(fields(choice.get("delta")).get, DELTA_KEYS))
+
+
+def _choices_by_index(chunk: Json) -> dict[int, list[Json]]:
+    by_index: dict[int, list[Json]] = {}
+    for given in entries(chunk.get("choices")):
+        choice = given if type(given) is dict else {}
+        index = choice.get("index") or 0
+        if index not in range(MOST_CHOICES):
+            raise StreamError(f"a choice's index is not one from 0 to {MOST_CHOICES - 1}")
+        by_index.setdefault(int(index), []).append(choice)
+    return by_index
+
+
 def _stop_word(conclusion: Conclusion) -> str:
-    return string(conclusion.finish) if conclusion.stop is PAUSED else _STOP_WORDS[conclusion.stop]
+    """The protocol has no word for a pause, so the provider's own stands."""
+    return string(conclusion.finish) if conclusion.stop is Stop.PAUSED else _STOP_WORDS[conclusion.stop]
 
 
-def _entry(call: Outgoing) -> Event:
+def _entry(call: Outgoing) -> Json:
     body = {"name": call.name, "input" if call.kind == "custom" else "arguments": call.text}
     signatures = {key: call.data[key] for key in SIGNATURE_KEYS if key in call.data}
     screen(signatures)
     return {"id": call.id, "type": call.kind, call.kind: body} | signatures
 
 
-def _add_delta(message: Event, delta: Event) -> None:
+def _add_delta(message: Json, delta: Json) -> None:
     for entry in delta.pop("tool_calls", ()):
         del entry["index"]
         message.setdefault("tool_calls", []).append(entry)
     for key in ("content", *REASONING_KEYS):
         if string(message.get(key)) and key in delta:
             delta[key] = message[key] + string(delta[key])
-    overlay(message, delta)
+    merge(message, delta)

@@ -1,163 +1,129 @@
-"""Anthropic's events and whole messages into the builder."""
+"""Reads Anthropic's events and whole messages.
 
-from collections.abc import Callable
+{"type": "message_start", "message": {"id": "msg_1", "content": [], "usage": {"input_tokens": 9}}}
+{"type": "content_block_start", "index": 0,
+ "content_block": {"type": "tool_use", "id": "toolu_1", "name": "get_weather", "input": {}}}
+{"type": "content_block_delta", "index": 0, "delta": {"type": "input_json_delta", "partial_json": "{\\"ci"}}
+{"type": "content_block_stop", "index": 0}
+{"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": {"output_tokens": 7}}
+{"type": "message_stop"}
+"""
+
 from typing import Any
 
 from msgspec import Struct
 
-from ..._core.arguments import as_text
 from ..._core.builder import Builder
-from ..._core.draft import Draft
 from ..._core.faults import CUT_OFF
-from ..._core.json.loading import load
+from ..._core.pending import PendingCall
+from ..._core.progress import Stop
 from ..._core.quirks import Quirk
+from ..._core.reader import AnswerSink, Reader
 from ..._core.record import Part, ProviderPart, ReasoningPart, TextPart, Usage
 from ..._core.shapes import Fields, copy_of, count, entries, fields, label, string
-from ..._core.states import Stop
-from ..base import Wire, as_sent
+from ..blocks import as_sent, store_streamed_input
 from ..errors import raise_if_error
 from ..usage import total
-from .reply import reply
 
+STOPS = {
+    "end_turn": Stop.NORMAL,
+    "stop_sequence": Stop.NORMAL,
+    "tool_use": Stop.HAS_CALLS,
+    "pause_turn": Stop.PAUSED,
+    "compaction": Stop.PAUSED,
+    "refusal": Stop.REFUSED,
+    "schema_enforcement_failed": Stop.REFUSED,
+}
 _EVENTS = ("message_start", "content_block_start", "content_block_delta", "message_delta")
 _COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-_STARTED_BY = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "tool_use"}
+_BLOCK_OF_DELTA = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "tool_use"}
 _PROVIDER_RUN = ("server_tool_use", "mcp_tool_use")
 _LEFT_OUT_BEFORE_FALLBACK = ("tool_use", "thinking", "redacted_thinking", "connector_text")
+
+
+def recognises(event: Fields) -> bool:
+    return event.get("type") in _EVENTS or (event.get("type") == "message" and "content" in event)
 
 
 class Block(Struct):
     """A content block that has started."""
 
     part: Part
-    draft: Draft | None = None
-    given: str = ""  # A call's `input` in its start.
-    has_deltas: bool = False
+    call: PendingCall | None = None
+    has_fragments: bool = False
     is_stopped: bool = False
 
 
-class Anthropic(Wire):
-    stops = {
-        "end_turn": Stop.NORMAL,
-        "stop_sequence": Stop.NORMAL,
-        "tool_use": Stop.CALLS,
-        "pause_turn": Stop.PAUSED,
-        "compaction": Stop.PAUSED,
-        "refusal": Stop.REFUSED,
-        "schema_enforcement_failed": Stop.REFUSED,
-    }
-    reply = staticmethod(reply)
+class AnthropicReader(Reader):
+    stops = STOPS
 
-    def __init__(self, builder: Builder, say: Callable[[str], None], choice: int) -> None:
-        super().__init__(builder, say, choice)
-        self.blocks: dict[Any, Block] = {}  # By index.
-        self.stopped: list[Draft] = []  # A cut-off call gets a stop event too, so these wait for what comes next.
-        self.since_fallback: list[Block] = []
-        self.counts: dict[str, int | None] = dict.fromkeys(_COUNTS)
-
-    @staticmethod
-    def recognises(event: Fields) -> bool:
-        return event.get("type") in _EVENTS or (event.get("type") == "message" and "content" in event)
+    def __init__(self, builder: Builder, answer: AnswerSink, choice: int) -> None:
+        Reader.__init__(self, builder, answer, choice)
+        self.blocks: dict[Any, Block] = {}  # The keys are the wire's indexes.
+        # A call that was cut off gets a stop event too, so we end these only when we see what comes next.
+        self._stopped_calls: list[PendingCall] = []
+        self._since_fallback: list[Block] = []
+        self._counts: dict[str, int | None] = dict.fromkeys(_COUNTS)
 
     def read(self, event: Fields) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
-            index, delta = event.get("index"), event.get("delta")
-            self._read_delta(
-                index if type(index) is int else label(index), delta if type(delta) is dict else fields(delta)
-            )
-            return
-        if kind == "content_block_start":
+            self._read_delta(event.get("index"), event.get("delta"))
+        elif kind == "content_block_start":
             index = label(event.get("index"))
             self.blocks[index] = self._start(event.get("content_block"), index)
         elif kind == "content_block_stop":
             if block := self.blocks.get(label(event.get("index"))):
-                self._stop_block(block, is_incomplete=event.get("incomplete") is True)
+                self._stop_block(block, is_whole=event.get("incomplete") is not True)
         elif kind == "message_start":
             self._read_message(fields(event.get("message")))
         elif kind == "message":
             self._read_message(event)
             self.builder.conclude()
         elif kind == "message_delta":
-            self._read_ending(fields(event.get("delta")), event)
+            self._read_ending(fields(event.get("delta")), event.get("usage"))
         elif kind == "message_stop":
             self.builder.conclude()
         else:
             raise_if_error(event)
-        self.builder.release()
 
     def close(self) -> None:
+        in_order = self.builder.progress.in_order
         # A block that another follows is whole, even if its stop event was lost.
-        for block in self.since_fallback[: None if self.builder.in_order else -1]:
-            if not (block.is_stopped or block.draft or block.part.is_replayed):
+        for block in self._since_fallback if in_order else self._since_fallback[:-1]:
+            if not (block.call or block.is_stopped or block.part.is_replayed):
                 self.builder.note(Quirk.END_MISSING)
-                Anthropic._stop_block(self, block)
-        last = self.since_fallback[-1].part if self.since_fallback else None
-        if isinstance(last, ReasoningPart) and not (self.builder.in_order or last.data.get("signature")):
-            self.builder.leave_out(last)  # It was cut before its signature.
+                self._replay(block.part)
+        last = self._since_fallback[-1].part if self._since_fallback else None
+        if isinstance(last, ReasoningPart) and not (in_order or last.data.get("signature")):
+            self.builder.parts.leave_out(last)  # Anthropic refuses thinking that was cut before its signature.
 
     def _read_message(self, message: Fields) -> None:
         self.builder.start(string(message.get("id")), string(message.get("model")))
         self.blocks.clear()
-        last = None
+        last_call = None
         for data in entries(message.get("content")):
-            self._stop_block(last := self._start(data))
+            block = self._start(data)
+            self._stop_block(block, is_whole=True)
+            last_call = block.call
         for data in map(fields, entries(message.get("incomplete_content"))):
-            last = None  # The cut fell in this block, so those in `content` are whole.
+            last_call = None  # The cut fell in this block, so those in `content` are whole.
             self._read_incomplete(data)
-        self._read_ending(message, message)
-        self.doubt_last_call(last.draft if last else None)
+        self._read_ending(message, message.get("usage"))
+        self.fail_if_cut(last_call)
 
     def _read_incomplete(self, data: Fields) -> None:
-        """A whole message has its cut block apart. It is read as the stream would have given it."""
+        """A whole message lists its cut block apart. We read that as the stream would have given it."""
         kind = string(data.get("type")).removeprefix("incomplete_")
         kept = {key: data[key] for key in ("name", "text", "thinking", "toolset_name", "caller") if data.get(key)}
         if kind == "tool_use":
             kept["id"] = data.get("tool_use_id")
         block = self._start({"type": kind, **kept})
-        if block.draft:
-            block.draft.add_value(data.get("partial_json"))
-        self._stop_block(block, is_incomplete=True)
+        if block.call:
+            self.builder.add_whole(block.call, data.get("partial_json"))
+        self._stop_block(block, is_whole=False)
 
-    def _read_delta(self, index: Any, delta: Fields) -> None:
-        kind = delta.get("type")
-        block = self.blocks.get(index)
-        if block is None or (kind == "input_json_delta" and not block.draft and type(block.part) is not ProviderPart):
-            if string(kind) not in _STARTED_BY:
-                return
-            self.builder.note(Quirk.START_MISSING)
-            block = self.blocks[index] = self._start({"type": _STARTED_BY[string(kind)]}, index)
-        if kind == "input_json_delta":
-            fragment = delta.get("partial_json")
-            if block.has_deltas and block.draft:
-                self.builder.add(block.draft, fragment)
-            elif fragment:
-                self._add_first_input(block, fragment)
-        elif kind == "text_delta":
-            self.say(string(delta.get("text")))
-        elif kind == "thinking_delta":
-            self.builder.think(string(delta.get("thinking")))
-        else:
-            self._fill_in(block.part.data, delta)
-
-    def _add_first_input(self, block: Block, fragment: Any) -> None:
-        if block.draft:
-            block.has_deltas = True
-            if not block.draft.is_empty():
-                block.draft.clear()  # The start's `input` counts only if no text follows.
-            self.builder.add(block.draft, fragment)
-        elif isinstance(block.part, ProviderPart):
-            block.part.buffer.add(string(fragment))
-
-    def _fill_in(self, data: dict[str, Any], delta: Fields) -> None:
-        if delta.get("type") == "citations_delta":
-            if type(data.get("citations")) is not list:
-                data["citations"] = []
-            data["citations"].append(self.builder.hold(copy_of(delta.get("citation"))))
-        elif delta.get("type") in ("signature_delta", "compaction_delta"):
-            for key, value in copy_of(delta).items():  # The SDK has a null for each field that did not come.
-                if key != "type" and value is not None and (value or not data.get(key)):
-                    data[key] = self.builder.hold(value)
+    # Blocks
 
     def _start(self, content_block: Any, index: Any = None) -> Block:
         builder = self.builder
@@ -165,81 +131,136 @@ class Anthropic(Wire):
         kind = data.get("type")
         if kind == "fallback":
             self._fall_back()
-        self._end_stopped()
+        self._end_stopped_calls()
         if kind == "tool_use":
-            namespace = string(data.get("toolset_name")) or None
-            draft = builder.draft(string(data.get("id")), string(data.get("name")), index=index, namespace=namespace)
-            given = as_text(data.pop("input", None))
-            block = Block(self.begin(draft, data).part, draft, given)
-            if given:
-                draft.add(given)
+            block = self._start_call(data, index)
         elif kind == "text":
-            data.pop("parsed_output", None)  # Added by the SDK's helpers.
+            data.pop("parsed_output", None)  # The SDK's helpers add this.
             text = string(data.pop("text", None))
-            block = Block(builder.open(TextPart, data))
-            self.say(text)
+            block = Block(builder.open_part(TextPart, data))
+            self.answer.say(text)
         elif kind == "thinking":
             thought = string(data.pop("thinking", None))
-            block = Block(builder.open(ReasoningPart, data, is_replayed=False))
+            block = Block(builder.open_part(ReasoningPart, data, is_replayed=False))
             builder.think(thought)
         else:
-            block = Block(builder.open(ProviderPart, data, is_replayed=False))
+            block = Block(builder.open_part(ProviderPart, data, is_replayed=False))
             if kind in _PROVIDER_RUN:
                 builder.ran_by_provider(string(data.get("name")))
-        self.since_fallback.append(block)
+        self._since_fallback.append(block)
         return block
 
-    def _stop_block(self, block: Block, is_incomplete: bool = False) -> None:
-        """Anything but text and calls is replayed only once it is whole."""
-        part, draft = block.part, block.draft
-        block.is_stopped = True
-        if draft:
-            self.builder.fall_back_on(draft, block.given if block.has_deltas else "")
-            self.stopped.append(draft)
-            if is_incomplete:
-                self.builder.withdraw(draft)
-                draft.fail(CUT_OFF if draft.is_blank() else None)
-        elif is_incomplete:
-            self.builder.leave_out(part)
-        elif part.data and not part.is_replayed:
-            if isinstance(part, ProviderPart) and part.text:
-                try:
-                    part.data["input"] = load(part.text, self.builder.limits.depth)
-                except ValueError:
-                    return
-            self.builder.replay(part)
+    def _start_call(self, data: dict[str, Any], index: Any) -> Block:
+        id, name, namespace = string(data.get("id")), string(data.get("name")), string(data.get("toolset_name"))
+        arguments = data.pop("input", None)
+        call = self.begin(self.builder.new_call(id, name, index=index, namespace=namespace or None), data)
+        self.builder.offer_arguments(call, arguments)
+        # A call that the model's own program makes has all its input here, so we show it without waiting for the stop.
+        self.builder.add_whole(call, arguments)
+        return Block(call.part, call)
 
-    def _end_stopped(self) -> None:
-        for draft in self.stopped:
-            self.builder.end(draft)
-        self.stopped.clear()
+    def _read_delta(self, index: Any, given: Any) -> None:
+        delta = given if type(given) is dict else fields(given)
+        kind = delta.get("type")
+        block = self.blocks.get(index if type(index) is int else label(index))
+        if block is not None and block.call and kind == "input_json_delta":
+            if not block.has_fragments:
+                self._read_first_fragment(block, block.call, delta.get("partial_json"))
+            else:
+                self.builder.add(block.call, delta.get("partial_json"))
+        elif block is None or (kind == "input_json_delta" and type(block.part) is not ProviderPart):
+            self._read_without_start(label(index), delta)
+        elif kind == "text_delta":
+            self.answer.say(string(delta.get("text")))
+        elif kind == "thinking_delta":
+            self.builder.think(string(delta.get("thinking")))
+        else:
+            self._read_other_delta(block.part, delta)
+
+    def _read_first_fragment(self, block: Block, call: PendingCall, fragment: Any) -> None:
+        if fragment:
+            block.has_fragments = True
+            self.builder.replace_text(call, "")
+            self.builder.add(call, fragment)
+
+    def _read_without_start(self, index: Any, delta: Fields) -> None:
+        if block_type := _BLOCK_OF_DELTA.get(string(delta.get("type"))):
+            self.builder.note(Quirk.START_MISSING)
+            self.blocks[index] = self._start({"type": block_type}, index)
+            self._read_delta(index, delta)
+
+    def _read_other_delta(self, part: Part, delta: Fields) -> None:
+        kind, data, charge = delta.get("type"), part.data, self.builder.budget.charge
+        if kind == "input_json_delta" and isinstance(part, ProviderPart):
+            part.buffer.add(string(delta.get("partial_json")))
+        elif kind == "citations_delta":
+            if type(data.get("citations")) is not list:
+                data["citations"] = []
+            data["citations"].append(charge(copy_of(delta.get("citation"))))
+        elif kind in ("signature_delta", "compaction_delta"):
+            for key, value in copy_of(delta).items():  # The SDK has a null for each field that did not come.
+                if key != "type" and value is not None and (value or not data.get(key)):
+                    data[key] = charge(value)
+
+    def _stop_block(self, block: Block, is_whole: bool) -> None:
+        block.is_stopped = True
+        if block.call:
+            self._stop_call(block.call, is_whole)
+            return
+        if is_whole:
+            self._replay(block.part)
+        else:
+            self.builder.parts.leave_out(block.part)
+        self.builder.close_part(block.part, block.part.data, is_whole)
+
+    def _stop_call(self, call: PendingCall, is_whole: bool) -> None:
+        self.builder.settle_arguments(call)
+        self._stopped_calls.append(call)
+        if not is_whole:
+            self.builder.withdraw(call)
+            self.builder.fail(call, CUT_OFF if call.is_blank() else None)
+
+    def _replay(self, part: Part) -> None:
+        """Text and calls always go back. Any other block does so only once it is whole."""
+        if not part.data or part.is_replayed:
+            return
+        if not isinstance(part, ProviderPart) or store_streamed_input(part, part.data, "input", self.builder.limits):
+            self.builder.parts.replay(part)
+
+    def _end_stopped_calls(self) -> None:
+        for call in self._stopped_calls:
+            self.builder.end(call)
+        self._stopped_calls.clear()
 
     def _fall_back(self) -> None:
-        """Another model takes over, and the calls before it get neither a run nor a result."""
+        """Another model takes over. Anthropic wants the calls before it neither run nor sent back."""
         self.builder.withdraw_all()
-        self.stopped += (block.draft for block in self.blocks.values() if block.draft)
+        self._stopped_calls += (block.call for block in self.blocks.values() if block.call)
         self.blocks.clear()
-        declined, self.since_fallback = [block.part for block in self.since_fallback], []
+        declined = [block.part for block in self._since_fallback]
+        self._since_fallback = []
         answered = {string(part.data.get("tool_use_id")) for part in declined}
         for part in declined:
             kind = part.data.get("type")
             is_unanswered = kind in _PROVIDER_RUN and string(part.data.get("id")) not in answered
             if is_unanswered or kind in _LEFT_OUT_BEFORE_FALLBACK:
-                self.builder.leave_out(part)
+                self.builder.parts.leave_out(part)
 
-    def _read_ending(self, ending: Fields, counted: Fields) -> None:
-        if usage := fields(counted.get("usage")):
-            self._read_usage(usage)
+    # The ending
+
+    def _read_ending(self, ending: Fields, usage: Any) -> None:
+        if fields(usage):
+            self._read_usage(fields(usage))
         if ending.get("stop_reason"):
             self.stop(ending["stop_reason"])
-            self._end_stopped()
+            self._end_stopped_calls()
 
     def _read_usage(self, usage: Fields) -> None:
-        """Counts are running totals, and leave out what a compaction cost."""
+        """Anthropic's counts are running totals, and leave out what a compaction cost."""
         for key in _COUNTS:
             if key in usage and (number := count(usage[key])) is not None:
-                self.counts[key] = number
-        counts = self.counts
+                self._counts[key] = number
+        counts = self._counts
         for step in map(fields, entries(usage.get("iterations"))):
             if step.get("type") == "compaction":
                 counts = {key: total(counts[key], step.get(key)) for key in _COUNTS}

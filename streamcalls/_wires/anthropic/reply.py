@@ -1,4 +1,4 @@
-"""The follow-up in Anthropic's form."""
+"""The reply in Anthropic's form."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from ..._core.json.loading import dump
 from ..._core.media import IMAGES, PDF, Media, fitted
 from ..._core.record import TextPart
 from ..._core.shapes import string
-from ..transcript import Answer, Transcript
+from ..transcript import AnsweredCall, Transcript
 
 _MEDIA_TYPES = (*IMAGES, PDF)
 # These are the blocks that a result can hold, each with a field that it must have.
@@ -22,7 +22,7 @@ def reply(transcript: Transcript) -> list[Any]:
                 results.append(_tool_result(answer, blocks))
                 continue
             answer = answer.taking(_MEDIA_TYPES)
-            if answer.is_error:  # An error may hold only text.
+            if answer.is_error:  # Anthropic takes only text in an error.
                 answer, apart = answer.with_media_apart()
                 files += apart
             results.append(_tool_result(answer, [_block(part) for part in answer.parts]))
@@ -30,7 +30,7 @@ def reply(transcript: Transcript) -> list[Any]:
             content.append(part.data | {"thinking": part.text})
         elif not isinstance(part, TextPart):
             content.append(part.data)
-        elif part.text.strip():  # Blank text is refused.
+        elif part.text.strip():  # Anthropic refuses blank text.
             content.append(part.data | {"type": "text", "text": part.text})
     results += map(_block, files)
     if notice := transcript.notice:
@@ -39,7 +39,7 @@ def reply(transcript: Transcript) -> list[Any]:
     return [{"role": role, "content": blocks} for role, blocks in turns if blocks]
 
 
-def _tool_use(answer: Answer) -> dict[str, Any]:
+def _tool_use(answer: AnsweredCall) -> dict[str, Any]:
     return {
         "type": "tool_use",
         "id": answer.call.id,
@@ -49,13 +49,13 @@ def _tool_use(answer: Answer) -> dict[str, Any]:
     }
 
 
-def _tool_result(answer: Answer, blocks: list[dict[str, Any]]) -> dict[str, Any]:
+def _tool_result(answer: AnsweredCall, blocks: list[dict[str, Any]]) -> dict[str, Any]:
     content = blocks or answer.content
     result = {"type": "tool_result", "tool_use_id": answer.call.id, "content": content, **_toolset(answer)}
     return result | {"is_error": True} if answer.is_error else result
 
 
-def _blocks_of_action(answer: Answer) -> list[dict[str, Any]]:
+def _blocks_of_action(answer: AnsweredCall) -> list[dict[str, Any]]:
     """A computer's or browser's result that has blocks in Anthropic's own form, such as `browser_state`."""
     is_action = answer.is_action or answer.call.namespace in ("computer", "browser")  # A turn may have no tools.
     members = answer.members if is_action and not answer.is_error else []
@@ -86,5 +86,5 @@ def _block(part: str | Media) -> dict[str, Any]:
     return {"type": "document" if part.media_type == PDF else "image", "source": source}
 
 
-def _toolset(answer: Answer) -> dict[str, Any]:
+def _toolset(answer: AnsweredCall) -> dict[str, Any]:
     return {"toolset_name": answer.call.namespace} if answer.call.namespace else {}

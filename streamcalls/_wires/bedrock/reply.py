@@ -1,4 +1,4 @@
-"""The follow-up in Bedrock's form."""
+"""The reply in Bedrock's form."""
 
 import base64
 import zlib
@@ -7,10 +7,10 @@ from typing import Any
 
 from ..._core.media import IMAGES, PDF, Media
 from ..._core.record import Part, TextPart
-from ..transcript import Answer, Transcript
+from ..transcript import AnsweredCall, Transcript
 
 _OFFICE = "application/vnd.openxmlformats-officedocument"
-# Each type's block and format.
+# This gives Bedrock's kind of block, and its name of the format, for each media type.
 _FORMS = {
     **{name: ("image", name.removeprefix("image/")) for name in IMAGES},
     **{f"video/{format}": ("video", format) for format in ("mp4", "webm", "mpeg")},
@@ -39,7 +39,7 @@ def reply(transcript: Transcript) -> list[Any]:
             content += ({"reasoningContent": form} for form in _reasoning(part))
         elif not isinstance(part, TextPart):
             content.append(part.data)
-        elif part.text.strip():  # Blank text is refused.
+        elif part.text.strip():  # Bedrock refuses blank text.
             content.append({"text": part.text})
     results += files
     if notice := transcript.notice:
@@ -49,21 +49,21 @@ def reply(transcript: Transcript) -> list[Any]:
 
 
 def _reasoning(part: Part) -> list[Any]:
-    """Reasoning with no signature is refused, so it is left out."""
-    held = part.data["reasoningContent"]
-    signature = "".join(held.get("signature", ()))
+    """Bedrock refuses reasoning with no signature, so we leave that out."""
+    kept = part.data["reasoningContent"]
+    signature = "".join(kept.get("signature", ()))
     signed = [{"reasoningText": {"text": part.text, "signature": signature}}] if signature else []
-    as_it_came = base64.b64decode if held.get("is_binary") else str
-    return [*signed, *({"redactedContent": as_it_came(redacted)} for redacted in held.get("redacted", ()))]
+    as_it_came = base64.b64decode if kept.get("is_binary") else str
+    return [*signed, *({"redactedContent": as_it_came(redacted)} for redacted in kept.get("redacted", ()))]
 
 
-def _result(answer: Answer) -> dict[str, Any]:
+def _result(answer: AnsweredCall) -> dict[str, Any]:
     content = {"json": answer.own_value} if type(answer.value) is dict else {"text": answer.nonblank_content}
     status = {"status": "error"} if answer.is_error else {}  # Not every model takes a status.
     return {"toolUseId": answer.call.id, "content": _blocks(answer.parts, answer) or [content], **status}
 
 
-def _blocks(parts: Sequence[str | Media], answer: Answer) -> list[Any]:
+def _blocks(parts: Sequence[str | Media], answer: AnsweredCall) -> list[Any]:
     """A document needs a name that no other in the conversation has, in a small alphabet."""
     blocks: list[Any] = []
     for position, part in enumerate(parts):

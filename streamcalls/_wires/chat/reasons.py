@@ -2,24 +2,24 @@
 
 import re
 
+from ..._core.progress import Stop
+from ..._core.reader import bare_reason
 from ..._core.shapes import Fields, fields
-from ..._core.states import Stop
-from ..anthropic.reader import Anthropic
-from ..base import bare_reason
-from ..bedrock.reader import Bedrock
-from ..cohere.reader import Cohere
-from ..gemini.reader import Gemini
+from ..anthropic.reader import STOPS as ANTHROPICS
+from ..bedrock.reader import STOPS as BEDROCKS
+from ..cohere.reader import STOPS as COHERES
+from ..gemini.reasons import STOPS as GEMINIS
 
 _PASSED_ON = {
     reason: stop
-    for wire in (Anthropic, Bedrock, Cohere, Gemini)
-    for reason, stop in wire.stops.items()
+    for stops in (ANTHROPICS, BEDROCKS, COHERES, GEMINIS)
+    for reason, stop in stops.items()
     if stop in (Stop.REFUSED, Stop.MALFORMED_CALL, Stop.PAUSED)
 }
 STOPS = {
     **_PASSED_ON,
     **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token"), Stop.NORMAL),
-    **dict.fromkeys(("tool_calls", "function_call", "tool_call", "tool_use"), Stop.CALLS),
+    **dict.fromkeys(("tool_calls", "function_call", "tool_call", "tool_use"), Stop.HAS_CALLS),
     **dict.fromkeys(("content_filter", "sensitive"), Stop.REFUSED),
 }
 OWN_WORDS = ("stop", "tool_calls", "length", "function_call", "content_filter")
@@ -30,12 +30,12 @@ _tells_of_a_cut = re.compile(
 
 
 def is_foreign(reason: str) -> bool:
-    """Of a word that is not the protocol's own: whether we read it as one. The protocol has no word for a pause."""
+    """Whether another provider's word stands for one of the protocol's own. The protocol has no word for a pause."""
     return reason == "null" or STOPS.get(bare_reason(reason), Stop.PAUSED) is not Stop.PAUSED
 
 
 def hidden_reason(choice: Fields) -> str:
-    """The provider's own reason, if it is no normal one. OpenRouter and LiteLLM may report it as normal."""
+    """OpenRouter and LiteLLM may report a cut or a filter as a normal stop. This finds the provider's own reason."""
     native = choice.get("native_finish_reason")
     if not native and "provider_specific_fields" in choice:
         native = fields(choice["provider_specific_fields"]).get("native_finish_reason")

@@ -1,212 +1,269 @@
-"""Which call a Chat Completions delta belongs to. Servers differ in everything that could say so."""
+"""Which call a Chat Completions delta belongs to.
+
+A delta's labels are its `index`, `id` and `name`. OpenAI sends all three in a call's first delta, and then only the
+index. Other servers leave any of them out, repeat them, give every call the index 0, or send the name in pieces.
+"""
 
 from typing import Any
 
-from ..._core.arguments import as_text
 from ..._core.builder import Builder
-from ..._core.draft import Draft
 from ..._core.events import Kind
 from ..._core.faults import CUT_OFF, Fault
+from ..._core.json.loading import as_text
 from ..._core.limits import NAME_SIZE
+from ..._core.pending import NEXT_CALL, PendingCall
 from ..._core.quirks import Quirk
 from ..._core.shapes import Fields, fields, label, string
-from ..._core.states import UNMARKED
+from ..pairing import Pairing
 
-NO_CALL = object()
 _LONG_NAME = Fault("limit", f"The tool name is longer than the limit of {NAME_SIZE} characters.")
 
 
 class Router:
     def __init__(self, builder: Builder) -> None:
-        self.builder = builder
-        self.by_index: dict[Any, Draft] = {}  # The latest call at each. An index is a label, never a list position.
-        self.by_id: dict[str, Draft] = {}
-        self.begun: list[Draft] = []
-        self.latest: Draft | None = None
-        self.named_again: Draft | None = None  # A closed call whose name came again: the next text will tell why.
-        self._earlier: set[Draft] = set()  # The calls that had begun when the response's id last changed.
-        self._undoubted: list[Draft] = []  # Those of them that no prose has followed yet.
-        self._earlier_indexes: set[Any] = set()
-        # Routing more text at `index`, with no labels but `id` and `name`, would do nothing but add it to `direct`.
-        self.direct: Draft
-        self.index: Any = NO_CALL
-        self.id = self.name = ""
+        self._builder = builder
+        self.latest: PendingCall | None = None
+        self._begun: list[PendingCall] = []
+        # This has the latest call at each index, and under None the latest of all. An index is never a list position.
+        self._by_index: dict[Any, PendingCall] = {}
+        self._by_id: dict[str, PendingCall] = {}
+        # This call had closed when its name came again. The next text will tell whether a second call began there.
+        self._named_again: PendingCall | None = None
+        # These calls had begun when the response's id last changed, so they may belong to an abandoned response.
+        self._before_id_change: set[PendingCall] = set()
+        self._places_before_id_change: set[Any] = set()
+        self.suspects: list[PendingCall] = []  # No prose has followed these of them yet.
 
-    def route(self, index: Any, id: Any, name: Any, text: Any, kind: Kind, is_legacy: bool = False) -> Draft | None:
-        """Add a delta to its call, which may be a new one. Empty values are absent."""
-        if not (type(index) is int and type(id) is type(name) is type(text) is str):
-            index, id, name, text = label(index), string(id), string(name), self.builder.as_text(text)
-        if id == "null":  # Mistral's word for none.
+    def route(
+        self, index: Any, id: Any, name: Any, text: Any, kind: Kind = "function", is_legacy: bool = False
+    ) -> PendingCall | None:
+        """Add a delta to its call, which may be a new one. An empty label counts as a missing one."""
+        index, id, name = label(index), string(id), string(name)
+        if type(text) is not str:
+            text = self._builder.as_text(text)
+        if id == "null":  # This is Mistral's word for none.
             id = ""
-        draft = self._find(index, id, name)
+        call = self._find(index, id, name)
         if not (name or id or text):
-            return draft
-        if draft is None or (id and id not in self.by_id and self._new_id_starts(draft, name)):
-            draft = self._begin(index, id, name, kind)
+            return call
+        if call is None or self._id_starts_a_call(call, id, name):
+            call = self._begin(index, id, name, kind)
         else:
-            draft = self._go_on(draft, index, id, name, text, kind)
-        if (index is None or not draft.id) and not is_legacy:  # The legacy form has neither.
-            self._note_missing_labels(index, draft.id)
-        if self.direct.kind == "custom" or is_legacy:
-            self.index = NO_CALL
+            call = self._go_on(call, index, id, name, text, kind)
+        if not is_legacy:  # The legacy form has neither an index nor an id.
+            self._note_missing_labels(index, call)
         if text:
-            if self.builder.stopped:
-                self.builder.note(Quirk.STOP_EARLY)
-                if draft.kind == "custom":  # It has no brace to show that it is whole.
-                    self.builder.reopen()
-            self.builder.add(draft, text)
-        return draft
+            self._add(call, text)
+        return call
+
+    def continued_by(self, index: Any, id: Any, name: Any) -> PendingCall | None:
+        """The call that `route` would add any text with these labels to, with no other effect than a quirk.
+
+        This is None where that depends on the text, or where the delta would change what we know.
+        """
+        call = self._by_index.get(label(index))
+        if call is None or call is self._named_again or call.kind != "function" or self._builder.progress.stop:
+            return None
+        if id and (id != call.id or self._by_id.get(id) is not call):
+            return None
+        if name and not self._only_repeats_name(call, name):
+            return None
+        self._note_missing_labels(label(index), call)
+        return call
 
     def restate(self, listed: list[Fields]) -> list[tuple[int, Fields]]:
-        """Take a closing list of the calls, paired by id, else by place and name. Returns the entries that are new."""
-        unpaired = dict.fromkeys(self.begun)
-        new: list[tuple[int, Fields]] = []
-        for position, entry in enumerate(listed):
-            function = fields(entry.get("function"))
-            name, draft = string(function.get("name")), self.by_id.get(string(entry.get("id")))
-            if (draft is None or draft not in unpaired) and position < len(self.begun):
-                draft = self.begun[position] if self.begun[position].name == name else None
-            if draft is None or draft not in unpaired:
-                new.append((len(self.begun) + len(new), entry))
-                continue
-            del unpaired[draft]
-            if draft.kind == "function":
-                self.builder.restate(draft, as_text(function.get("arguments")), name, is_final=True)
-                draft.rename(draft.name or name)
-        # Under other ids than the streamed calls have, an entry cannot be told from a copy of one of those.
-        listed_ids = {string(entry.get("id")) for entry in listed}
-        return new if all(draft.id and draft.id in listed_ids for draft in self.begun) else []
+        """Read a closing message's list of the calls. This returns the entries that are new, each with an index."""
+        places = {call: position for position, call in enumerate(self._begun)}
+        pairing = Pairing(list(enumerate(listed)), self._begun)
+        pairing.pair_by(lambda placed: string(placed[1].get("id")), lambda call: call.id or None)
+        pairing.pair_by(lambda placed: (placed[0], _name_in(placed[1])), lambda call: (places[call], call.name))
+        new = []
+        for entry, call in zip(listed, pairing.partners, strict=True):
+            if call is None:
+                new.append(entry)
+            elif call.kind == "function":
+                arguments = as_text(fields(entry.get("function")).get("arguments"))
+                self._builder.restate(call, arguments, _name_in(entry), is_final=True)
+                self._builder.rename(call, call.name or _name_in(entry))
+        # If the list has other ids than the streamed calls, a new entry cannot be told from a copy of one of those.
+        listed_ids = {string(entry.get("id")) for entry in listed} - {""}
+        if not all(call.id in listed_ids for call in self._begun):
+            return []
+        return list(enumerate(new, len(self._begun)))
 
     def suspect_restart(self) -> None:
         """The response's id has changed. Servers do that for no reason, so only a call that begins again is proof."""
-        self.name = ""
-        for draft in self.begun[len(self._earlier) :]:
-            self._earlier.add(draft)
-            self._undoubted.append(draft)
-            self._earlier_indexes.add(_place(draft.index, draft.name))
+        for call in self._begun[len(self._before_id_change) :]:
+            self._before_id_change.add(call)
+            self._places_before_id_change.add(_place(call.index, call.name))
+            self.suspects.append(call)
 
-    def doubt_earlier_heads(self) -> None:
+    def fail_blank_suspects(self) -> None:
         """The model is speaking under a new response id, so a call that got no text under the old one was cut."""
-        while self._undoubted:
-            if (draft := self._undoubted.pop()).is_blank():
-                draft.fail(CUT_OFF)
+        while self.suspects:
+            call = self.suspects.pop()
+            if call.is_blank():
+                self._builder.fail(call, CUT_OFF)
 
-    def forget(self, id: str) -> Draft | None:
+    def forget(self, id: str) -> PendingCall | None:
         """Take out the call with this id, so that its labels are free again."""
-        draft = self.by_id.pop(id, None)
-        if draft:
-            self.by_index = {index: held for index, held in self.by_index.items() if held is not draft}
-            self.begun.remove(draft)
-            self.index, self.latest = NO_CALL, None if self.latest is draft else self.latest
-        return draft
+        call = self._by_id.pop(id, None)
+        if call:
+            self._by_index = {index: other for index, other in self._by_index.items() if other is not call}
+            self._begun.remove(call)
+            if self.latest is call:
+                self.latest = None
+        return call
 
-    def _note_missing_labels(self, index: Any, id: str) -> None:
-        if index is None:
-            self.builder.note(Quirk.INDEX_MISSING)
-        if not id:
-            self.builder.note(Quirk.ID_MISSING)
-
-    def _find(self, index: Any, id: str, name: str) -> Draft | None:
-        """The call that the delta's labels point to, or None if they start one."""
-        if id in self.by_id and (index is None or self.by_id[id].index in (index, None)):
-            return self.by_id[id]
-        if index in self.by_index:
-            return self.by_index[index]
-        if self.latest and not (id or name or self.latest.is_closed()):
-            self.builder.note(Quirk.INDEX_DRIFTED)
-            self.builder.hold({"index": index})  # The router keeps each one.
+    def _find(self, index: Any, id: str, name: str) -> PendingCall | None:
+        """The call that the labels point to. None means that they start a new one."""
+        if id in self._by_id and (index is None or self._by_id[id].index in (index, None)):
+            return self._by_id[id]
+        if index in self._by_index:
+            return self._by_index[index]
+        if self.latest and not (id or name or self.latest.is_closed()):  # Some servers count each fragment's index up.
+            self._builder.note(Quirk.INDEX_DRIFTED)
+            self._builder.budget.charge({"index": index})  # We keep every one of them.
             return self.latest
         return None
 
-    def _go_on(self, draft: Draft, index: Any, id: str, name: str, text: str, kind: Kind) -> Draft:
-        """The labels point to a call, yet a name may still start the next one."""
-        if name and draft in self._earlier and _begins_anew(draft, text):
-            self.builder.restart()
-        if name and self._name_starts(draft, id, name, text):
-            if self.named_again is draft and not self._begins_a_name(name) and self._begins_a_name(draft.name + name):
-                name = draft.name + name
-            return self._begin(index, id, name, kind)
-        self._relabel(draft, index, id, kind)
-        earlier_name = draft.name
-        if name and not draft.calls:
-            self._rename(draft, name)
-        if self.named_again is draft and text.strip():
-            self.named_again = None
-            if text.lstrip().startswith(("{", '"{')):
-                return self._begin(index, "", draft.name, kind)
-        self.index, self.direct = NO_CALL if self.named_again else index, self.by_index.setdefault(index, draft)
-        self.id = draft.id if draft is self.direct and self.by_id.get(draft.id) is draft else ""
-        self.name = name if self.id and earlier_name == name == draft.name and not self._earlier else ""
-        return draft
-
-    def _relabel(self, draft: Draft, index: Any, id: str, kind: Kind) -> None:
-        if id and not draft.id:
-            self.by_id[id] = draft
-        elif id and id != draft.id:
-            self.builder.note(Quirk.ID_CHANGED)
-        is_custom = kind == "custom" and draft.is_blank()
-        self.builder.identify(draft, draft.id or id, index=index, kind=kind if is_custom else None)
-
-    def _new_id_starts(self, draft: Draft, name: str) -> bool:
-        if name:
-            return bool(draft.id or draft.name)
-        return bool(draft.id) and draft.kind == "function" and draft.is_closed_and_filled()
-
-    def _name_starts(self, draft: Draft, id: str, name: str, text: str) -> bool:
-        held = draft.name
-        has_id = bool(id or draft.id)
-        if not held or (name == held and has_id):
-            return False
-        if draft.is_too_long and name != held:
-            return True
-        if draft.is_blank():
-            # The same name together with argument text is a repeat. A new call would run the tool with its defaults.
-            if (name == held and text) or (has_id and (name.startswith(held) or not self._is_declared(name))):
-                return False
-            return self._is_declared(held) and not self._begins_a_name(held + name)
-        if draft.kind == "function" and draft.is_closed():
-            if name == held and draft is self.latest:
-                self.named_again = draft
-            return name != held
-        # One declared tool follows another that was left unfinished.
-        is_another = name != held and self._is_declared(held) and self._begins_a_name(name)
-        return is_another and not self._begins_a_name(held + name)
-
-    def _rename(self, draft: Draft, name: str) -> None:
-        """Names come late, in pieces, growing, or repeated."""
-        held, appended = draft.name, draft.name + name
-        if name.startswith(held):
-            name = appended if self._is_declared(appended) and not self._is_declared(name) else name
-        elif not self._is_declared(name) or self._begins_a_name(appended):
-            name = appended[:NAME_SIZE]
-            draft.fail(_LONG_NAME if len(appended) > NAME_SIZE else None)
-        self.builder.note(Quirk.NAME_REPEATED if name == held else Quirk.NAME_IN_PIECES if held else Quirk.NAME_LATE)
-        draft.rename(name)
-
-    def _begin(self, index: Any, id: str, name: str, kind: Kind) -> Draft:
-        builder = self.builder
-        if self._earlier_indexes and _place(index, name) in self._earlier_indexes:
+    def _begin(self, index: Any, id: str, name: str, kind: Kind) -> PendingCall:
+        builder = self._builder
+        if self._places_before_id_change and _place(index, name) in self._places_before_id_change:
             builder.restart()
-        if index != len(self.begun) and index is not None and not builder.holds_calls:
-            builder.note(Quirk.INDEX_SHARED if index in self.by_index else Quirk.INDEX_ODD)
-        draft = builder.begin(builder.draft(id, name, kind, index, UNMARKED))
-        self.begun.append(draft)
-        self.latest = self.direct = self.by_index[None] = self.by_index[index] = draft
-        self.index, self.id, self.name, self.named_again = index, id, "", None
+        if index != len(self._begun) and index is not None and not builder.queue.is_delayed:
+            builder.note(Quirk.INDEX_SHARED if index in self._by_index else Quirk.INDEX_ODD)
+        call = builder.begin(builder.new_call(id, name, kind, index, NEXT_CALL))
+        self._begun.append(call)
+        self.latest = self._by_index[None] = self._by_index[index] = call
+        self._named_again = None
         if id:
-            self.by_id[id] = draft
-        return draft
+            self._by_id[id] = call
+        return call
+
+    def _go_on(self, call: PendingCall, index: Any, id: str, name: str, text: str, kind: Kind) -> PendingCall:
+        """The labels point to a call, and yet a name may start the next one."""
+        if name and call in self._before_id_change and _begins_anew(call, text):
+            self._builder.restart()
+        if name and self._name_starts_a_call(call, id, name, text):
+            return self._begin(index, id, self._whole_name(call, name), kind)
+        self._relabel(call, index, id, kind)
+        if name and not call.released_as:
+            self._rename(call, name)
+        if self._named_again is call and text.strip():
+            self._named_again = None
+            if text.lstrip().startswith(("{", '"{')):  # The model has called the same tool again.
+                return self._begin(index, "", call.name, kind)
+        self._by_index.setdefault(index, call)
+        return call
+
+    def _add(self, call: PendingCall, text: str) -> None:
+        if self._builder.progress.stop:
+            self._builder.note(Quirk.STOP_EARLY)
+            if call.kind == "custom":  # It has no brace to show that it is whole, so it needs another stop reason.
+                self._builder.reopen()
+        self._builder.add(call, text)
+
+    def _note_missing_labels(self, index: Any, call: PendingCall) -> None:
+        if index is None:
+            self._builder.note(Quirk.INDEX_MISSING)
+        if not call.id:
+            self._builder.note(Quirk.ID_MISSING)
+
+    # Ids
+
+    def _id_starts_a_call(self, call: PendingCall, id: str, name: str) -> bool:
+        """Some servers give every call the same index, and others give every fragment a new id."""
+        if not id or id in self._by_id:
+            return False
+        if name:
+            return bool(call.id or call.name)
+        return bool(call.id) and call.kind == "function" and call.is_closed_and_filled()
+
+    def _relabel(self, call: PendingCall, index: Any, id: str, kind: Kind) -> None:
+        if id and not call.id:
+            self._by_id[id] = call
+        elif id and id != call.id:
+            self._builder.note(Quirk.ID_CHANGED)
+        proves_custom = kind == "custom" and call.is_blank()
+        self._builder.identify(call, call.id or id, index=index, kind=kind if proves_custom else None)
+
+    # Names
+
+    def _name_starts_a_call(self, call: PendingCall, id: str, name: str, text: str) -> bool:
+        """Whether a name at a call's index is the next call's, and not this one's again or a further piece of it."""
+        has_id = bool(id or call.id)
+        is_same = name == call.name
+        if not call.name or (is_same and has_id):
+            return False
+        if call.buffer.is_too_long and not is_same:
+            return True
+        if call.is_blank():
+            return self._name_follows_blank_call(call, name, text, has_id)
+        if call.kind == "function" and call.is_closed():
+            if is_same and call is self.latest:
+                self._named_again = call
+            return not is_same
+        return not is_same and self._name_follows_open_call(call, name)
+
+    def _name_follows_blank_call(self, call: PendingCall, name: str, text: str, has_id: bool) -> bool:
+        if name == call.name and text:  # To take this for a new call would run the first with the tool's defaults.
+            return False
+        if has_id and (name.startswith(call.name) or not self._is_declared(name)):
+            return False
+        return self._is_declared(call.name) and not self._begins_a_name(call.name + name)
+
+    def _name_follows_open_call(self, call: PendingCall, name: str) -> bool:
+        """The model may leave one declared tool's call unfinished, and begin another's."""
+        are_two_tools = self._is_declared(call.name) and self._begins_a_name(name)
+        return are_two_tools and not self._begins_a_name(call.name + name)
+
+    def _whole_name(self, earlier: PendingCall, name: str) -> str:
+        """After a call to `get`, the pieces `get` and `_time` begin a call to `get_time`."""
+        joined = earlier.name + name
+        if self._named_again is earlier and not self._begins_a_name(name) and self._begins_a_name(joined):
+            return joined
+        return name
+
+    def _only_repeats_name(self, call: PendingCall, name: Any) -> bool:
+        if name != call.name or not call.id or call in self._before_id_change or self._joined(name, name) != name:
+            return False
+        if not call.released_as:
+            self._builder.note(Quirk.NAME_REPEATED)
+        return True
+
+    def _rename(self, call: PendingCall, piece: str) -> None:
+        name = self._joined(call.name, piece)
+        if len(name) > NAME_SIZE and name != piece:
+            name = name[:NAME_SIZE]
+            self._builder.fail(call, _LONG_NAME)
+        if name == call.name:
+            self._builder.note(Quirk.NAME_REPEATED)
+        else:
+            self._builder.note(Quirk.NAME_IN_PIECES if call.name else Quirk.NAME_LATE)
+        self._builder.rename(call, name)
+
+    def _joined(self, so_far: str, piece: str) -> str:
+        """Servers send a name late, in pieces, growing, or again and again. The declared names decide between these."""
+        appended = so_far + piece
+        if piece.startswith(so_far):
+            return appended if self._is_declared(appended) and not self._is_declared(piece) else piece
+        return piece if self._is_declared(piece) and not self._begins_a_name(appended) else appended
 
     def _is_declared(self, name: str) -> bool:
-        return self.builder.tools is not None and name in self.builder.tools.names
+        return self._builder.tools is not None and name in self._builder.tools.names
 
     def _begins_a_name(self, text: str) -> bool:
-        return self.builder.tools is not None and self.builder.tools.begins_a_name(text)
+        return self._builder.tools is not None and self._builder.tools.begins_a_name(text)
 
 
-def _begins_anew(draft: Draft, text: str) -> bool:
-    """Whether a named delta for a call that is whole already is a new head, and no copy of the call."""
-    return draft.is_closed_and_filled() and text != draft.stated_text()
+def _name_in(entry: Fields) -> str:
+    return string(fields(entry.get("function")).get("name"))
+
+
+def _begins_anew(call: PendingCall, text: str) -> bool:
+    """Whether a named delta for a call that is whole already starts that call again, and is no mere copy of it."""
+    return call.is_closed_and_filled() and text != call.stated_text()
 
 
 def _place(index: Any, name: str) -> Any:

@@ -1,1 +1,6 @@
-"""Gemini generateContent, also on Vertex. Bodies spell keys in camel case, the SDK with underscores."""
+"""Gemini's generateContent, also on Vertex."""
+
+from .reader import GeminiReader, recognises
+from .reply import reply
+
+__all__ = ["GeminiReader", "recognises", "reply"]

@@ -1,6 +1,6 @@
 """Gemini's finish reasons, by name and by number."""
 
-from ..._core.states import Stop
+from ..._core.progress import Stop
 
 _FILTERS = (
     *("safety", "recitation", "language", "blocklist", "prohibited_content", "spii", "model_armor", "escalation"),
@@ -24,12 +24,12 @@ _ON_GEMINI_API = (
 )
 
 
-def name_of(number: int, is_vertex: bool) -> str:
+def name_of_reason(number: int, is_vertex: bool) -> str:
     names = _ON_VERTEX if is_vertex else _ON_GEMINI_API
     return names[number] if 0 <= number < len(names) else str(number)
 
 
 def may_be_a_filter(number: int) -> bool:
-    """On either service, since a response need not show which one it is from. A number that we do not know may be."""
-    names = {name_of(number, is_vertex).lower() for is_vertex in (True, False)}
+    """A response need not show which of the two services it is from, so we ask both. An unknown number may be one."""
+    names = {name_of_reason(number, is_vertex).lower() for is_vertex in (True, False)}
     return number >= len(_ON_GEMINI_API) or not names.isdisjoint(_FILTERS)

@@ -1,11 +1,11 @@
-"""The follow-up in Gemini's form."""
+"""The reply in Gemini's form."""
 
 import re
 from typing import Any
 
 from ..._core.media import PDF, Media
 from ..._core.record import Part, TextPart
-from ..transcript import Answer, Transcript
+from ..transcript import AnsweredCall, Transcript
 
 _IN_A_RESULT = ("image/png", "image/jpeg", "image/webp", PDF)
 _TAKEN = (
@@ -21,26 +21,40 @@ def reply(transcript: Transcript) -> list[Any]:
     parts: list[Any] = []
     results: list[Any] = []
     files: list[str | Media] = []
-    is_old_model = _predates_media_results(transcript.model)
     for part, answer in transcript:
         if answer:
-            named = {"name": answer.name_allowing(".:")} | ({} if answer.made_id else {"id": answer.call.id})
-            parts.append({"functionCall": {**named, "args": answer.arguments}, **part.data})
-            action_fields = _fields_of_action(answer) if answer.is_action else None
-            answer = answer.taking(_TAKEN)
-            in_a_result = () if is_old_model and not answer.is_action else _IN_A_RESULT  # Screenshots always could.
-            if any(media.media_type not in in_a_result for media in answer.media):
-                answer, apart = answer.with_media_apart()
-                files += apart
-            held = {"parts": [_part(media) for media in answer.media]} if answer.media else {}
-            results.append({"functionResponse": {**named, "response": action_fields or _response(answer), **held}})
+            parts.append({"functionCall": {**_labels(answer), "args": answer.arguments}, **part.data})
+            result, apart = _result(answer, transcript.model)
+            results.append(result)
+            files += apart
         elif not _is_prose(part):
             parts.append(part.data)
         elif part.text or part.data:
             parts.append({"text": part.text, **part.data})
-    notice: list[str | Media] = [transcript.notice] if transcript.notice else []
-    turns = (("model", parts), ("user", results), ("user", [_part(part) for part in files + notice]))
+    if transcript.notice:
+        files.append(transcript.notice)
+    turns = (("model", parts), ("user", results), ("user", [_part(part) for part in files]))
     return [{"role": role, "parts": parts} for role, parts in turns if parts]
+
+
+def _labels(answer: AnsweredCall) -> dict[str, str]:
+    name = {"name": answer.name_allowing(".:")}
+    return name if answer.made_id else name | {"id": answer.call.id}
+
+
+def _result(answer: AnsweredCall, model: str) -> tuple[dict[str, Any], list[str | Media]]:
+    """The `functionResponse`, and the files that it cannot hold."""
+    action_fields = _fields_of_action(answer) if answer.is_action else None
+    answer = answer.taking(_TAKEN)
+    # The models before Gemini 3 take no media in a result, except for an action's screenshot.
+    in_a_result = () if _predates_media_results(model) and not answer.is_action else _IN_A_RESULT
+    apart: list[str | Media] = []
+    if any(media.media_type not in in_a_result for media in answer.media):
+        answer, apart = answer.with_media_apart()
+    result: dict[str, Any] = {**_labels(answer), "response": action_fields or _response(answer)}
+    if answer.media:
+        result["parts"] = [_part(media) for media in answer.media]
+    return {"functionResponse": result}, apart
 
 
 def _part(part: str | Media) -> dict[str, Any]:
@@ -53,20 +67,23 @@ def _is_prose(part: Part) -> bool:
     return isinstance(part, TextPart) or part.data.keys() - {"thoughtSignature"} == {"thought"}
 
 
-def _response(answer: Answer) -> dict[str, Any]:
+def _response(answer: AnsweredCall) -> dict[str, Any]:
     """Gemini takes a `$ref` key for a reference to media, and refuses the request. Such a result goes as text."""
     return {"error" if answer.is_error else "output": answer.content if _has_ref(answer.value) else answer.own_value}
 
 
-def _fields_of_action(answer: Answer) -> dict[str, Any] | None:
+def _fields_of_action(answer: AnsweredCall) -> dict[str, Any] | None:
     """Gemini's computer use looks for `url` and `safety_acknowledgement` at the top of the response."""
     if answer.is_error:
         # It refuses an answer with no acknowledgement to a call that it has flagged, even if the call did not run.
         is_flagged = "safety_decision" in answer.arguments
         return _response(answer) | {"safety_acknowledgement": False} if is_flagged else None
     members = [member for member in answer.members if not isinstance(member, Media)]
-    if _has_ref(members):
-        return None
+    return None if _has_ref(members) else _merged(members)
+
+
+def _merged(members: list[Any]) -> dict[str, Any] | None:
+    """One object of an action's objects and texts, unless that would lose something."""
     merged: dict[str, Any] = {}
     texts = []
     for member in members:
@@ -74,7 +91,7 @@ def _fields_of_action(answer: Answer) -> dict[str, Any] | None:
             texts.append(member)
         elif type(member) is dict and merged.keys().isdisjoint(member):
             merged |= member
-        else:  # It is a list of records or of numbers, which merging would lose.
+        else:  # The result is a list of records or of numbers.
             return None
     if texts and "output" in merged:
         return None

@@ -1,1 +1,6 @@
 """Gemini Interactions."""
+
+from .reader import InteractionsReader, recognises
+from .reply import reply
+
+__all__ = ["InteractionsReader", "recognises", "reply"]

@@ -1,10 +1,10 @@
-"""The follow-up in the Interactions API's form: a flat list of steps for `input`."""
+"""The reply in the Interactions API's form: a flat list of steps for `input`."""
 
 from typing import Any
 
 from ..._core.media import IMAGES, PDF, Media
 from ..._core.record import Part, ReasoningPart, TextPart
-from ..transcript import Answer, Transcript
+from ..transcript import AnsweredCall, Transcript
 from .steps import CONTENT_KEYS
 
 _MEDIA_TYPES = (
@@ -34,7 +34,7 @@ def reply(transcript: Transcript) -> list[Any]:
 
 
 def _add_content(steps: list[dict[str, Any]], part: Part) -> None:
-    """A block belongs to the step before it. Text that was read for calls can also follow one of those."""
+    """A block belongs to the step before it. Text that followed a call in the model's markup gets a new step."""
     block = part.data | {"type": "text", "text": part.text} if part.text else part.data.get("block")
     if not block:
         return
@@ -44,8 +44,8 @@ def _add_content(steps: list[dict[str, Any]], part: Part) -> None:
     steps[-1].setdefault(CONTENT_KEYS[steps[-1]["type"]], []).append(block)
 
 
-def _result(answer: Answer) -> dict[str, Any]:
-    """Of JSON values only an object goes as it is, and not one with a `$ref`, which Gemini takes to name a file."""
+def _result(answer: AnsweredCall) -> dict[str, Any]:
+    """An object goes as it is, unless it has a `$ref`, which Gemini takes to name a file. All else goes as text."""
     content = answer.content
     result = answer.value if type(answer.value) is dict and '"$ref"' not in content else content
     step: dict[str, Any] = {"type": "function_result", "call_id": answer.call.id, "name": answer.name}

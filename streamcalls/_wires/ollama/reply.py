@@ -1,4 +1,4 @@
-"""The follow-up in Ollama's form."""
+"""The reply in Ollama's form."""
 
 from typing import Any
 

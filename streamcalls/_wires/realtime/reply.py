@@ -1,21 +1,20 @@
-"""The follow-up in Realtime's form: client events to send. The server keeps the conversation, so the turn is not."""
+"""The reply in Realtime's form: the events to send. The server keeps the conversation, so only answers go back."""
 
 from typing import Any
 
 from ..._core.media import Media
 from ..._core.record import Part
-from ..transcript import Answer, Transcript, is_known_to_server
+from ..transcript import AnsweredCall, Transcript, is_known_to_server
 
-_IMAGES = ("image/png", "image/jpeg")  # All that a session can be shown.
+_IMAGES = ("image/png", "image/jpeg")  # A session can be shown no other media.
 
 
 def reply(transcript: Transcript) -> list[Any]:
     items, from_user = [], []
-    for part, answer in transcript:
-        if answer:
-            answer, files = answer.taking(_IMAGES).with_media_apart()
-            items += _answering(part, answer)
-            from_user += files
+    for part, answer in transcript.calls():
+        answer, files = answer.taking(_IMAGES).with_media_apart()
+        items += _answering(part, answer)
+        from_user += files
     if notice := transcript.notice:
         from_user.append(notice)
     if from_user:
@@ -24,7 +23,7 @@ def reply(transcript: Transcript) -> list[Any]:
     return [*events, {"type": "response.create"}] if events else []
 
 
-def _answering(part: Part, answer: Answer) -> list[Any]:
+def _answering(part: Part, answer: AnsweredCall) -> list[Any]:
     call = answer.call
     if call.ok and call.kind == "builtin":
         return [answer.reply_item]
@@ -38,8 +37,6 @@ def _answering(part: Part, answer: Answer) -> list[Any]:
 
 
 def _input(part: str | Media) -> dict[str, Any]:
-    return (
-        {"type": "input_text", "text": part}
-        if isinstance(part, str)
-        else {"type": "input_image", "image_url": part.url}
-    )
+    if isinstance(part, str):
+        return {"type": "input_text", "text": part}
+    return {"type": "input_image", "image_url": part.url}

@@ -1,4 +1,4 @@
-"""The follow-up in Responses' form."""
+"""The reply in Responses' form."""
 
 from typing import Any
 
@@ -7,52 +7,61 @@ from ..._core.media import IMAGES, PDF, Media
 from ..._core.record import Part, TextPart
 from ..._core.shapes import entries, fields, string
 from ..._core.strings import join_prose
-from ..base import as_sent
-from ..transcript import Answer, Transcript
+from ..blocks import as_sent
+from ..transcript import AnsweredCall, Transcript
 
 _SOUNDS = tuple(f"audio/{format}" for format in ("wav", "mpeg", "mp4", "webm", "ogg"))
 
 
 def reply(transcript: Transcript) -> list[Any]:
     items, outputs = [], []
-    ids: set[str] = set()
-    thoughts: set[tuple[str, str]] = set()
+    seen = _SeenItems()
     for part, answer in transcript:
         data = as_sent(part.data)
         data.pop("created_by", None)  # Only the server may set it.
-        id = string(data.get("id"))
-        if id and data.get("type") == "reasoning":
-            thought = id, dump([data.get(key) or None for key in ("encrypted_content", "summary", "content")])
-            if thought in thoughts:
-                continue
-            thoughts.add(thought)  # xAI gives the reasoning before and after a search one id, and needs both back.
-        elif id in ids:  # It came twice, and an id may stand only once.
-            if not answer:
-                continue
-            del data["id"]
-        elif id:
-            ids.add(id)
+        is_copy = seen.is_copy(data)
         if answer:
+            if is_copy:  # Every call needs its answer, but an item's id may stand only once.
+                del data["id"]
             item, output = _answered(data, answer)
+            outputs.append(output)
             if not transcript.server_holds(part, answer.call):
                 items.append(item)
-            outputs.append(output)
-        elif not isinstance(part, TextPart) or _holds_its_text(part):
-            items.append(data)
-        elif part.text:
-            items.append({"role": "assistant", "content": part.text} | _only("phase", data))
-    while items and items[-1].get("type") == "reasoning":  # Refused without the item that it led to.
+        elif not is_copy:
+            items += _other_item(part, data)
+    while items and items[-1].get("type") == "reasoning":  # OpenAI refuses one without the item that it led to.
         items.pop()
     return items + outputs + transcript.notice_as_message
 
 
+class _SeenItems:
+    """Finds the items that a gateway has sent twice."""
+
+    def __init__(self) -> None:
+        self._keys: set[tuple[str, str]] = set()
+
+    def is_copy(self, item: dict[str, Any]) -> bool:
+        id, content = string(item.get("id")), ""
+        if item.get("type") == "reasoning":  # xAI gives the reasoning before and after a search one id.
+            content = dump([item.get(key) or None for key in ("encrypted_content", "summary", "content")])
+        is_known = (id, content) in self._keys
+        self._keys.add((id, content))
+        return bool(id) and is_known
+
+
+def _other_item(part: Part, data: dict[str, Any]) -> list[dict[str, Any]]:
+    if not isinstance(part, TextPart) or _holds_its_text(part):
+        return [data]
+    return [{"role": "assistant", "content": part.text} | _only("phase", data)] if part.text else []
+
+
 def _holds_its_text(message: Part) -> bool:
-    """Not if it was cut, or if calls were taken out of its text."""
+    """A message's item no longer has its text if it was cut, or if we took calls out of that text."""
     content = [part for part in map(fields, entries(message.data.get("content"))) if part.get("type") == "output_text"]
     return "type" in message.data and join_prose("".join(string(part.get("text")) for part in content)) == message.text
 
 
-def _answered(item: dict[str, Any], answer: Answer) -> tuple[dict[str, Any], Any]:
+def _answered(item: dict[str, Any], answer: AnsweredCall) -> tuple[dict[str, Any], Any]:
     call = answer.call
     if call.ok and call.kind == "builtin":
         return item, answer.reply_item

@@ -1,0 +1,46 @@
+"""The keyword options that every way of reading takes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, TypedDict
+
+from .._core.limits import Limits
+from .._core.record import WireName
+from .._wires import WIRES
+from .._wires.connection import CONNECTION_WIRES
+
+if TYPE_CHECKING:
+    from .._text import Syntax
+
+KEEP_OPEN_USE = f"keep_open= is for {' and '.join(CONNECTION_WIRES)}"
+DEFAULT_LIMITS = Limits()
+
+
+class Options(TypedDict, total=False):
+    """The keyword options that every way of reading takes. `wrap` explains them."""
+
+    wire: WireName | None
+    choice: int
+    limits: Limits | None
+    syntax: str | Syntax | None
+    prompt: str | None
+    keep_open: bool
+
+
+_NAMES = Options.__optional_keys__
+
+
+def check_options(options: Options) -> None:
+    for name in options.keys() - _NAMES:
+        raise TypeError(f"there is no option {name!r}: the options are {', '.join(sorted(_NAMES))}")
+    wire, choice, limits = options.get("wire"), options.get("choice", 0), options.get("limits")
+    if wire is not None and wire not in WIRES:
+        raise ValueError(f"unknown wire {wire!r}: the wires are {', '.join(WIRES)}")
+    if type(choice) is not int or choice < 0:
+        raise ValueError(f"choice must be an index from 0, not {choice!r}")
+    if limits is not None and not isinstance(limits, Limits):
+        raise TypeError(f"limits must be a streamcalls.Limits, not {type(limits).__name__}")
+    if options.get("prompt") is not None and options.get("syntax") is None:
+        raise ValueError("prompt= is for raw text: pass syntax= with it")
+    if options.get("keep_open") and wire not in (None, *CONNECTION_WIRES):
+        raise ValueError(f"{KEEP_OPEN_USE}, not {wire}")
