@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from .._reading.pipeline import Options
 from .._running.options import Approve, AsyncApprove, check_approve, refusal_in
 from .._sources.source import AsyncSource, HttpResponse, Source, is_whole
-from .._tools.signatures import is_async
+from .._tools.functions.signatures import is_async
 from .._tools.toolset import Tools
 from .._turns.turn import Turn
 from .encoding import error_body as error_body

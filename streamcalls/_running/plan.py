@@ -11,11 +11,11 @@ from .._core.errors import ToolError
 from .._core.events import Call, InvalidCall, ToolCall, ToolResult
 from .._core.faults import WITHDRAWN, Fault
 from .._core.strings import quoted
-from .._tools.availability import DEFAULT_NAMESPACE
 from .._tools.catalog import Catalog
-from .._tools.digits import Digits
-from .._tools.functions import Binding
-from .._tools.signatures import is_async, name_of
+from .._tools.functions.binding import Binding
+from .._tools.functions.digits import Digits
+from .._tools.functions.signatures import is_async, name_of
+from .._tools.lists.availability import DEFAULT_NAMESPACE
 from .._tools.tool import Tool, qualified
 from .ledger import Ledger
 from .options import AsyncApprove, Functions, check_approve, refusal_in
@@ -102,7 +102,7 @@ class Plan:
         return [
             tool.name
             for tool in tools.tools
-            if tool.definition.written is not None
+            if tool.definition.has_schema
             and self.functions.keys().isdisjoint(_function_names(tool, tools))
             and tool.name not in tools.loaded
             and tools.allows(tool)
@@ -164,9 +164,9 @@ class Plan:
         arguments = _arguments_of(call, tool, tools, digits)
         shown = structs.replace(call, arguments=to_builtins(arguments)) if self.approve else call
         if tool.definition.is_from_function:
-            function = binding.with_typed_arguments(arguments, digits)
+            function = binding.apply_typed(arguments, digits)
         else:
-            function = binding.with_declared_arguments(arguments, digits, tool.properties)
+            function = binding.apply_handwritten(arguments, digits, tool.properties)
         return Job(shown, function, is_async(binding.function))
 
     def _binding_for(self, call: ToolCall, tool: Tool, tools: Catalog) -> Binding | None:

@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from .._core.events import Call, ToolResult
-from .._tools.signatures import is_async
+from .._tools.functions.signatures import is_async
 from .plan import Job, Plan
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core.events import ToolCall
 from .._running.options import AsyncApprove
-from .._tools.signatures import is_async
+from .._tools.functions.signatures import is_async
 
 _THREAD_NAME = "streamcalls-approve"
 

@@ -1,7 +1,6 @@
 """The public `Toolset`: a tool list that has been read once, to send and to check calls against."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from typing import Any, Self, TypeAlias
 
 import msgspec
@@ -9,41 +8,76 @@ import msgspec
 from .._core.record import WireName
 from .._core.strings import printable, shorten
 from .catalog import DECLARED_TWICE, Catalog
-from .definitions import Definition, Unreadable
-from .functions import Binding
-from .requests import Entry, find_entries
-from .signatures import is_function
+from .functions.signatures import is_function
+from .lists.definitions import Definition, Unreadable
+from .lists.requests import Entry, find_entries
+from .lists.writing import write_definitions
 from .tool import tools_of
-from .writing import write_definitions
 
 
 class Toolset:
-    """Tool definitions with compiled validators, to reuse across requests and threads.
+    """Tools with compiled validators, to reuse across requests and threads.
 
-    `tools` is the list that was sent to the provider, as dicts or SDK objects, or a request that holds it. A list may
-    also have typed functions, methods and partials: each is defined by its signature and docstring, and `run` calls it.
-    A definition that cannot be checked is a `ValueError` that names the tool. With `tolerant`, it instead fails the
-    calls that depend on it. With `coerce`, arguments that fail their schema are tried again with strings decoded as
-    the type that it wants, and without nulls for optional keys.
+    Send `definitions(wire)` with the request, and give the toolset to `wrap` or `parse` with the response.
+
+    Args:
+        tools: A list of any provider's definitions, as dicts or SDK objects, or a request that holds one. A list may
+            also have typed functions, methods and partials. Each is defined by its signature and docstring, and `run`
+            calls it.
+        tolerant: Let a definition that cannot be checked fail only the calls that depend on it.
+        coerce: Try arguments that fail their schema again, with strings decoded as the type that it wants (`"5"` as
+            `5`), and without nulls for optional keys.
+
+    Raises:
+        ValueError: `tools` is no tool list, a function has no name or no schema, or, unless `tolerant`, a definition
+            cannot be checked. The message names the tool.
+
+    Example:
+        >>> import streamcalls
+        >>> def tides(port: str, days: int = 1):
+        ...     "List the high tides."
+        >>> tools = streamcalls.Toolset([tides])
+        >>> text = '<tool_call>{"name": "tides", "arguments": {"days": 2}}</tool_call>'
+        >>> (call,) = streamcalls.parse(text, tools, syntax="hermes").calls
+        >>> print(call.message)
+        The arguments do not fit the tool's schema: "port" is a required property.
     """
 
     def __init__(
         self, tools: Iterable[Any] | Mapping[str, Any], *, tolerant: bool = False, coerce: bool = False
     ) -> None:
-        self._start(tolerant, coerce)
-        unreadable = self._catalog.add(self._kept(find_entries(tools, self._define)))
-        # A list of which nothing can be read is a mistake in the program, not one odd tool.
-        if unreadable and not (tolerant and self._catalog.tools):
-            raise ValueError(unreadable)
+        self._start_empty(tolerant, coerce)
+        problem = self._catalog.add(self._keeping(find_entries(tools, self._define)))
+        # A list of which nothing can be read is a mistake in the program, so even a tolerant toolset refuses it.
+        if problem and not (tolerant and self._catalog.tools):
+            raise ValueError(problem)
         if not tolerant:
             self._refuse_flaws()
 
     def definitions(self, wire: WireName) -> list[Any]:
-        """The list of tools to send, in this wire's form. An entry that is no function is passed on as it was given."""
-        if wire not in self._written:
-            self._written[wire] = msgspec.json.encode(write_definitions(self._to_send(), wire))
-        written: list[Any] = msgspec.json.decode(self._written[wire])  # A new one, since some SDKs change theirs.
-        return written
+        """Return a new list of the tools, in the form that a provider's request takes.
+
+        An entry that is no function tool, such as a provider's own search, is passed on as it was given.
+
+        Args:
+            wire: The provider's API, such as `"openai-chat"`, `"openai-responses"`, `"anthropic"` or `"gemini"`.
+
+        Raises:
+            ValueError: There is no such wire. The message lists those that there are.
+
+        Example:
+            >>> import streamcalls
+            >>> def tides(port: str):
+            ...     "List the high tides."
+            >>> (definition,) = streamcalls.Toolset([tides]).definitions("anthropic")
+            >>> definition["description"], definition["input_schema"]["properties"]
+            ('List the high tides.', {'port': {'type': 'string'}})
+        """
+        if wire not in self._json_by_wire:
+            self._json_by_wire[wire] = msgspec.json.encode(write_definitions(self._to_send(), wire))
+        # We decode a new list each time, since some SDKs change the one that they are given.
+        definitions: list[Any] = msgspec.json.decode(self._json_by_wire[wire])
+        return definitions
 
     def __repr__(self) -> str:
         return f"Toolset({shorten(', '.join(tool.name for tool in self._catalog.tools), 200)})"
@@ -58,56 +92,64 @@ class Toolset:
         return {"entries": entries, "tolerant": self._is_tolerant, "coerce": self._catalog.coerce}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self._start(state["tolerant"], state["coerce"])
-        self._catalog.add(self._kept(Entry(*entry) for entry in state["entries"]))
+        self._start_empty(state["tolerant"], state["coerce"])
+        self._catalog.add(self._keeping(Entry(*entry) for entry in state["entries"]))
 
-    def _start(self, tolerant: bool, coerce: bool) -> None:
+    def _start_empty(self, tolerant: bool, coerce: bool) -> None:
         self._is_tolerant = tolerant
         self._catalog = Catalog(coerce)
         self._entries: list[Entry] = []
-        self._written: dict[WireName, bytes] = {}
+        self._json_by_wire: dict[WireName, bytes] = {}
 
-    def _kept(self, entries: Iterable[Entry]) -> Iterator[Entry]:
-        """The entries go on one by one, so that an endless list meets the catalog's limit."""
+    def _keeping(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        """Keep each entry and pass it on. They go one by one, so that an endless list meets the catalog's limit."""
         for entry in entries:
             self._entries.append(entry)
             yield entry
 
-    def _define(self, entry: Any) -> Any:
-        if not is_function(entry):
-            return entry
-        binding = Binding(entry)
+    def _define(self, given: Any) -> Any:
+        """Return the definition for a callable in the list, and keep the function for `run`."""
+        if not is_function(given):
+            return given
+        from .functions.binding import Binding  # Only programs with functions pay for the import.
+
+        binding = Binding(given)
         definition = binding.definition()
-        if self._catalog.functions.setdefault(definition["name"], binding).function != entry:
+        kept = self._catalog.functions.setdefault(definition["name"], binding)
+        if kept.function != given:
             raise ValueError(f"two functions are named {definition['name']!r}: give one another __name__")
         return definition
 
     def _refuse_flaws(self) -> None:
         for tool in self._catalog.tools:
-            if flaw := tool.flaw():
+            flaw = tool.flaw()
+            if flaw:
                 problem = flaw.removeprefix("it ") if flaw == DECLARED_TWICE else f"has a bad schema: {flaw}"
                 raise ValueError(printable(f"tool {tool.name!r} {problem}"))
 
     def _to_send(self) -> Iterator[Definition | dict[str, Any]]:
-        """Each function once, and every other entry as it was given. The server already has what it loaded."""
+        """Yield each function tool once, and every other entry as it was given. The server has the loaded tools."""
         sent = set()
-        for origin, source in self._entries:
-            if origin not in ("declared", "updated"):
+        for kind, source in self._entries:
+            if kind not in ("declared", "updated"):
                 continue
-            with suppress(Unreadable):
-                functions = [tool for tool in tools_of(source) if tool.definition.written is not None]
-                if not functions or functions[0].definition.namespace:
-                    yield msgspec.json.decode(source)
-                elif (name := functions[0].name) not in sent:
-                    sent.add(name)
-                    yield (self._catalog.find(None, name) or functions[0]).definition
+            try:
+                function = next((tool for tool in tools_of(source) if tool.definition.has_schema), None)
+            except Unreadable:
+                continue
+            if function is None or function.definition.namespace:
+                yield msgspec.json.decode(source)
+            elif function.name not in sent:
+                sent.add(function.name)
+                latest = self._catalog.find(None, function.name) or function
+                yield latest.definition
 
 
 Tools: TypeAlias = Toolset | Iterable[Any] | Mapping[str, Any]
 
 
 def as_toolset(tools: Tools, coerce: bool = False) -> Toolset:
-    """A plain list is read tolerantly, since the server has already accepted it. A `Toolset` keeps its own options."""
+    """Return a `Toolset` as it is. A plain list is read tolerantly, since the server has already accepted it."""
     if isinstance(tools, Toolset):
         return tools
     toolset = Toolset(tools, tolerant=True, coerce=coerce)
@@ -117,4 +159,5 @@ def as_toolset(tools: Tools, coerce: bool = False) -> Toolset:
 
 
 def catalog_of(tools: Tools) -> Catalog:
+    """Return the private half of a toolset, which the rest of the package works with."""
     return as_toolset(tools)._catalog

@@ -12,7 +12,7 @@ from .._core.quirks import Quirk
 from .._core.record import CallPart, Part, ProviderPart, ReasoningPart, Record, RefusalPart, StreamedPart, TextPart
 from .._running.ledger import Ledger
 from .._running.results import Outcome
-from .._tools.coercing import is_retyping
+from .._tools.schemas.coercing import could_be_coerced
 from .reply import reply_to
 
 FORMAT = 1
@@ -105,7 +105,7 @@ def _call_from_data(data: dict[str, Any], record: Record) -> Call:
     if call.kind != "custom":
         written = msgspec.convert(load(call.raw, _ANY_DEPTH), dict)
         was_coerced = Quirk.ARGUMENTS_COERCED.code in record.quirks
-        if was_coerced and written != call.arguments and is_retyping(written, call.arguments):
+        if was_coerced and written != call.arguments and could_be_coerced(written, call.arguments):
             record.retyped[call.id] = dump(call.arguments)
     return replace(call, arguments=record.arguments_of(call))
 

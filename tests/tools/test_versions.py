@@ -1,4 +1,4 @@
-"""Generated schemas of each draft, against the `jsonschema` package."""
+"""Generated schemas of each version of JSON Schema, against the `jsonschema` package."""
 
 import random
 import re
@@ -7,13 +7,13 @@ import jsonschema
 import pytest
 
 from streamcalls import Toolset
-from streamcalls._tools.dialects import translated
+from streamcalls._tools.schemas.dialects import translated
+from streamcalls._tools.schemas.validator import Validator
 from streamcalls._tools.toolset import catalog_of
-from streamcalls._tools.validator import Validator
 
 from .checking import shape, tool
 
-DRAFTS = {
+VERSIONS = {
     3: jsonschema.Draft3Validator,
     4: jsonschema.Draft4Validator,
     6: jsonschema.Draft6Validator,
@@ -38,41 +38,41 @@ def a_value(rng, depth=2):
 
 
 class Schemas:
-    """Valid schemas of one draft. With `holes`, some of their parts are `HOLE`."""
+    """Valid schemas of one version. With `holes`, some of their parts are `HOLE`."""
 
-    def __init__(self, rng, draft, holes=0):
-        self.rng, self.draft, self.holes = rng, draft, holes
-        self.store = "$defs" if draft > 7 else "definitions"
+    def __init__(self, rng, version, holes=0):
+        self.rng, self.version, self.holes = rng, version, holes
+        self.store = "$defs" if version > 7 else "definitions"
         self.targets = []
 
     def whole(self):
         """The root applies a schema to `v`. Stored schemas are reached by pointer and by anchor."""
         self.targets = []
         leaf = self.part(1)
-        anchor = {"$anchor": "x"} if self.draft > 7 else {"$id" if self.draft > 4 else "id": "#x"}
+        anchor = {"$anchor": "x"} if self.version > 7 else {"$id" if self.version > 4 else "id": "#x"}
         stored = {
             "a/b": leaf,
             "anchored": {"minimum": 1, **anchor},
             "tree": {"items": {"$ref": f"#/{self.store}/tree"}},
         }
         stored["tree"]["maxItems"] = 2
-        self.targets = [f"#/{self.store}/a~1b", f"#/{self.store}/tree", *(["#x"] if self.draft > 3 else [])]
-        if self.draft < 2020:
+        self.targets = [f"#/{self.store}/a~1b", f"#/{self.store}/tree", *(["#x"] if self.version > 3 else [])]
+        if self.version < 2020:
             stored["pair"] = {"items": [{"type": "string"}, self.part(0)]}
             self.targets.append(f"#/{self.store}/pair/items/1")
-        return shape(v=self.part(3)) | {self.store: stored, "$schema": DRAFTS[self.draft].META_SCHEMA["$schema"]}
+        return shape(v=self.part(3)) | {self.store: stored, "$schema": VERSIONS[self.version].META_SCHEMA["$schema"]}
 
     def part(self, depth):
         rng = self.rng
         if rng.random() < self.holes:
             return HOLE
-        if self.draft > 4 and rng.random() < 0.05:
+        if self.version > 4 and rng.random() < 0.05:
             return rng.random() < 0.5
         reference = {"$ref": rng.choice(self.targets)} if self.targets and rng.random() < 0.1 else {}
-        if reference and self.draft <= 7:
-            return reference  # These drafts ignore what stands beside a reference, and we do not.
+        if reference and self.version <= 7:
+            return reference  # These versions ignore what stands beside a reference, and we do not.
         makers = self.assertions() + (self.applicators(lambda: self.part(depth - 1)) if depth else [])
-        makers = [make for first, last, make in makers if first <= self.draft <= last]
+        makers = [make for first, last, make in makers if first <= self.version <= last]
         return reference | {
             key: value for make in rng.sample(makers, rng.randint(1, 3)) for key, value in make().items()
         }
@@ -115,15 +115,15 @@ class Schemas:
             (7, 2020, lambda: {"if": part(), pick(["then", "else"]): part(), "else": part()}),
             (2019, 2020, lambda: {"contains": part(), pick(["minContains", "maxContains"]): pick([0, 1, 2])}),
             (2019, 2020, lambda: {"dependentSchemas": {pick(KEYS): part()}}),
-            # The package's 2019 reading of these two departs from that draft.
+            # The package's 2019 reading of these two departs from that version.
             (2020, 2020, lambda: {pick(["unevaluatedProperties", "unevaluatedItems"]): pick([False, part()])}),
             (2020, 2020, lambda: {"prefixItems": parts()}),
         ]
 
 
-def cases(draft, holes=0, count=200):
-    rng = random.Random(draft)
-    schemas = Schemas(rng, draft, holes)
+def cases(version, holes=0, count=200):
+    rng = random.Random(version)
+    schemas = Schemas(rng, version, holes)
     return ((schemas.whole(), [{"v": a_value(rng)} for _ in range(15)]) for _ in range(count))
 
 
@@ -135,12 +135,12 @@ def is_valid(reference, arguments):
         return None
 
 
-@pytest.mark.parametrize("draft", DRAFTS)
-def test_translating_a_valid_schema_changes_no_verdict(draft):
+@pytest.mark.parametrize("version", VERSIONS)
+def test_translating_a_valid_schema_changes_no_verdict(version):
     verdicts = []
-    for schema, values in cases(draft):
+    for schema, values in cases(version):
         tools = Toolset([tool(schema)])
-        original, plain = DRAFTS[draft](schema), DRAFTS[2020](catalog_of(tools).find(None, "f").definition.schema)
+        original, plain = VERSIONS[version](schema), VERSIONS[2020](catalog_of(tools).find(None, "f").definition.schema)
         for arguments in values:
             if (expected := is_valid(original, arguments)) is None:
                 continue
@@ -164,7 +164,7 @@ def test_a_verdict_beside_a_flaw_holds_whatever_the_flaw_meant():
     rng, seen = random.Random(0), set()
     for schema, values in cases(2020, holes=0.15, count=300):
         validator = Validator(translated(schema))
-        references = [DRAFTS[2020](filled(schema, lambda: rng.choice(meanings))) for _ in range(4)]
+        references = [VERSIONS[2020](filled(schema, lambda: rng.choice(meanings))) for _ in range(4)]
         for arguments in values if validator.flawed else ():
             is_sure, is_possible = validator.is_valid(arguments), validator.may_fit(validator.root, arguments)
             verdicts = [reference.is_valid(arguments) for reference in references]
@@ -176,7 +176,7 @@ def test_a_verdict_beside_a_flaw_holds_whatever_the_flaw_meant():
 def test_coercion_gives_valid_arguments_and_leaves_its_input_alone():
     retyped = 0
     for schema, values in cases(2020, count=400):
-        tools, reference = Toolset([tool(schema)], coerce=True), DRAFTS[2020](schema)
+        tools, reference = Toolset([tool(schema)], coerce=True), VERSIONS[2020](schema)
         for arguments in values:
             before = repr(arguments)
             result = catalog_of(tools).check(None, "f", "function", arguments, 100)

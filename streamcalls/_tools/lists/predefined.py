@@ -1,6 +1,10 @@
-"""The providers' own tools that the client runs. Their schemas are built into the model, so only names are known."""
+"""The tools that a provider predefines and the client runs, such as Anthropic's `bash` and Gemini's `click_at`.
 
-from .._core.shapes import Fields, entries, fields, string
+Their schemas are built into the model, so we know only their names. The tools that work a computer or a browser are
+*actions*. Anthropic calls such a group a toolset, and we use its word for Gemini's too.
+"""
+
+from ..._core.shapes import Fields, entries, fields, string
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -12,7 +16,7 @@ _POINTER_AND_KEYS = _names(
     "double_click hold_key key left_click left_click_drag left_mouse_down left_mouse_up middle_click mouse_move "
     "right_click screenshot scroll triple_click type wait zoom"
 )
-# The members that are on by default. The browser's `javascript_exec`, `file_upload` and log readers are not.
+# These actions are on by default. The browser's `javascript_exec`, `file_upload` and log readers are not.
 _ANTHROPIC_TOOLSETS = {
     "computer": (*_POINTER_AND_KEYS, "cursor_position"),
     "browser": _POINTER_AND_KEYS
@@ -28,20 +32,22 @@ _GEMINI_ACTIONS = _names(
 _GEMINI_MOBILE_ACTIONS = _names("open_app list_apps long_press")
 
 
-def provided_names(entry: Fields) -> list[tuple[str | None, str]]:
-    """The namespace and name of each such tool that an entry declares."""
+def predefined_names(entry: Fields) -> list[tuple[str | None, str]]:
+    """Return the namespace and name of each predefined tool that an entry of a tool list declares."""
     kind = string(entry.get("type"))
-    family, is_toolset, _ = kind.partition("_toolset_")
-    if is_toolset and family in _ANTHROPIC_TOOLSETS:
-        return [(family, name) for name in _enabled(_ANTHROPIC_TOOLSETS[family], fields(entry.get("configs")))]
+    toolset, is_toolset, _ = kind.partition("_toolset_")
+    if is_toolset and toolset in _ANTHROPIC_TOOLSETS:
+        return [(toolset, name) for name in _enabled(_ANTHROPIC_TOOLSETS[toolset], fields(entry.get("configs")))]
     if kind.startswith(_ANTHROPIC_TOOLS):
         return [(None, string(entry.get("name")))]
     computer = entry if kind == "computer_use" else entry.get("computerUse", entry.get("computer_use"))
-    return [] if computer is None else [(None, name) for name in _gemini_actions(fields(computer))]
+    if computer is None:
+        return []
+    return [(None, name) for name in _gemini_actions(fields(computer))]
 
 
 def toolset_in(entry: Fields) -> str:
-    """The computer or browser that such an entry's tools act on. It is empty for a shell and its like."""
+    """Return `"computer"` or `"browser"` if an entry's predefined tools are actions, and else an empty string."""
     kind = string(entry.get("type"))
     if kind.startswith(_ANTHROPIC_TOOLS) and not kind.startswith("computer"):
         return ""
@@ -49,15 +55,17 @@ def toolset_in(entry: Fields) -> str:
 
 
 def _enabled(defaults: tuple[str, ...], configs: Fields) -> list[str]:
-    stated = {name: fields(config).get("enabled") for name, config in configs.items()}
-    return [
-        name
-        for name, is_on in (dict.fromkeys(defaults) | stated).items()
-        if is_on or (is_on is None and name in defaults)
-    ]
+    is_on = dict.fromkeys(defaults, True)
+    for name, config in configs.items():
+        stated = fields(config).get("enabled")
+        if stated is not None:
+            is_on[name] = stated
+    return [name for name in is_on if is_on[name]]
 
 
 def _gemini_actions(options: Fields) -> list[str]:
+    actions = _GEMINI_ACTIONS
+    if "mobile" in string(options.get("environment")).lower():
+        actions += _GEMINI_MOBILE_ACTIONS
     excluded = entries(options.get("excludedPredefinedFunctions") or options.get("excluded_predefined_functions"))
-    is_mobile = "mobile" in string(options.get("environment")).lower()
-    return [name for name in _GEMINI_ACTIONS + (_GEMINI_MOBILE_ACTIONS if is_mobile else ()) if name not in excluded]
+    return [name for name in actions if name not in excluded]

@@ -1,4 +1,7 @@
-"""A signature's annotations as a JSON Schema, and as a converter of arguments. Importing this imports pydantic."""
+"""A function's parameters as a JSON Schema, and as a converter of arguments. Importing this imports pydantic.
+
+We make a `TypedDict` with a member for each parameter, and pydantic does the rest.
+"""
 
 import json
 import re
@@ -23,7 +26,7 @@ _FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, 
 _typed_dict: Any = typing_extensions.TypedDict  # Before Python 3.12, pydantic refuses the standard one.
 
 
-class _Schemas(GenerateJsonSchema):
+class _SchemaWriter(GenerateJsonSchema):
     """pydantic's writer of schemas, changed to show the model every rule that the conversion holds it to."""
 
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
@@ -57,13 +60,17 @@ class _Schemas(GenerateJsonSchema):
         """pydantic leaves out a compiled pattern's flags, which change what it matches."""
         written = super().str_schema(schema)
         flags = getattr(schema.get("pattern"), "flags", 0)
-        if letters := "".join(letter for letter, flag in _FLAGS.items() if flags & flag):
+        letters = "".join(letter for letter, flag in _FLAGS.items() if flags & flag)
+        if letters:
             written["pattern"] = f"(?{letters}){written['pattern']}"
         return written
 
 
 def _closed(written: dict[str, Any], node: CoreSchema) -> dict[str, Any]:
-    """A class that allows extras is closed too if it hides a field: to forbid just that key would show its name."""
+    """Forbid the keys that a class does not have.
+
+    A class that allows extras is closed too if it hides a field, since to forbid just that key would show its name.
+    """
     keys = keys_of(node)
     if keys is None or "properties" not in written:
         return written
@@ -72,8 +79,8 @@ def _closed(written: dict[str, Any], node: CoreSchema) -> dict[str, Any]:
     return written | {"additionalProperties": False}
 
 
-class Arguments:
-    """A function's parameters as one object."""
+class TypedParameters:
+    """A function's parameters as one object. Raises `ValueError` for an annotation that cannot be resolved."""
 
     def __init__(self, signature: Signature, descriptions: dict[str, str]) -> None:
         self._members = {}
@@ -83,37 +90,42 @@ class Arguments:
                 annotation = _for_pydantic(signature.annotation(parameter), twins)
             except Exception as error:  # An annotation in quotes is any expression.
                 raise ValueError(f"the annotation of {parameter.name!r} cannot be resolved: {error}") from error
-            self._members[parameter.name] = _member(parameter, annotation, descriptions.get(parameter.name))
+            self._members[parameter.name] = _member_for(parameter, annotation, descriptions.get(parameter.name))
         self._takes_any_key = signature.takes_any_key
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        """Closed to other keys. A `ValueError` names a parameter that has no schema."""
+        """This schema is closed to other keys. Reading it raises `ValueError` if some parameter has no schema."""
         try:
-            return _schema(self._members)
+            return _schema_of(self._members)
         except (PydanticUserError, SchemaError):
-            for name, member in self._members.items():
-                try:
-                    _schema({name: member})
-                except PydanticUserError as error:
-                    cause = error.message.split(". ")[0].splitlines()[0]
-                    advice = "change its type, or bind it with functools.partial"
-                    raise ValueError(f"the parameter {name!r} has no JSON schema ({cause}): {advice}") from error
-                except SchemaError as error:  # Usually a pattern that looks ahead, which `re.compile` lets through.
-                    raise ValueError(f"pydantic refuses the parameter {name!r}: {error}") from error
+            for name, member in self._members.items():  # pydantic does not say which parameter is at fault.
+                _require_schema(name, member)
             raise
 
     def convert(self, arguments: dict[str, Any], digits: Digits) -> dict[str, Any]:
+        """Return the arguments as the annotations say. Raises `ToolError` for one that does not convert."""
         converted: dict[str, Any] = self._converter.convert(arguments, digits)
         return converted
 
     @cached_property
     def _converter(self) -> Converter:
-        return Converter(_adapter(self._members, self._takes_any_key))
+        return Converter(_adapter_for(self._members, self._takes_any_key))
+
+
+def _require_schema(name: str, member: Any) -> None:
+    try:
+        _schema_of({name: member})
+    except PydanticUserError as error:
+        cause = error.message.split(". ")[0].splitlines()[0]
+        advice = "change its type, or bind it with functools.partial"
+        raise ValueError(f"the parameter {name!r} has no JSON schema ({cause}): {advice}") from error
+    except SchemaError as error:  # The usual cause is a pattern that looks ahead and is not from `re.compile`.
+        raise ValueError(f"pydantic refuses the parameter {name!r}: {error}") from error
 
 
 def converter_to(annotation: Any) -> Converter | None:
-    """None for a type that pydantic does not know."""
+    """Return a converter to one type, or None if pydantic does not know the type."""
     try:
         adapter: TypeAdapter[Any] = TypeAdapter(_for_pydantic(annotation, {}))
     except (PydanticUserError, NameError):
@@ -122,38 +134,44 @@ def converter_to(annotation: Any) -> Converter | None:
 
 
 def hides(notes: Sequence[Any]) -> bool:
-    """Whether these notes of an `Annotated` keep its type out of a schema."""
+    """Say whether these notes of an `Annotated` keep its type out of a schema."""
     on_schemas = [note for note in notes if hasattr(note, "__get_pydantic_json_schema__")]
     return is_hidden(cast(CoreSchema, TypeAdapter(Annotated[Any, *on_schemas]).core_schema))
 
 
 def _for_pydantic(annotation: Any, twins: dict[type, type]) -> Any:
-    """The annotation, with a twin from `typing_extensions` for each standard `TypedDict` that pydantic would refuse."""
+    """Before Python 3.12, pydantic refuses a standard `TypedDict`. Replace each by a twin from `typing_extensions`."""
     if sys.version_info >= (3, 12):
         return annotation
     if is_typeddict(annotation):
-        if annotation not in twins:
-            twin = twins[annotation] = _typed_dict(annotation.__name__, {})  # Known first, since it can hold itself.
-            for name, value in vars(annotation).items():
-                if name not in ("__dict__", "__weakref__"):
-                    setattr(twin, name, value)
-            hints = get_type_hints(annotation, localns={annotation.__name__: annotation}, include_extras=True)
-            twin.__annotations__ = {key: _for_pydantic(hint, twins) for key, hint in hints.items()}
-        return twins[annotation]
-    if (origin := get_origin(annotation)) in (None, Literal):
+        return _twin_of(annotation, twins)
+    origin = get_origin(annotation)
+    if origin in (None, Literal):
         return annotation
-    members = tuple(_for_pydantic(member, twins) for member in getattr(annotation, "__args__", ()))
+    given_members = getattr(annotation, "__args__", ())
+    members = tuple(_for_pydantic(member, twins) for member in given_members)
     if is_typeddict(origin):  # It is a generic one.
-        return GenericAlias(_for_pydantic(origin, twins), members)
-    if members == getattr(annotation, "__args__", ()):
+        return GenericAlias(_twin_of(origin, twins), members)
+    if members == given_members:
         return annotation
     if isinstance(annotation, UnionType):
         return Union[members]  # noqa: UP007
     return origin[members] if isinstance(annotation, GenericAlias) else annotation.copy_with(members)
 
 
-def _member(parameter: Parameter, annotation: Any, description: str | None) -> Any:
-    """A `TypedDict`'s member. A plain default is only shown: leaving the argument out has Python apply it."""
+def _twin_of(typed_dict: Any, twins: dict[type, type]) -> Any:
+    if typed_dict not in twins:
+        twin = twins[typed_dict] = _typed_dict(typed_dict.__name__, {})  # We note it first, since it can hold itself.
+        for name, value in vars(typed_dict).items():
+            if name not in ("__dict__", "__weakref__"):
+                setattr(twin, name, value)
+        hints = get_type_hints(typed_dict, localns={typed_dict.__name__: typed_dict}, include_extras=True)
+        twin.__annotations__ = {key: _for_pydantic(hint, twins) for key, hint in hints.items()}
+    return twins[typed_dict]
+
+
+def _member_for(parameter: Parameter, annotation: Any, description: str | None) -> Any:
+    """Return the annotation of a parameter's member in the `TypedDict`."""
     kind, *notes = get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
     field = Field(description=_description_in(notes) or description)
     default = parameter.default
@@ -161,12 +179,13 @@ def _member(parameter: Parameter, annotation: Any, description: str | None) -> A
         return Annotated[kind, field, *notes]
     if isinstance(default, FieldInfo):
         return Annotated[kind, field, *notes, default]
+    # We only show a plain default. Python applies it when we leave the argument out.
     shown = Field(json_schema_extra=_shown_default(default) or None)
     return NotRequired[Annotated[kind, field, shown, *notes]]
 
 
 def _description_in(notes: list[Any]) -> str | None:
-    """A plain string in `Annotated`, or a `Doc`."""
+    """Return the first plain string or `Doc` among the notes of an `Annotated`."""
     texts = (getattr(note, "documentation", note) for note in notes)
     return next((text for text in texts if isinstance(text, str)), None)
 
@@ -178,17 +197,17 @@ def _shown_default(default: Any) -> dict[str, Any]:
         return {}
     try:
         return {"default": json.loads(json.dumps(to_jsonable_python(default), allow_nan=False))}
-    except ValueError:  # A sentinel, or infinity.
+    except ValueError:  # It is a sentinel or infinity, which JSON cannot write.
         return {}
 
 
-def _adapter(members: dict[str, Any], is_open: bool = False) -> TypeAdapter[Any]:
+def _adapter_for(members: dict[str, Any], takes_any_key: bool = False) -> TypeAdapter[Any]:
     """We give it no pydantic config, which the plain dataclasses and `TypedDict`s inside would inherit."""
-    others = {"extra_items": Any} if is_open else {}
+    others = {"extra_items": Any} if takes_any_key else {}
     return TypeAdapter(_typed_dict("Arguments", members, **others))
 
 
-def _schema(members: dict[str, Any]) -> dict[str, Any]:
-    schema = _adapter(members).json_schema(schema_generator=_Schemas)
+def _schema_of(members: dict[str, Any]) -> dict[str, Any]:
+    schema = _adapter_for(members).json_schema(schema_generator=_SchemaWriter)
     del schema["title"]
     return schema

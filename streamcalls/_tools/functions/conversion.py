@@ -16,10 +16,10 @@ import msgspec
 from pydantic import TypeAdapter
 from pydantic_core import ErrorDetails, SchemaValidator, ValidationError, core_schema
 
-from .._core.errors import ToolError
-from .._core.events import Path
-from .._core.json.splitting import same
-from .._core.strings import dotted, printable, quoted, shorten
+from ..._core.errors import ToolError
+from ..._core.events import Path
+from ..._core.json.splitting import same
+from ..._core.strings import dotted, printable, quoted, shorten
 from .digits import Digits
 from .fields import CLASS_NODES, CoreSchema, keys_of
 

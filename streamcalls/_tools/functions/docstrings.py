@@ -1,4 +1,4 @@
-"""A docstring as the description of a tool, and of each of its parameters."""
+"""Reading the description of a tool, and of each of its parameters, from a docstring."""
 
 import re
 import textwrap
@@ -7,7 +7,7 @@ from typing import NamedTuple
 _TITLE = "(?:Args|Arguments|Parameters|Params|Other Parameters|Returns|Yields|Raises)"
 _FIELD = "(?:param|parameter|arg|argument|key|keyword|type|returns?|rtype|yields?|ytype|raises?)"
 _INDENTED = r"(?: .*\n?|\n)*"
-# These are the sections that a description leaves out, by style. The parser's own description also drops warnings.
+# These are the sections that a description leaves out, by style. docstring_parser's own would drop warnings too.
 _SECTIONS = {
     "GOOGLE": rf"(?m)^{_TITLE}: *\n{_INDENTED}",
     "NUMPYDOC": rf"(?m)^{_TITLE} *\n-+ *\n(?:(?!.+\n---).+\n?|\n)*",
@@ -31,6 +31,5 @@ def read_docstring(docstring: str) -> Descriptions:
     description = docstring
     if parsed.style:
         description = re.sub(_SECTIONS[parsed.style.name], "", docstring)
-    return Descriptions(
-        description.strip(), {one.arg_name: one.description for one in parsed.params if one.description}
-    )
+    parameters = {parameter.arg_name: parameter.description for parameter in parsed.params if parameter.description}
+    return Descriptions(description.strip(), parameters)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple, Self
 
-from .._core.shapes import Fields, entries, fields, string
+from ..._core.shapes import Fields, entries, fields, string
 
 DEFAULT_NAMESPACE = "functions"  # On Responses, a tool in this namespace and a tool in none are called alike.
 _GEMINI_NONE = 3  # Google's generated clients write the mode `NONE` as a number.
@@ -13,7 +13,7 @@ _BUILTIN_NAMES = {"computer_use": "computer", "computer_use_preview": "computer"
 
 
 class Selector(NamedTuple):
-    """What a request points at when it allows or removes tools."""
+    """What a request points at when it allows or removes tools: all of them, a namespace, or one tool."""
 
     scope: Literal["all", "namespace", "tool", "builtin"]
     namespace: str = ""
@@ -24,16 +24,18 @@ ALL = Selector("all")
 
 
 def tool_selector(namespace: str | None, name: str) -> Selector:
-    return Selector("tool", "" if namespace in (None, DEFAULT_NAMESPACE) else namespace or "", name)
+    if namespace is None or namespace == DEFAULT_NAMESPACE:
+        return Selector("tool", "", name)
+    return Selector("tool", namespace, name)
 
 
 def builtin_selector(type: str) -> Selector:
-    """From the type of a built-in tool, such as `shell`, or of its call, such as `shell_call`."""
+    """Return the selector for the type of a built-in tool, such as `shell`, or of its call, such as `shell_call`."""
     return Selector("builtin", "", _BUILTIN_NAMES.get(type) or type.removesuffix("_call"))
 
 
 def selectors_in(reference: Any) -> list[Selector]:
-    """What a reference names. Gemini gives bare names, Chat nests the name under the type, and the rest are flat."""
+    """Return what a request's reference to tools names. Gemini gives a bare name, and Chat nests it under the type."""
     if isinstance(reference, str):
         return [tool_selector(None, reference)]
     own = fields(reference)
@@ -49,7 +51,7 @@ def selectors_in(reference: Any) -> list[Selector]:
 
 
 def tool_choice_in(request: Fields) -> Any:
-    """Each wire keeps it in a place of its own. None if the request has none."""
+    """Return a request's tool choice, which each wire keeps in a place of its own, or None if it has none."""
     gemini = fields(request.get("toolConfig") or request.get("tool_config"))
     places = (
         request.get("tool_choice"),
@@ -62,9 +64,9 @@ def tool_choice_in(request: Fields) -> Any:
 
 
 def allowed_by(choice: Any) -> list[Selector]:
-    """The tools that a tool choice leaves. One that forces a tool rules out no other."""
-    own = fields(choice) if not isinstance(choice, str) else {"mode": choice}
-    narrowing = fields(own.get("allowed_tools")) or own
+    """Return the tools that a tool choice allows. A choice that forces one tool rules out no other."""
+    own = {"mode": choice} if isinstance(choice, str) else fields(choice)
+    narrowing = fields(own.get("allowed_tools")) or own  # Chat and Interactions nest what Responses has at the top.
     modes = (own.get("type"), narrowing.get("mode"))
     if "none" in [string(mode).lower() for mode in modes] or _GEMINI_NONE in modes:
         return []
@@ -74,43 +76,59 @@ def allowed_by(choice: Any) -> list[Selector]:
     return [selector for reference in entries(listed) for selector in selectors_in(reference)]
 
 
+class _Switch(NamedTuple):
+    """A step of the conversation that removed tools or added them. Of two switches, the later is the greater."""
+
+    number: int
+    is_on: bool
+
+
+_NEVER_SWITCHED = _Switch(0, is_on=True)
+
+
 class Availability:
-    """A tool may be called if the tool choice allows it, and the conversation's last word was not to remove it."""
+    """A tool may be called if the tool choice allows it, and the conversation has not left it switched off."""
 
     def __init__(self) -> None:
         self._allowed = frozenset([ALL])
-        self._last_words: dict[Selector, tuple[int, bool]] = {}  # Each has its place in time, and says on or off.
-        self._words_said = 0
+        self._latest_switches: dict[Selector, _Switch] = {}
+        self._switch_count = 0
 
     @property
     def rules_out_any(self) -> bool:
-        return bool(self._last_words) or ALL not in self._allowed
+        return bool(self._latest_switches) or ALL not in self._allowed
 
     def allow_only(self, selectors: Iterable[Selector]) -> None:
+        """Apply a tool choice."""
         self._allowed = frozenset(selectors)
 
     def switch(self, selectors: Iterable[Selector], is_on: bool) -> None:
-        if is_on and not self._last_words:  # Nothing is off.
+        """Apply the conversation's next removal or addition."""
+        if is_on and not self._latest_switches:  # Nothing is off.
             return
-        self._words_said += 1
-        self._last_words.update(dict.fromkeys(selectors, (self._words_said, is_on)))
+        self._switch_count += 1
+        self._latest_switches.update(dict.fromkeys(selectors, _Switch(self._switch_count, is_on)))
 
     def allows(self, selectors: list[Selector], short_name: Selector | None = None) -> bool:
-        """`selectors` are all those that cover one tool. A tool choice may also list it by its `short_name`."""
+        """Say whether the one tool that all these selectors cover may be called.
+
+        A tool choice may also list that tool by its `short_name`, which has no namespace.
+        """
         selectors = [ALL, *selectors]
         if self._allowed.isdisjoint([*selectors, short_name]):
             return False
-        _, is_on = max(self._last_words.get(selector, (0, True)) for selector in selectors)
-        return is_on
+        return max(self._latest_switches.get(selector, _NEVER_SWITCHED) for selector in selectors).is_on
 
     def to_data(self) -> dict[str, Any]:
-        words = [(tuple(selector), *word) for selector, word in self._last_words.items()]
-        return {"allowed": [tuple(selector) for selector in self._allowed], "words": words}
+        """Return plain values, so that a pickle names none of these classes."""
+        switches = [(tuple(selector), *switch) for selector, switch in self._latest_switches.items()]
+        return {"allowed": [tuple(selector) for selector in self._allowed], "switches": switches}
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         availability = cls()
         availability.allow_only(Selector(*selector) for selector in data["allowed"])
-        availability._last_words = {Selector(*selector): (time, is_on) for selector, time, is_on in data["words"]}
-        availability._words_said = max((time for _, time, _ in data["words"]), default=0)
+        for selector, number, is_on in data["switches"]:
+            availability._latest_switches[Selector(*selector)] = _Switch(number, is_on)
+            availability._switch_count = max(availability._switch_count, number)
         return availability

@@ -10,14 +10,15 @@ from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hi
 Function = Callable[..., Any]
 
 REQUIRED: Any = inspect.Parameter.empty
-LEFT_OUT: Any = object()  # The default of an optional key in `**keys: Unpack[...]`, which then does not arrive.
+# This stands as the default of an optional key in `**keys: Unpack[...]`. If the model leaves it out, so do we.
+LEFT_OUT: Any = object()
 
 
 class Parameter(NamedTuple):
     """A value that the model can be asked for."""
 
     name: str
-    annotation: Any  # As it was written, so it may be a string.
+    annotation: Any  # It is as it was written, so it may be a string.
     default: Any
     is_positional_only: bool = False
 
@@ -28,19 +29,21 @@ class Parameter(NamedTuple):
 
 
 class Signature(NamedTuple):
-    core: Any  # The function that was written with `def`, which many partials and methods can share.
-    parameters: tuple[Parameter, ...]  # Those that are left for the model.
-    bound: frozenset[str]  # The keywords that partials bind. Python would let a caller override them.
-    takes_any_key: bool
-    flaw: str = ""  # Why the parameters are not known.
+    """The parameters that are left for the model to give."""
+
+    innermost: Any  # This is the function that was written with `def`, which many partials and methods can share.
+    parameters: tuple[Parameter, ...]
+    bound: frozenset[str]  # Partials bind these keywords, but Python would let a caller override them.
+    takes_any_key: bool  # The function has a plain `**keywords`.
+    failure: str = ""  # If the parameters are not known, this says why.
 
     def annotation(self, parameter: Parameter) -> Any:
-        """Each is resolved alone, since a bound parameter's type is often imported only for type checkers."""
-        return _resolved(parameter.annotation, self.core)
+        """Resolve one annotation alone, since a bound parameter's type is often imported only for type checkers."""
+        return _resolved(parameter.annotation, self.innermost)
 
 
 def is_function(entry: Any) -> bool:
-    """Whether an entry of a tool list is a function. Some SDKs' definitions can be called too."""
+    """Say whether an entry of a tool list is a function. Some SDKs' definitions can be called too."""
     is_definition = hasattr(entry, "model_dump") or hasattr(entry, "to_dict")
     return callable(entry) and not isinstance(entry, type) and not is_definition
 
@@ -52,7 +55,7 @@ def is_async(function: Function) -> bool:
 
 
 def name_of(function: Any) -> str | None:
-    """A partial has its function's name, unless it was given one of its own."""
+    """Return a function's name. A partial has its function's, unless it was given one of its own."""
     names = (getattr(layer, "__name__", getattr(layer, "name", None)) for layer in _layers(function))
     return next((name for name in names if isinstance(name, str) and name != "__call__"), None)
 
@@ -65,25 +68,26 @@ def docstring_of(function: Function) -> str:
 
 def signature_of(function: Function) -> Signature:
     layers = list(_layers(function))
-    core = layers[-1]
+    innermost = layers[-1]
     bound = frozenset(key for layer in layers if isinstance(layer, partial) for key in layer.keywords)
     try:
-        parameters, takes_any_key = _parameters_of(function, core)
+        parameters, takes_any_key = _parameters_of(function, innermost)
     except ValueError as error:  # Some built-in functions do not say, and a partial may bind what is not there.
-        return Signature(core, (), bound, True, str(error))
-    return Signature(core, tuple(one for one in parameters if one.name not in bound), bound, takes_any_key)
+        return Signature(innermost, (), bound, True, str(error))
+    unbound = tuple(parameter for parameter in parameters if parameter.name not in bound)
+    return Signature(innermost, unbound, bound, takes_any_key)
 
 
-def _parameters_of(function: Function, core: Any) -> tuple[list[Parameter], bool]:
-    """The named parameters, and whether the function also takes keywords that it does not name."""
+def _parameters_of(function: Function, innermost: Any) -> tuple[list[Parameter], bool]:
+    """Return the named parameters, and whether the function also takes keywords that it does not name."""
     parameters, takes_any_key = [], False
-    for one in _inspect(_without_wrapper_marks(function)).parameters.values():
-        if one.kind is one.VAR_KEYWORD:
-            keys = _unpacked_keys(one.annotation, core)
+    for name, found in _inspect(_without_wrapper_marks(function)).parameters.items():
+        if found.kind is found.VAR_KEYWORD:
+            keys = _unpacked_keys(found.annotation, innermost)
             takes_any_key = keys is None
             parameters += keys or []
-        elif one.kind is not one.VAR_POSITIONAL:
-            parameters.append(Parameter(one.name, one.annotation, one.default, one.kind is one.POSITIONAL_ONLY))
+        elif found.kind is not found.VAR_POSITIONAL:
+            parameters.append(Parameter(name, found.annotation, found.default, found.kind is found.POSITIONAL_ONLY))
     return parameters, takes_any_key
 
 
@@ -96,12 +100,12 @@ def _inspect(function: Function) -> inspect.Signature:
     return inspect.signature(function)
 
 
-def _unpacked_keys(annotation: Any, core: Any) -> list[Parameter] | None:
-    """The keys of `**keys: Unpack[SomeTypedDict]`. None for any other annotation."""
+def _unpacked_keys(annotation: Any, innermost: Any) -> list[Parameter] | None:
+    """Return the keys of `**keys: Unpack[SomeTypedDict]` as parameters, or None for any other annotation."""
     if "Unpack[" not in repr(annotation):
         return None
     try:
-        unpacked = _resolved(annotation, core)
+        unpacked = _resolved(annotation, innermost)
         if _form_of(unpacked) != "Unpack":
             return None
         return _keys_of(get_args(unpacked)[0])
@@ -149,12 +153,12 @@ def _form_of(annotation: Any) -> str:
     return getattr(get_origin(annotation), "__name__", "")
 
 
-def _resolved(annotation: Any, core: Any) -> Any:
+def _resolved(annotation: Any, innermost: Any) -> Any:
     if annotation is inspect.Parameter.empty:
         return Any
     holder = SimpleNamespace(__annotations__={"it": annotation})
-    module = getattr(core, "__globals__", {})
-    nearer = _enclosing_names(core) | _class_types(core, module)
+    module = getattr(innermost, "__globals__", {})
+    nearer = _enclosing_names(innermost) | _class_types(innermost, module)
     return get_type_hints(holder, module, nearer, include_extras=True)["it"]
 
 
@@ -168,14 +172,17 @@ def _enclosing_names(function: Any) -> dict[str, Any]:
 
 def _class_types(function: Any, module: dict[str, Any]) -> dict[str, Any]:
     """A method's annotation in quotes can name a type that its class defines."""
-    scope: Any = {}
-    for depth, name in enumerate(getattr(function, "__qualname__", "").split(".")[:-1]):
-        scope = getattr((scope if depth else module).get(name), "__dict__", {})
+    owners = getattr(function, "__qualname__", "").split(".")[:-1]
+    if not owners:
+        return {}
+    scope: Any = module
+    for name in owners:
+        scope = getattr(scope.get(name), "__dict__", {})
     return {name: value for name, value in scope.items() if isinstance(value, type) or get_origin(value)}
 
 
 def _layers(function: Any) -> Iterator[Any]:
-    """The function, and each that it passes its call on to."""
+    """Yield the function, and then each one that it passes its call on to."""
     while function is not None:
         yield function
         if isinstance(function, partial):
@@ -184,9 +191,10 @@ def _layers(function: Any) -> Iterator[Any]:
             function = function.__func__
         elif hasattr(function, "__wrapped__"):
             function = function.__wrapped__
+        elif inspect.isfunction(type(function).__call__) and not isinstance(function, type):
+            function = type(function).__call__
         else:
-            method = type(function).__call__
-            function = method if inspect.isfunction(method) and not isinstance(function, type) else None
+            return
 
 
 def _without_wrapper_marks(function: Function) -> Function:
