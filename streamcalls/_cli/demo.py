@@ -1,4 +1,4 @@
-"""A small Chat Completions body from an awkward server: no ids, one index for every call, names in pieces."""
+"""The stream of `--demo`. Its server is awkward: it sends no ids, one index for every call, and names in pieces."""
 
 import json
 import time
@@ -33,8 +33,8 @@ def _choices() -> Iterator[dict[str, Any]]:
     yield {"delta": {}, "finish_reason": "tool_calls"}
 
 
-def pieces(paced: bool) -> Iterator[bytes]:
+def pieces(is_paced: bool) -> Iterator[bytes]:
     for choice in _choices():
         yield f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
-        if paced:
+        if is_paced:
             time.sleep(0.04)

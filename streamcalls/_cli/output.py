@@ -1,4 +1,4 @@
-"""The command's two kinds of output."""
+"""The command's output: JSON lines for a pipe, and readable lines for a terminal."""
 
 import json
 import os
@@ -32,12 +32,14 @@ def complain(problem: object) -> None:
 
 
 class JsonLines:
-    def __init__(self, file: TextIO, tagged: bool) -> None:
+    """Writes one JSON object a line. With `names_events`, each has the name of its event under `event`."""
+
+    def __init__(self, file: TextIO, names_events: bool) -> None:
         self.file = file
-        self.tagged = tagged
+        self.names_events = names_events
 
     def show(self, event: Event) -> None:
-        tag = {"event": type(event).__name__} if self.tagged else {}
+        tag = {"event": type(event).__name__} if self.names_events else {}
         verdict = {"ok": event.ok} if isinstance(event, (ToolCall, InvalidCall)) else {}
         self.file.write(json.dumps(tag | verdict | asdict(event)) + "\n")
 
@@ -49,18 +51,18 @@ class JsonLines:
 
 
 class Terminal:
-    """Everything from the stream goes through `printable`, so that it cannot drive the terminal."""
+    """Writes for a person. All text from the stream goes through `printable`, so that it cannot drive the terminal."""
 
     def __init__(self, file: TextIO) -> None:
         self.file = file
         self.has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        self.open: object = None  # What the current line shows.
-        self.previewed: int | None = None  # The call whose arguments the last lines show.
+        self.line_subject: object = None  # This identifies what the unfinished line shows, if there is one.
+        self.previewed: int | None = None  # The latest lines show the arguments of the call with this index.
 
     def show(self, event: Event) -> None:
         match event:
             case Text(text) | Reasoning(text) | Refusal(text):
-                if self.open is not type(event):
+                if self.line_subject is not type(event):
                     self._start_line(type(event))
                     self.previewed = None
                 self._write(printable(text, keep="\n\t"), _DIM if isinstance(event, Reasoning) else "")
@@ -70,13 +72,13 @@ class Terminal:
                 self._label(index, name, path)
                 self._write(printable(text, keep="\n\t").replace("\n", "\n      "))
             case ArgumentValue(index, name, path, value):
-                if not value or not isinstance(value, (str, list, dict)):
+                is_shown_already = value and isinstance(value, (str, list, dict))  # Its pieces came as events.
+                if not is_shown_already:
                     self._label(index, name, path)
                     self._write(dump(value))
             case ToolCall():
-                self._verdict(
-                    event, "ok", _GREEN, "" if self.previewed == event.index else shorten(dump(event.arguments), 400)
-                )
+                arguments = "" if self.previewed == event.index else shorten(dump(event.arguments), 400)
+                self._verdict(event, "ok", _GREEN, arguments)
             case InvalidCall():
                 self._verdict(event, event.reason, _RED, event.message)
 
@@ -86,10 +88,11 @@ class Terminal:
 
     def summarise(self, turn: Turn) -> None:
         valid = sum(call.ok for call in turn.calls)
-        ending = f"ended with {turn.finish}" if turn.finish else "ended in order" if turn.complete else "cut off"
-        self._write(
-            printable(f"{valid} valid, {len(turn.calls) - valid} invalid; {turn.wire or 'raw text'}, {ending}"), _DIM
-        )
+        ending = "ended in order" if turn.complete else "cut off"
+        if turn.finish:
+            ending = f"ended with {turn.finish}"
+        summary = f"{valid} valid, {len(turn.calls) - valid} invalid; {turn.wire or 'raw text'}, {ending}"
+        self._write(printable(summary), _DIM)
         self._write("\n")
 
     def _heading(self, index: int, name: str) -> None:
@@ -100,7 +103,7 @@ class Terminal:
     def _label(self, index: int, name: str, path: Path) -> None:
         if self.previewed != index:
             self._heading(index, name)
-        if self.open != (index, path):
+        if self.line_subject != (index, path):
             self._start_line((index, path))
             self._write(f"    {printable(dotted(path))}: ", _DIM)
 
@@ -116,10 +119,10 @@ class Terminal:
         self.end_line()
         self.previewed = None
 
-    def _start_line(self, shows: object) -> None:
-        if self.open is not None:
+    def _start_line(self, subject: object) -> None:
+        if self.line_subject is not None:
             self.file.write("\n")
-        self.open = shows
+        self.line_subject = subject
 
     def _write(self, text: str, style: str = "") -> None:
         self.file.write(f"\x1b[{style}m{text}\x1b[0m" if style and self.has_colour else text)

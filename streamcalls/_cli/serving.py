@@ -1,6 +1,5 @@
-"""`streamcalls serve`: the proxy's arguments."""
+"""`streamcalls serve`: start the proxy."""
 
-import argparse
 import os
 import pkgutil
 import re
@@ -9,44 +8,27 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 
 from .._running.options import AsyncApprove
-from .options import COERCE_HELP, syntax_named
-
-
-def _argument_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="streamcalls serve",
-        description="A proxy for Chat Completions, Responses and Anthropic's Messages. Text goes on at once, and tool "
-        "calls go whole, validated and approved.",
-    )
-    parser.add_argument("upstream", metavar="UPSTREAM", help="the server's base URL, such as http://127.0.0.1:8080")
-    parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
-    parser.add_argument("--port", type=int, default=8411, help="0 picks a free one (default: %(default)s)")
-    parser.add_argument(
-        "--syntax", metavar="NAME", help="recover calls from text: a syntax, a model's id, or auto for each request's"
-    )
-    parser.add_argument("--coerce", action="store_true", help=COERCE_HELP)
-    parser.add_argument("--approve", metavar="MODULE:FUNCTION", help="send only calls for which this returns True")
-    return parser
+from .options import serving_options, syntax_named
 
 
 def serve(arguments: Sequence[str]) -> int:
-    options = _argument_parser().parse_args(arguments)
+    options = serving_options(arguments)
     if find_spec("aiohttp") is None:
         raise ValueError('serve needs aiohttp: in a clone of streamcalls, run pip install ".[serve]"')
     from .._serve import server
     from .._serve.requests import Settings
 
     syntax = options.syntax if options.syntax in (None, "auto") else syntax_named(options.syntax)
-    # An empty name, as from a variable that is not set, must not mean that there is no policy.
-    approve = None if options.approve is None else _policy(options.approve)
+    # A shell variable that is not set gives an empty name, which must not mean that every call is approved.
+    approve = None if options.approve is None else _import_approve(options.approve)
     server.serve(options.upstream, options.host, options.port, Settings(syntax, options.coerce, approve))
     return 0
 
 
-def _policy(name: str) -> AsyncApprove:
+def _import_approve(name: str) -> AsyncApprove:
     if not re.fullmatch(r"[\w.]+(?<!\.py):[\w.]+", name):
         raise ValueError(f"--approve takes MODULE:FUNCTION, such as policy:approve for policy.py, not {name!r}")
-    sys.path.insert(0, os.getcwd())  # As `python -m` does, and an installed script does not.
+    sys.path.insert(0, os.getcwd())  # `python -m` looks here by itself, but an installed script does not.
     try:
         approve: AsyncApprove = pkgutil.resolve_name(name)
     except Exception as error:

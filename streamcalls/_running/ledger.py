@@ -20,14 +20,14 @@ _NOT_STARTED = failure("The run was stopped before this call started, so it was 
 
 
 class _Entry(NamedTuple):
-    """Only a `declined` call, which was answered without a run, may still run."""
+    """What became of one call. Only a `declined` one, which was answered without a run, may still run."""
 
     state: _State
     outcome: Outcome
 
 
-class _Run(NamedTuple):
-    """A run in progress: the thread that started it, and whom to tell of its end."""
+class _Running(NamedTuple):
+    """A call in progress: the thread that started it, and whom to tell of its end."""
 
     thread: int
     listeners: list[Callable[[], object]]
@@ -39,12 +39,12 @@ class Ledger:
     def __init__(self) -> None:
         self._lock = Lock()
         self._entries: dict[str, _Entry] = {}
-        self._runs: dict[str, _Run] = {}
+        self._running: dict[str, _Running] = {}
         self.was_stopped = False  # A run has ended, so a call with no entry is one that the run never reached.
 
     @property
     def results(self) -> dict[str, Any]:
-        """What each finished tool returned or raised."""
+        """This has what each finished tool returned or raised."""
         with self._lock:
             return {id: entry.outcome.result for id, entry in self._entries.items() if entry.state == "finished"}
 
@@ -57,23 +57,26 @@ class Ledger:
         return entry is not None and not entry.outcome.is_error
 
     def is_answered(self, id: str, or_declined: bool) -> bool:
-        """Whether the call's run is over; or, if that is enough, whether it was answered without one."""
+        """Say whether the call has run to an end. With `or_declined`, an answer without a run counts too."""
         with self._lock:
-            return id not in self._runs and (id in self._entries if or_declined else self.has_started(id))
+            if id in self._running:
+                return False
+            return id in self._entries if or_declined else self.has_started(id)
 
     def start(self, id: str) -> bool:
         """Take the one run that a call has, if nobody else has. Whoever gets it must call `end`."""
         with self._lock:
             if self.has_started(id):
                 return False
-            self._entries[id] = _Entry("interrupted", _INTERRUPTED)  # What a copy that is made meanwhile will say.
-            self._runs[id] = _Run(get_ident(), [])
+            self._entries[id] = _Entry("interrupted", _INTERRUPTED)  # A turn that is stored meanwhile will say this.
+            self._running[id] = _Running(get_ident(), [])
             return True
 
     def end(self, id: str, outcome: Outcome | None) -> None:
-        """End a run; with None, as interrupted. Only the first end counts."""
+        """End a call's run. With no outcome, the call stays interrupted. Only the first end counts."""
         with self._lock:
-            if (run := self._runs.pop(id, None)) is None:
+            run = self._running.pop(id, None)
+            if run is None:
                 return
             if outcome is not None:
                 self._entries[id] = _Entry("finished", outcome)
@@ -89,64 +92,85 @@ class Ledger:
     def listen(self, id: str, listener: Callable[[], object]) -> int | None:
         """If the call is running, have `listener` called at its end, and return the thread that started it."""
         with self._lock:
-            if (run := self._runs.get(id)) is None:
+            run = self._running.get(id)
+            if run is None:
                 return None
             run.listeners.append(listener)
             return run.thread
 
     def outcome(self, call: Call, is_retracted: bool, given: Mapping[str, Any] | None = None) -> Outcome:
-        """What a call is answered with: a result that the caller has `given`, or else what is on record."""
+        """Return what a call is answered with: a result that the caller has `given`, or else what is on record."""
         if not call.ok:
             return failure(call.message)
-        with self._lock:
-            entry = None if call.id in self._runs and not self.was_stopped else self._entries.get(call.id)
-        if given and call.id in given and not (entry and entry.outcome.result is given[call.id]):
-            try:
-                return outcome_of(given[call.id])
-            except TypeError as error:
-                raise TypeError(f"for the call {call.id!r} to {call.name!r}, {error}") from None
+        recorded = self._recorded_outcome(call.id)
+        if given and call.id in given:
+            # A caller who hands back `turn.results` gets each in the form that it had when its tool returned.
+            is_recorded = recorded is not None and recorded.result is given[call.id]
+            if not is_recorded:
+                return _given_outcome(call, given[call.id])
         if is_retracted and not self.has_started(call.id):
             return failure(WITHDRAWN.message)
-        if entry is None and self.was_stopped and call.kind != "builtin":
+        if recorded is not None:
+            return recorded
+        if self.was_stopped and call.kind != "builtin":
             return _NOT_STARTED
-        if entry is None:
-            raise ValueError(
-                f"there is no result for the call {call.id!r} to {call.name!r}: run it, or give results by call id"
-            )
-        return entry.outcome
+        raise ValueError(
+            f"there is no result for the call {call.id!r} to {call.name!r}: run it, or give results by call id"
+        )
+
+    def _recorded_outcome(self, id: str) -> Outcome | None:
+        """A call in progress has no outcome yet. Once the run has been stopped, it counts as interrupted."""
+        with self._lock:
+            if id not in self._entries or (id in self._running and not self.was_stopped):
+                return None
+            return self._entries[id].outcome
 
     def to_data(self) -> dict[str, Any]:
-        """As plain JSON values. Each result is kept in the form that the model sees."""
+        """Return the ledger as plain JSON values. Each result is kept in the form that the model sees."""
         with self._lock:
             return {id: _entry_to_data(entry) for id, entry in self._entries.items()}
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
-        """The inverse of `to_data`. A call that was running then is interrupted here, and does not run again."""
+        """Undo `to_data`. A call that was running then is interrupted here, and does not run again."""
         ledger = cls()
         ledger._entries = {id: _entry_from_data(entry) for id, entry in data.items()}
         return ledger
 
 
+def _given_outcome(call: Call, result: Any) -> Outcome:
+    try:
+        return outcome_of(result)
+    except TypeError as error:
+        raise TypeError(f"for the call {call.id!r} to {call.name!r}, {error}") from None
+
+
 def _entry_to_data(entry: _Entry) -> dict[str, Any]:
     state, outcome = entry
-    parts = [
-        part if isinstance(part, str) else {"data": part.base64, "media_type": part.media_type}
-        for part in outcome.parts
-    ]
+    parts = [_part_to_data(part) for part in outcome.parts]
     data = {"state": state, "is_error": outcome.is_error, "value": outcome.value, "parts": parts}
-    return data | {"objects": list(outcome.objects)} if outcome.objects else data
+    if outcome.objects:
+        data["objects"] = list(outcome.objects)
+    return data
 
 
 def _entry_from_data(data: Mapping[str, Any]) -> _Entry:
     value, is_error = data["value"], convert(data["is_error"], bool)
-    parts = [
-        part if isinstance(part, str) else Media(a2b_base64(part["data"]), part["media_type"]) for part in data["parts"]
-    ]
-    result: Any = parts[0] if len(parts) == 1 else parts
+    parts = [_part_from_data(part) for part in data["parts"]]
+    result: Any  # What the tool returned is gone, so `turn.results` gets the nearest thing to it.
     if is_error:
         result = ToolError(value)
     elif not parts:
         result = deepcopy(value)
+    else:
+        result = parts[0] if len(parts) == 1 else parts
     objects = convert(data.get("objects", ()), tuple[int, ...])
     return _Entry(convert(data["state"], _State), Outcome(result, is_error, value, tuple(parts), objects))
+
+
+def _part_to_data(part: str | Media) -> Any:
+    return part if isinstance(part, str) else {"data": part.base64, "media_type": part.media_type}
+
+
+def _part_from_data(part: Any) -> str | Media:
+    return part if isinstance(part, str) else Media(a2b_base64(part["data"]), part["media_type"])

@@ -1,11 +1,11 @@
-"""What a caller gives to a run."""
+"""The types of what a caller gives to a run, and what `approve` may return."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from .._core.events import ToolCall
 
-# Callables. A type checker widens a variable that holds different functions to something that is not callable.
+# The members are callables. We say `Any`, since mypy types a list of different functions as a list of objects.
 Functions: TypeAlias = Iterable[Any] | Mapping[str, Any]
 Approve: TypeAlias = Callable[[ToolCall], bool | str | None]
 AsyncApprove: TypeAlias = Callable[[ToolCall], Awaitable[bool | str | None] | bool | str | None]
@@ -19,7 +19,7 @@ def check_approve(approve: object) -> None:
 
 
 def refusal_in(verdict: object) -> str:
-    """What the model is told of a call that `approve` did not allow; empty if it did."""
+    """Return what the model is told of a call that `approve` did not allow, or an empty string if it did."""
     if verdict is True:
         return ""
     return verdict if isinstance(verdict, str) and verdict.strip() else _REFUSED

@@ -13,30 +13,30 @@ from .values import as_json_value, encodable
 
 
 class Outcome(Struct, frozen=True):
-    """A call's result, and its form for the model, which was taken at once: a later tool may change its objects."""
+    """A call's result, and its form for the model. We take that at once, since a later tool may change the result."""
 
     result: Any
     is_error: bool
-    value: Any  # A JSON value. Beside media, it is the text of `parts`.
-    parts: tuple[str | Media, ...] = ()  # Only where there is media: the whole result, in its order.
-    objects: tuple[int, ...] = ()  # The places in `parts` whose text is that of a JSON object.
+    value: Any  # This is a JSON value. If the result has media, it is the text of the other parts.
+    parts: tuple[str | Media, ...] = ()  # If the result has media, this is all of it, in order.
+    objects: tuple[int, ...] = ()  # At these indexes, `parts` has the text of a JSON object.
 
 
 def outcome_of(result: Any) -> Outcome:
-    """Raises `TypeError` for a result that cannot be sent."""
+    """Return the outcome of what a tool returned or raised. Raises `TypeError` for a result that cannot be sent."""
     if isinstance(result, BaseException):
         return Outcome(result, True, _error_text(result))
     if isinstance(result, Media):
         return _from_parts(result, [result])
     if isinstance(result, (list, tuple)) and any(isinstance(part, Media) for part in result):
         return _from_parts(result, list(result))
-    if any(kind.__name__ == "CallToolResult" for kind in type(result).__mro__):
+    if any(kind.__name__ == "CallToolResult" for kind in type(result).__mro__):  # We do not import `mcp`.
         return _from_mcp(result)
     return Outcome(result, False, as_json_value(result))
 
 
 def failure(message: str) -> Outcome:
-    """An error result that no tool raised."""
+    """Return an error result that no tool raised."""
     return outcome_of(ToolError(message))
 
 
@@ -48,12 +48,14 @@ def _error_text(error: BaseException) -> str:
 
 def _from_parts(result: Any, members: list[Any], is_error: bool = False) -> Outcome:
     values = [member if isinstance(member, Media) else as_json_value(member) for member in members]
-    text = "\n".join(_as_text(value) for value in values if not isinstance(value, Media))
-    if not any(isinstance(value, Media) for value in values):
+    texts = [_as_text(value) for value in values if not isinstance(value, Media)]
+    text = "\n".join(texts)
+    has_media = len(texts) < len(values)
+    if not has_media:
         return Outcome(result, is_error, text)
     values = [value for value in values if value != ""]
     parts = tuple(value if isinstance(value, Media) else _as_text(value) for value in values)
-    objects = tuple(at for at, value in enumerate(values) if type(value) is dict)
+    objects = tuple(index for index, value in enumerate(values) if type(value) is dict)
     return Outcome(result, is_error, text, parts, objects)
 
 
@@ -70,16 +72,19 @@ def _from_mcp(result: Any) -> Outcome:
         members = [_mcp_part(block) for block in own.get("content") or ()]
     except ValueError as error:
         raise TypeError(f"the result holds a damaged file: {error}") from error
-    if structured is not None and not members:
+    if members:
+        return _from_parts(result, members, is_error)
+    if structured is not None:
         return Outcome(result, is_error, as_json_value(structured))
-    return _from_parts(result, members or ["The tool failed." if is_error else ""], is_error)
+    return Outcome(result, is_error, "The tool failed." if is_error else "")
 
 
 def _mcp_part(block: Any) -> Any:
     own = fields(fields(block).get("resource", block))
     if "text" in own:
         return own["text"]
-    if (encoded := own.get("data", own.get("blob"))) is not None:
+    encoded = own.get("data", own.get("blob"))
+    if encoded is not None:
         return Media(a2b_base64(encoded), own.get("mime_type") or own.get("mimeType") or "application/octet-stream")
     # This is a link to a resource. MCP's metadata is for the client, and not for the model.
     return {key: value for key, value in own.items() if value is not None and key not in ("meta", "_meta")}

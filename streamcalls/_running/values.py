@@ -1,4 +1,4 @@
-"""Python values as JSON values that any SDK can encode. No iterator or file is ever consumed."""
+"""Turning Python values into JSON values that any SDK can encode. No iterator or file is ever consumed."""
 
 import copy
 import dataclasses
@@ -23,12 +23,12 @@ from .._core.strings import join_pairs
 
 
 def as_json_value(value: Any) -> Any:
-    """A copy that later changes to `value` leave alone. Raises `TypeError` if it has no such form."""
+    """Return a copy that later changes to `value` leave alone. Raises `TypeError` if it has no JSON form."""
     try:
         return _plain(value)
     except RecursionError:
         raise TypeError("the result is not JSON: it holds itself, or nests too deeply") from None
-    except Exception as error:  # A model's own serialisers can raise anything.
+    except Exception as error:  # A model's own serializers can raise anything.
         raise TypeError(f"the result is not JSON: {error}") from error
 
 
@@ -45,14 +45,18 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return encodable(value)
     if isinstance(value, int):
-        return int(int.__repr__(value))  # Raises here, and not in the SDK, for one with too many digits to write.
+        return int(int.__repr__(value))  # One with too many digits to write then raises here, and not in the SDK.
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else json.dumps(value)
+    return _plain_object(value)
+
+
+def _plain_object(value: Any) -> Any:
     kind: Any = type(value)
     if kind not in (dict, list) and _has_pydantic_rules(kind):  # They hold even for a mapping.
         return _plain(_by_pydantic(value))
     if isinstance(value, Mapping):
-        return {_key(key): _plain(member) for key, member in value.items()}
+        return {_plain_key(key): _plain(member) for key, member in value.items()}
     if isinstance(value, (list, tuple, deque, MappingView)):
         return [_plain(member) for member in value]  # type: ignore[union-attr]
     if isinstance(value, Set):
@@ -60,7 +64,7 @@ def _plain(value: Any) -> Any:
     return _plain(_simpler(value))
 
 
-def _key(key: Any) -> str:
+def _plain_key(key: Any) -> str:
     plain = _plain(key)
     return plain if type(plain) is str else dump(plain)
 
@@ -74,7 +78,7 @@ def _in_order(members: list[Any]) -> list[Any]:
 
 
 def _simpler(value: Any) -> Any:
-    """An object, one step nearer to JSON."""
+    """Return a value that is one step nearer to JSON than this object."""
     kind = type(value)
     if isinstance(value, Media):
         raise TypeError("Media must be the whole result, or a member of a list that is")
@@ -88,11 +92,11 @@ def _simpler(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind) if _is_set(value, field)}
     if isinstance(value, msgspec.Struct):
         return _by_msgspec(value)
-    if hasattr(kind, "tolist"):  # NumPy's arrays and numbers.
+    if hasattr(kind, "tolist"):  # NumPy's arrays and numbers have this.
         return value.tolist()
     if isinstance(value, Iterable):
         raise TypeError(f"it holds a {kind.__name__}")
-    from pydantic_core import to_jsonable_python  # Decimals, durations, UUIDs, URLs and their like.
+    from pydantic_core import to_jsonable_python  # It knows decimals, durations, UUIDs, URLs and their like.
 
     return to_jsonable_python(value)
 

@@ -1,1 +1,1 @@
-"""What a caller gives as a source, as chunks and one way to close them."""
+"""Sources: turning what a caller gives to `wrap` into chunks, with one way to close them."""

@@ -1,13 +1,13 @@
-"""What a caller gives as a source, as chunks to feed a parser and one way to close it.
+"""Turning what a caller gives into chunks to feed a parser, with one way to close it.
 
-A source is an iterable of chunks, what boto3 returns around one, or an HTTP response. Reading a response that has
-failed raises a `StreamError` with no `turn` yet: `Driver.fail` gives it one.
+A source is an iterable of chunks, the dict that boto3 returns around one, or an HTTP response. Reading a response that
+has failed raises a `StreamError` with no `turn` yet. Whoever reads the source adds that.
 """
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from inspect import isawaitable
-from typing import Any, ClassVar
+from typing import Any
 
 from .http import Body, HttpResponse, body_of
 
@@ -15,85 +15,105 @@ __all__ = ["AsyncSource", "HttpResponse", "Source", "is_whole", "whole_response"
 _DRAIN_SECONDS = 0.1
 
 
-class _Source:
-    """`function` is the public one that was called, for the advice in a `TypeError`. `keep_open` closes nothing."""
+class Source:
+    """A sync source. Raises `TypeError` for anything else, with advice that names the public `function` in use.
 
-    protocol: ClassVar[str]
+    With `keep_open`, closing this leaves the caller's connection open.
+    """
 
     def __init__(self, given: Any, function: str, keep_open: bool = False) -> None:
-        source = given if type(given) is not dict or (inner := _boto3_stream(given)) is None else inner
-        if hasattr(source, "headers") and (body := body_of(source)):
-            if keep_open:
-                raise TypeError("keep_open= is for a WebSocket connection: an HTTP response has only one turn")
-            source = body
-        if _is_one_value(source) or not _offers(source, self.protocol):
-            raise TypeError(f"{function}() cannot read this {type(given).__name__}: {_advice(source, function)}")
-        self._source = source
-        self._iterator: Any = None
-        self._keep_open = keep_open
+        self._held = _Held(_iterable_in(given, "__iter__", function, keep_open), keep_open)
         self.is_closed = False
 
-    def _let_go(self) -> tuple[Any, ...]:
-        """What has to be closed, each thing once. A generator that is running is left for its reader to close."""
-        iterator, source = self._iterator, self._source
-        is_busy = getattr(iterator, "gi_running", False) or getattr(iterator, "ag_running", False)
-        self._source, self._iterator, self.is_closed = None, iterator if is_busy else None, True
-        if self._keep_open:
-            return ()
-        if source is iterator:
-            return () if is_busy else (source,)
-        return (source,) if is_busy else (iterator, source)
-
-
-class Source(_Source):
-    protocol = "__iter__"
-
     def __iter__(self) -> Iterator[Any]:
-        """The source's own iterator, so that a chunk costs nothing here. It is the same one until `close`."""
-        if self._iterator is None:
-            self._iterator = iter(self._source)
-        iterator: Iterator[Any] = self._iterator
+        """Return the source's own iterator, so that a chunk costs nothing here. It is the same one until `close`."""
+        if self._held.iterator is None:
+            self._held.iterator = iter(self._held.iterable)
+        iterator: Iterator[Any] = self._held.iterator
         return iterator
 
     def close(self) -> None:
-        for held in self._let_go():
-            if hasattr(held, "close"):
-                held.close()
+        self.is_closed = True
+        for resource in self._held.release():
+            if hasattr(resource, "close"):
+                resource.close()
 
 
-class AsyncSource(_Source):
-    protocol = "__aiter__"
+class AsyncSource:
+    """The async twin of `Source`."""
+
+    def __init__(self, given: Any, function: str, keep_open: bool = False) -> None:
+        self._held = _Held(_iterable_in(given, "__aiter__", function, keep_open), keep_open)
+        self.is_closed = False
 
     def __aiter__(self) -> AsyncIterator[Any]:
-        """As `Source.__iter__`."""
-        if self._iterator is None:
-            self._iterator = aiter(self._source)
-        iterator: AsyncIterator[Any] = self._iterator
+        if self._held.iterator is None:
+            self._held.iterator = aiter(self._held.iterable)
+        iterator: AsyncIterator[Any] = self._held.iterator
         return iterator
 
     async def drain(self) -> None:
         """After `[DONE]`, wait a moment for the end of an HTTP body: only then can its connection be used again."""
-        if isinstance(self._source, Body) and self._iterator is not None:
-            import asyncio  # Its import would be a third of this package's.
+        if isinstance(self._held.iterable, Body) and self._held.iterator is not None:
+            import asyncio  # At the top, this would add a third to the time that importing streamcalls takes.
 
             with suppress(Exception):  # The turn is whole, so nothing here may fail it.
                 async with asyncio.timeout(_DRAIN_SECONDS):
-                    await anext(self._iterator, None)
+                    await anext(self._held.iterator, None)
 
     async def aclose(self) -> None:
-        for held in self._let_go():
-            close = getattr(held, "aclose", None) or getattr(held, "close", None)
-            if close and isawaitable(closing := close()):
+        self.is_closed = True
+        for resource in self._held.release():
+            close = getattr(resource, "aclose", None) or getattr(resource, "close", None)
+            closing = close() if close else None
+            if isawaitable(closing):
                 await closing
 
 
+class _Held:
+    """The caller's iterable and the iterator that we took from it. Either may hold a connection."""
+
+    def __init__(self, iterable: Any, keep_open: bool) -> None:
+        self.iterable = iterable
+        self.iterator: Any = None
+        self._keep_open = keep_open
+
+    def release(self) -> tuple[Any, ...]:
+        """Let go of both, and return what has to be closed now. Each thing is returned only once."""
+        iterable, iterator = self.iterable, self.iterator
+        # Python cannot close a generator that is running. We keep it, and its reader closes the source again.
+        is_running = getattr(iterator, "gi_running", False) or getattr(iterator, "ag_running", False)
+        self.iterable = None
+        self.iterator = iterator if is_running else None
+        if self._keep_open:
+            return ()
+        if iterable is iterator:
+            return () if is_running else (iterable,)
+        return (iterable,) if is_running else (iterator, iterable)
+
+
+def _iterable_in(given: Any, protocol: str, function: str, keep_open: bool) -> Any:
+    """Return the part of `given` that yields chunks by this protocol, which is `__iter__` or `__aiter__`."""
+    source = _boto3_stream(given)
+    if source is None:
+        source = given
+    body = body_of(source) if hasattr(source, "headers") else None
+    if body:
+        if keep_open:
+            raise TypeError("keep_open= is for a WebSocket connection: an HTTP response has only one turn")
+        source = body
+    if _is_one_value(source) or not _offers(source, protocol):
+        raise TypeError(f"{function}() cannot read this {type(given).__name__}: {_advice(source, function)}")
+    return source
+
+
 def is_whole(given: Any) -> bool:
-    """Whether this is one whole response, body or text, and not a source of chunks."""
+    """Say whether this is one whole response, body or text, and not a source of chunks."""
     return _is_one_value(given) and _boto3_stream(given) is None
 
 
 def whole_response(given: Any) -> Source | None:
-    """For `parse`: the source to read to its end, or None if `given` is the one chunk. A stream is a `TypeError`."""
+    """Return the source that `parse` must read to its end, or None if `given` is its one chunk. A stream raises."""
     if is_whole(given):
         return None
     inner = _boto3_stream(given)
@@ -110,7 +130,7 @@ def whole_response(given: Any) -> Source | None:
 
 
 def _boto3_stream(given: Any) -> Any:
-    """Converse has its events under `stream`, and InvokeModel under `body`."""
+    """Return the stream in boto3's answer, or None. Converse has it under `stream`, and InvokeModel under `body`."""
     if type(given) is not dict:
         return None
     inner = given.get("stream", given.get("body"))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._core import errors, events, limits, media, record
 from .._core.buffer import holding
-from .._core.record import CallPart, Part, ProviderPart, ReasoningPart, Record, RefusalPart, TextPart
+from .._core.record import CallPart, Ending, Part, ProviderPart, ReasoningPart, Record, RefusalPart, TextPart
 from .._core.states import Stop
 from .._running.ledger import Ledger
 from .._wires.base import bare_reason
@@ -15,7 +15,7 @@ from .._wires.chat.reasons import STOPS
 
 
 class Block(NamedTuple):
-    """A part in format 0."""
+    """A part of a turn in format 0. The pickles of release 0.1.0 name this class."""
 
     role: str
     data: dict[str, Any]
@@ -24,7 +24,7 @@ class Block(NamedTuple):
 
 
 class Backing(NamedTuple):
-    """The private half of a turn in format 0."""
+    """The private half of a turn in format 0. The pickles of release 0.1.0 name this class."""
 
     streaming: bool
     tools: Any
@@ -47,28 +47,19 @@ def keep_pickled_names(turn_type: type) -> None:
 
 
 def from_format_0(state: list[Any]) -> Record:
-    """The fields of a `Turn` as 0.1.0 pickled them."""
-    calls, text, reasoning, refusal, finish, complete, usage, provider_calls, retracted, wire, old = state
-    parts = [_part_from_block(block) for block in old.blocks]
-    texts = [part for part in parts if isinstance(part, TextPart)]
-    if old.rewritten or "".join(part.text for part in texts) != text:
-        for at, part in enumerate(texts):
-            part.buffer = holding("" if at else text)
-    placed = {call.index for block in old.blocks for call in block.calls}
-    parts += [] if texts else [TextPart({}, True, holding(text))]
+    """Return the record of a `Turn` from the list of its fields that release 0.1.0 pickled."""
+    calls, text, reasoning, refusal, finish, complete, usage, provider_calls, retracted, wire, backing = state
+    parts = _with_text([_part_from_block(block) for block in backing.blocks], text, backing.rewritten)
     parts += [ReasoningPart({}, False, holding(reasoning)), RefusalPart({}, False, holding(refusal))]
-    parts += [CallPart({}, True, [call]) for call in calls if call.index not in placed]
-    if wire == "openai-chat":  # Only calls with extra fields had a block.
-        parts.sort(key=lambda part: part.calls[0].index if isinstance(part, CallPart) and part.calls else -1)
-    has_calls = any(isinstance(part, CallPart) and part.is_replayed and part.calls for part in parts)
-    is_refused = bool(refusal) or (not complete and _was_filtered(finish))
+    parts = _with_calls(parts, calls, wire)
+    has_calls = any(part.is_replayed and part.calls for part in parts if isinstance(part, CallPart))
     is_paused = complete and not has_calls and finish in ("pause_turn", "compaction")
-    ending: Any = "calls" if has_calls else "paused" if is_paused else "answer"
+    ending = None if backing.streaming else _ending_of(finish, refusal, complete, has_calls, is_paused)
     return Record(
         parts=parts,
         prose_sizes={},
         calls=calls,
-        made_ids=frozenset(id for id, is_made in old.made_ids.items() if is_made),
+        made_ids=frozenset(id for id, is_made in backing.made_ids.items() if is_made),
         retracted=retracted,
         provider_calls=provider_calls,
         loaded_tools=(),
@@ -76,22 +67,52 @@ def from_format_0(state: list[Any]) -> Record:
         id=None,
         model=None,
         finish=finish,
-        ending=None if old.streaming else "refused" if is_refused else ending if complete else "cut",
+        ending=ending,
         complete=complete and not is_paused,
-        continues=not (old.streaming or is_refused) and (has_calls or is_paused),
+        continues=ending not in (None, "refused") and (has_calls or is_paused),
         usage=usage,
         quirks=(),
     )
 
 
-def _was_filtered(finish: str | None) -> bool:
-    return STOPS.get(bare_reason(finish or "")) is Stop.REFUSED  # Chat knows every provider's words for that.
+def _ending_of(finish: str | None, refusal: str, complete: bool, has_calls: bool, is_paused: bool) -> Ending:
+    """Format 0 has no ending, so we work it out from the other fields."""
+    if refusal:
+        return "refused"
+    if not complete:
+        was_filtered = STOPS.get(bare_reason(finish or "")) is Stop.REFUSED  # Chat's table has every provider's words.
+        return "refused" if was_filtered else "cut"
+    if has_calls:
+        return "calls"
+    return "paused" if is_paused else "answer"
+
+
+def _with_text(parts: list[Part], text: str, was_rewritten: bool) -> list[Part]:
+    """Make the parts hold the turn's text. Where the two disagree, the first text part gets all of it."""
+    text_parts = [part for part in parts if isinstance(part, TextPart)]
+    if not text_parts:
+        return [*parts, TextPart({}, True, holding(text))]
+    if was_rewritten or "".join(part.text for part in text_parts) != text:
+        text_parts[0].buffer = holding(text)
+        for part in text_parts[1:]:
+            part.buffer = holding("")
+    return parts
+
+
+def _with_calls(parts: list[Part], calls: tuple[Any, ...], wire: str | None) -> list[Part]:
+    """Add a part for each call that had no block."""
+    placed = {call.index for part in parts if isinstance(part, CallPart) for call in part.calls}
+    parts = [*parts, *(CallPart({}, True, [call]) for call in calls if call.index not in placed)]
+    if wire == "openai-chat":  # Only calls with extra fields had a block, so the added ones belong among them.
+        parts.sort(key=lambda part: part.calls[0].index if isinstance(part, CallPart) and part.calls else -1)
+    return parts
 
 
 def _part_from_block(block: Block) -> Part:
     if block.calls:
         return CallPart(block.data, block.role != "dropped", block.calls)
     reasoning = block.data.get("reasoningContent")
+    # Format 0 kept Bedrock's redacted reasoning as bytes, but a part's data has to be JSON.
     if type(reasoning) is dict and any(type(piece) is bytes for piece in reasoning.get("redacted", ())):
         reasoning.update(redacted=[base64.b64encode(piece).decode() for piece in reasoning["redacted"]], is_binary=True)
     kind = TextPart if block.role == "text" else ProviderPart

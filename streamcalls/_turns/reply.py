@@ -1,4 +1,4 @@
-"""A turn and its calls' outcomes, as the messages of the turn's own wire."""
+"""Writing a turn and its calls' outcomes as the messages of the turn's own wire."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from .._wires.transcript import Answer, Transcript
 
 
 def reply_to(record: Record, outcomes: Sequence[Outcome], stored: bool = False) -> list[Any]:
-    """`outcomes` has one for each of the record's calls. Bare text is answered in the form of Chat Completions."""
+    """Return the messages, given an outcome for each call. Bare text is answered in the form of Chat Completions."""
     answers = [
         Answer(
             call,

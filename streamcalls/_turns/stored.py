@@ -1,4 +1,8 @@
-"""A turn's record as plain JSON values, and back."""
+"""A turn's stored form: its record and its ledger as plain JSON values, and back.
+
+A stored turn has its `format`, each *fact* of the record under its own name (`wire`, `ending`, `usage` and so on), its
+`calls`, the `parts` that its reply is made from, and the `runs` of its tools.
+"""
 
 from typing import Any, get_type_hints
 
@@ -16,13 +20,13 @@ from .._tools.schemas.coercing import could_be_coerced
 from .reply import reply_to
 
 FORMAT = 1
-_STREAMED: dict[str, type[StreamedPart]] = {
+_STREAMED_KINDS: dict[str, type[StreamedPart]] = {
     "text": TextPart,
     "reasoning": ReasoningPart,
     "refusal": RefusalPart,
     "provider": ProviderPart,
 }
-_TYPE_NAMES: dict[type[Part], str] = {kind: name for name, kind in _STREAMED.items()}
+_TYPE_NAMES: dict[type[Part], str] = {kind: name for name, kind in _STREAMED_KINDS.items()}
 _FACT_TYPES = get_type_hints(Record)
 _FACTS = [name for name in _FACT_TYPES if name not in ("parts", "prose_sizes", "calls", "retyped")]
 _OPTIONAL_FACTS = ("written_names", "actions")  # Release 0.2 stored neither.
@@ -44,7 +48,7 @@ def to_data(record: Record, ledger: Ledger) -> dict[str, Any]:
 
 
 def from_data(data: Any) -> tuple[Record, Ledger]:
-    """Raises `ValueError` for what is no stored turn, or could not be answered."""
+    """Undo `to_data`. Raises `ValueError` for data that is no stored turn, or that could not be answered."""
     version = data.get("format") if type(data) is dict else None
     if type(version) is int and version > FORMAT:
         raise ValueError(f"this turn was stored in format {version}, by a later streamcalls: upgrade to read it")
@@ -53,7 +57,10 @@ def from_data(data: Any) -> tuple[Record, Ledger]:
     try:
         record, ledger = _record_from_data(data), Ledger.from_data(data["runs"])
         ledger.was_stopped = msgspec.convert(data.get("was_stopped", False), bool)
-        _check_answerable(record, ledger)
+        _check_calls(record.calls)
+        if record.ending is not None:
+            _check_places(record)
+            _try_reply(record, ledger)
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"the stored turn is damaged: {error!r}") from None
     return record, ledger
@@ -68,21 +75,29 @@ def _record_from_data(data: dict[str, Any]) -> Record:
     return record
 
 
-def _check_answerable(record: Record, ledger: Ledger) -> None:
-    """We try a reply now, so that no tool runs for a reply that cannot be made."""
-    calls = record.calls
-    if [call.index for call in calls] != list(range(len(calls))) or len({call.id for call in calls}) < len(calls):
+def _check_calls(calls: tuple[Call, ...]) -> None:
+    is_in_order = all(call.index == index for index, call in enumerate(calls))
+    if not is_in_order or len({call.id for call in calls}) < len(calls):
         raise ValueError("its calls are out of order, or share an id")
-    if record.ending is None:
-        return
+
+
+def _check_places(record: Record) -> None:
+    """Each call must be in exactly one part. Only invalid calls at the very end may be in none."""
     placed = sorted(call.index for part in record.parts if isinstance(part, CallPart) for call in part.calls)
-    if placed != list(range(len(placed))) or any(call.ok for call in calls[len(placed) :]):
+    unplaced = record.calls[len(placed) :]
+    if placed != list(range(len(placed))) or any(call.ok for call in unplaced):
         raise ValueError("a call has no place in the reply, or has two")
-    has_own_form = [call.ok and call.kind == "builtin" for call in calls]
-    outcomes = [
-        ledger.outcome(call, False) if ledger.has_started(call.id) and not is_builtin else Outcome({}, False, {})
-        for call, is_builtin in zip(calls, has_own_form, strict=True)
-    ]
+
+
+def _try_reply(record: Record, ledger: Ledger) -> None:
+    """Make a reply now, with stand-in results, so that no tool runs for a reply that cannot be made."""
+    outcomes = []
+    for call in record.calls:
+        is_builtin = call.ok and call.kind == "builtin"  # Its result is the provider's own item, and never a run's.
+        if ledger.has_started(call.id) and not is_builtin:
+            outcomes.append(ledger.outcome(call, is_retracted=False))
+        else:
+            outcomes.append(Outcome({}, False, {}))
     reply_to(record, outcomes)
 
 
@@ -122,4 +137,4 @@ def _part_from_data(part: dict[str, Any], calls: tuple[Call, ...]) -> Part:
     data, is_replayed = msgspec.convert(part["data"], dict), msgspec.convert(part["is_replayed"], bool)
     if part["type"] == "call":
         return CallPart(data, is_replayed, [calls[index] for index in part["calls"]])
-    return _STREAMED[part["type"]](data, is_replayed, holding(msgspec.convert(part["text"], str)))
+    return _STREAMED_KINDS[part["type"]](data, is_replayed, holding(msgspec.convert(part["text"], str)))

@@ -1,9 +1,8 @@
-"""One assistant turn, as read so far."""
+"""The public `Turn`: one response of the assistant, as far as it has been read."""
 
 from __future__ import annotations
 
 import json
-from collections import deque
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
@@ -23,15 +22,19 @@ from .stored import from_data, to_data
 if TYPE_CHECKING:
     from .._running.plan import Plan
 
-# Not the quirks, which tell how the turn was sent: a body that lost its blank lines on being saved is the same turn.
-_FACTS = (
+# Equality leaves out the quirks, which tell only how a turn was sent and not what it says.
+_COMPARED = (
     *("calls", "text", "reasoning", "refusal", "finish", "ending", "complete", "continues", "usage"),
     *("provider_calls", "retracted", "wire", "id", "model"),
 )
 
 
 class Turn:
-    """Everything read from one response. It does not change: take `turn` again to see more of a stream."""
+    """Everything read from one response: its calls, its text, how it ended, and the way to answer it.
+
+    You get one from `parse`, or as the `turn` of a stream, a parser or a `StreamError`. It is a snapshot, so take
+    `turn` again to see more of a stream. Turns can be compared, copied and pickled.
+    """
 
     __slots__ = ("_ledger", "_prose", "_record", "_tools")
 
@@ -39,16 +42,16 @@ class Turn:
         self._record = record
         self._tools = tools
         self._ledger = ledger
-        self._prose: dict[type, str] = {}  # Joined when first asked for, so that taking a snapshot stays cheap.
+        self._prose: dict[type, str] = {}  # We join each kind when it is first read, so that a snapshot stays cheap.
 
     @property
     def calls(self) -> tuple[Call, ...]:
-        """Every call so far, valid or not."""
+        """Every call so far, in order. Each is a `ToolCall` if `call.ok`, and else an `InvalidCall`."""
         return self._record.calls
 
     @property
     def text(self) -> str:
-        """The visible answer."""
+        """The visible answer, or `""` if there is none."""
         return self._joined(TextPart)
 
     @property
@@ -58,17 +61,17 @@ class Turn:
 
     @property
     def refusal(self) -> str:
-        """The model's words of refusal."""
+        """The model's words of refusal, or `""` if it did not refuse."""
         return self._joined(RefusalPart)
 
     @property
     def finish(self) -> str | None:
-        """The provider's own stop reason."""
+        """The provider's own stop reason, such as `"end_turn"`, or None if it gave none."""
         return self._record.finish
 
     @property
     def ending(self) -> Ending | None:
-        """How the turn ended, in the same words for every provider; None while it is streaming."""
+        """How the turn ended: `"answer"`, `"calls"`, `"paused"`, `"cut"` or `"refused"`. It is None while streaming."""
         return self._record.ending
 
     @property
@@ -103,17 +106,17 @@ class Turn:
 
     @property
     def wire(self) -> WireName | None:
-        """None for bare text, and until the wire is recognised."""
+        """The provider's API, such as `"anthropic"`. It is None for bare text, and until the wire is recognised."""
         return self._record.wire
 
     @property
     def id(self) -> str | None:
-        """The response's own id."""
+        """The response's own id, or None if it gave none."""
         return self._record.id
 
     @property
     def model(self) -> str | None:
-        """The model, as the response names it."""
+        """The model as the response names it, or None if it does not."""
         return self._record.model
 
     @property
@@ -122,11 +125,28 @@ class Turn:
         return self._ledger.results
 
     def messages(self, results: Mapping[str, Any] | None = None, *, stored: bool = False) -> list[Any]:
-        """What to append to the conversation, in the wire's own form: this turn, then an answer to every call.
+        """Return what to append to the conversation, in the wire's own form: this turn, then an answer to every call.
 
-        `results` maps a valid call's id to its result. A `str` goes unchanged, an exception is an error, and anything
-        else goes as JSON. A call that it leaves out is answered from its run. Invalid and retracted calls answer
-        themselves. `stored=True` gives only the answers, for a server that keeps the conversation.
+        Use this if you call the tools yourself, or after a run was interrupted. An invalid or retracted call answers
+        itself, with a message that the model can act on.
+
+        Args:
+            results: Each valid call's result, by call id. A `str` goes unchanged, an exception is an error, and
+                anything else goes as JSON. A call that is left out is answered from its run.
+            stored: Return only the answers, for a server that keeps the conversation.
+
+        Raises:
+            RuntimeError: The turn is still streaming.
+            ValueError: A valid call has no result and was not part of a run, or the wire cannot keep a conversation.
+            TypeError: A result cannot be written as JSON.
+
+        Example:
+            >>> import streamcalls
+            >>> text = '<tool_call>{"name": "tides", "arguments": {"port": "Oban"}}</tool_call>'
+            >>> turn = streamcalls.parse(text, syntax="hermes")
+            >>> messages = turn.messages({call.id: "06:12" for call in turn.calls if call.ok})
+            >>> [message["role"] for message in messages], messages[1]["content"]
+            (['assistant', 'tool'], '06:12')
         """
         self._require_end()
         check_stored(self.wire, stored)
@@ -142,15 +162,40 @@ class Turn:
         concurrency: int = 1,
         stored: bool = False,
     ) -> list[Any]:
-        """Run each valid call that has not yet run, and return `messages` with the results.
+        """Run each valid call that has not yet run, and return the messages to append to the conversation.
 
-        `functions` adds to the `Toolset`'s own: a list of callables, or a mapping by name (`"namespace.name"` for a
-        namespaced tool). `approve(call)` is asked first: only `True` allows, and a `str` is the reason that the model
-        is told. Calls run in order on this thread, or `concurrency` at a time on others.
+        A call runs only once, however often you run the turn. A tool's exception becomes an error result: the model
+        sees the text of a `ToolError`, and only the type of any other.
+
+        Args:
+            functions: A list of callables, or a mapping by tool name (`"namespace.name"` for a namespaced tool). They
+                add to the `Toolset`'s own.
+            approve: A function that is asked about each call before it runs. Only `True` allows the call, and a `str`
+                is the reason that the model is told.
+            concurrency: How many calls may run at a time, in threads. By default they run in order on this thread.
+            stored: Return only the answers, for a server that keeps the conversation.
+
+        Raises:
+            RuntimeError: The turn is still streaming.
+            ValueError: The turn has no tools, a declared tool has no function, a call is to a built-in tool, or the
+                wire cannot keep a conversation.
+            TypeError: A function or `approve` is not callable, or is async and so needs `arun`.
+
+        Example:
+            >>> import streamcalls
+            >>> def add(a: int, b: int):
+            ...     return a + b
+            >>> text = '<tool_call>{"name": "add", "arguments": {"a": 2, "b": 3}}</tool_call>'
+            >>> turn = streamcalls.parse(text, streamcalls.Toolset([add]), syntax="hermes")
+            >>> turn.run(approve=lambda call: "Ask me tomorrow.")[-1]["content"]
+            'Ask me tomorrow.'
+            >>> turn.run()[-1]["content"]
+            '5'
         """
         from .._running.runner import Runner
 
-        deque(Runner(self._plan(functions, approve, concurrency, stored)).run(self.calls), maxlen=0)
+        for _ in Runner(self._plan(functions, approve, concurrency, stored)).run(self.calls):
+            pass
         return self.messages(stored=stored)
 
     async def arun(
@@ -161,7 +206,24 @@ class Turn:
         concurrency: int = 1,
         stored: bool = False,
     ) -> list[Any]:
-        """`run` for asyncio. Async functions are awaited, and the others run in a thread. `approve` may be async."""
+        """Run each valid call that has not yet run under asyncio, and return the messages to append.
+
+        This is `run` for async programs. Async functions are awaited, and the others run in a thread. If you cancel
+        it, it cancels the async functions and waits for the threads, and `messages()` still answers every call.
+
+        Args:
+            functions: A list of callables, or a mapping by tool name. They add to the `Toolset`'s own.
+            approve: A function, sync or async, that is asked about each call before it runs. Only `True` allows the
+                call, and a `str` is the reason that the model is told.
+            concurrency: How many calls may run at a time.
+            stored: Return only the answers, for a server that keeps the conversation.
+
+        Raises:
+            RuntimeError: The turn is still streaming, or the event loop is not asyncio's.
+            ValueError: The turn has no tools, a declared tool has no function, a call is to a built-in tool, or the
+                wire cannot keep a conversation.
+            TypeError: A function or `approve` is not callable.
+        """
         from .._running.async_runner import AsyncRunner, require_asyncio
 
         require_asyncio()
@@ -170,12 +232,31 @@ class Turn:
         return self.messages(stored=stored)
 
     def to_json(self) -> str:
-        """The turn as text to store, with what has run. It holds no tools: give them again to `from_json`."""
+        """Return the turn as JSON text to store, with the results of the calls that have run.
+
+        The text holds no tools, so give them again to `from_json`. Resume a stored turn only once: two copies of the
+        text know nothing of each other's runs.
+
+        Example:
+            >>> import streamcalls
+            >>> turn = streamcalls.parse("High tide is at six.", syntax="hermes")
+            >>> again = streamcalls.Turn.from_json(turn.to_json())
+            >>> again == turn, again.text
+            (True, 'High tide is at six.')
+        """
         return json.dumps(self._to_data(), separators=(",", ":"))
 
     @staticmethod
     def from_json(text: str | bytes, tools: Tools | None = None) -> Turn:
-        """An equal turn, which replies alike and remembers what has run. Running needs `tools`."""
+        """Return the turn that `to_json` stored. It is equal, replies alike, and remembers what has run.
+
+        Args:
+            text: What `to_json` returned, in this release or an earlier one.
+            tools: A `Toolset`, a tool list or a request. Only running the turn needs it.
+
+        Raises:
+            ValueError: The text is no stored turn, is damaged, or was stored by a later release.
+        """
         try:
             data = json.loads(text)
         except (ValueError, RecursionError) as error:
@@ -189,7 +270,7 @@ class Turn:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Turn):
             return NotImplemented
-        return all(getattr(self, name) == getattr(other, name) for name in _FACTS)
+        return all(getattr(self, name) == getattr(other, name) for name in _COMPARED)
 
     def __hash__(self) -> int:
         return hash((self.id, self.text, len(self.calls)))
@@ -204,17 +285,19 @@ class Turn:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Turn:
         record, _ = from_data(deepcopy(self._to_data(), memo))
-        return Turn(record, self._tools, self._ledger)  # One ledger, so that a call runs once among all the copies.
+        return Turn(record, self._tools, self._ledger)  # The copies share a ledger, so a call runs only once.
 
     def __getstate__(self) -> dict[str, Any]:
         return {"turn": self._to_data(), "tools": None if self._tools is None else self._tools.to_data()}
 
     def __setstate__(self, state: dict[str, Any] | list[Any]) -> None:
         self._prose = {}
-        if isinstance(state, list):
-            self._record, self._ledger, tools = from_format_0(state), Ledger(), state[-1].tools
+        if isinstance(state, list):  # Release 0.1 pickled a list of fields.
+            self._record, self._ledger = from_format_0(state), Ledger()
+            tools = state[-1].tools
         else:
-            (self._record, self._ledger), tools = from_data(state["turn"]), state["tools"]
+            self._record, self._ledger = from_data(state["turn"])
+            tools = state["tools"]
         if isinstance(tools, Toolset):  # Releases 0.1 and 0.2 pickled the whole `Toolset`.
             self._tools = catalog_of(tools)
         else:

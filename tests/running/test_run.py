@@ -335,16 +335,33 @@ def test_a_tool_cannot_undo_a_cancellation(concurrency, fails):
     assert ran == [1, 2][:concurrency]
 
 
-def test_async_runs_reuse_an_idle_thread_and_never_wait_for_a_busy_one():
+def test_async_runs_keep_no_thread_and_never_wait_for_a_busy_one():
     threads, barrier = [], threading.Barrier(40, timeout=WAIT)
 
     def run(function):
         return turn_of(calls_to_f(1), TOOLS).arun({"f": function})
 
     async def main():
-        for _ in range(2):
-            await run(lambda n: threads.append(threading.current_thread()))
+        await run(lambda n: threads.append(threading.current_thread()))
+        assert not threads[0].is_alive()
         return await asyncio.gather(*(run(lambda n: barrier.wait()) for _ in range(40)))
 
     assert sorted(int(contents(reply)[0]) for reply in asyncio.run(main())) == list(range(40))
-    assert threads[0] is threads[1] is not threading.current_thread()
+
+
+@pytest.mark.parametrize("concurrency", [1, 2])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_tool_that_exits_raises_in_the_task_that_awaits_the_run(is_async, concurrency):
+    def leave(n):
+        raise SystemExit(n)
+
+    async def leave_later(n):
+        leave(n)
+
+    async def main():
+        with pytest.raises(SystemExit):
+            await turn.arun({"f": leave_later if is_async else leave}, concurrency=concurrency)
+
+    turn = turn_of(calls_to_f(1), TOOLS)
+    asyncio.run(main())
+    assert contents(turn.messages()) == ["The tool was interrupted."]

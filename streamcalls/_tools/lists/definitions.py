@@ -1,10 +1,12 @@
-"""Reading any provider's definition of a tool into one form. These all give the same `Definition`:
+"""Reading any provider's definition of a tool into one form.
 
-{"type": "function", "function": {"name": "f", "parameters": SCHEMA}}        Chat Completions
-{"type": "function", "name": "f", "parameters": SCHEMA}                      Responses
-{"name": "f", "input_schema": SCHEMA}                                        Anthropic
-{"functionDeclarations": [{"name": "f", "parametersJsonSchema": SCHEMA}]}    Gemini
-{"toolSpec": {"name": "f", "inputSchema": {"json": SCHEMA}}}                 Bedrock
+These all give the same `Definition`:
+
+    {"type": "function", "function": {"name": "f", "parameters": SCHEMA}}        Chat Completions
+    {"type": "function", "name": "f", "parameters": SCHEMA}                      Responses
+    {"name": "f", "input_schema": SCHEMA}                                        Anthropic
+    {"functionDeclarations": [{"name": "f", "parametersJsonSchema": SCHEMA}]}    Gemini
+    {"toolSpec": {"name": "f", "inputSchema": {"json": SCHEMA}}}                 Bedrock
 """
 
 from dataclasses import dataclass, field
