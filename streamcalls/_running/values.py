@@ -10,16 +10,16 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Set
-from contextlib import suppress
 from datetime import date, time
 from enum import Enum
-from typing import Any, get_type_hints
+from typing import Any
 
 import msgspec
 
 from .._core.json.loading import dump
 from .._core.media import Media
 from .._core.strings import join_pairs
+from .._tools.functions.signatures import parts_of, resolve
 
 
 def as_json_value(value: Any) -> Any:
@@ -118,35 +118,66 @@ def _by_msgspec(struct: msgspec.Struct) -> Any:
 
 @functools.lru_cache(256)
 def _has_pydantic_rules(kind: Any) -> bool:
-    """Whether it is a pydantic model or dataclass, or a plain dataclass that uses pydantic's fields or serializers."""
+    """Say whether pydantic must write this class, since its own `exclude` or serializers could hide something."""
     if hasattr(kind, "model_dump"):
         return True
-    if not hasattr(kind, "__dataclass_fields__") or "pydantic" not in sys.modules:
+    is_record = dataclasses.is_dataclass(kind) or (issubclass(kind, tuple) and hasattr(kind, "_fields"))
+    if not is_record or "pydantic" not in sys.modules:
         return False
-    if hasattr(kind, "__pydantic_serializer__"):
-        return True
-    marks = [member for base in inspect.getmro(kind) for member in vars(base).values()]
-    with suppress(NameError):  # pydantic could not read such a class either.
-        hints = get_type_hints(kind, include_extras=True).values()
-        marks += [note for hint in hints for note in getattr(hint, "__metadata__", ())]
-    return any(type(mark).__module__.startswith("pydantic.") for mark in marks)
+    return hasattr(kind, "__pydantic_serializer__") or _uses_pydantic(kind, enclosing=())
+
+
+def _uses_pydantic(kind: Any, enclosing: tuple[Any, ...]) -> bool:
+    """Say whether a plain class has one of pydantic's fields or serializers, also deep inside an annotation."""
+    marks = [member for base in kind.__mro__ for member in vars(base).values()]
+    marks += [field.default for field in getattr(kind, "__dataclass_fields__", {}).values()]  # Slots hide these.
+    for annotation, owner in _annotations_of(kind):
+        module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+        try:
+            marks += parts_of(resolve(annotation, module, {owner.__name__: owner}))
+        except Exception:  # It names what only type checkers see. If it has notes, one of them may exclude it.
+            if "Annotated[" in repr(annotation):
+                return True
+    return any(_is_pydantic_rule(mark, enclosing) for mark in marks)
+
+
+def _is_pydantic_rule(mark: Any, enclosing: tuple[Any, ...]) -> bool:
+    if not isinstance(mark, type):
+        return type(mark).__module__.startswith("pydantic.")
+    # An instance of any other class brings its own rules, but a `TypedDict`'s is a plain dict.
+    is_typed_dict = hasattr(mark, "__required_keys__")
+    return is_typed_dict and mark not in enclosing and _uses_pydantic(mark, (*enclosing, mark))
+
+
+def _annotations_of(kind: Any) -> Iterator[tuple[Any, type]]:
+    """Yield each annotation of a class and its bases as it was written, with the class that has it."""
+    for owner in kind.__mro__:
+        if sys.version_info >= (3, 14):
+            from annotationlib import Format, get_annotations
+
+            annotations = get_annotations(owner, format=Format.FORWARDREF)
+        else:
+            annotations = inspect.get_annotations(owner)
+        for annotation in annotations.values():
+            yield annotation, owner
 
 
 def _by_pydantic(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        write = value.model_dump
-    else:
-        write = functools.partial(_adapter_for(value.__class__).dump_python, value)
+    write = getattr(value, "model_dump", None) or functools.partial(_dump_by_class, value)
     if _holds_iterator(write(warnings=False)):  # JSON mode would exhaust an iterator, which Python mode only wraps.
         raise TypeError("it holds an iterator")
     return write(mode="json", by_alias=True)
 
 
-@functools.lru_cache(256)
-def _adapter_for(kind: Any) -> Any:
-    from pydantic import TypeAdapter
+def _dump_by_class(value: Any, **options: Any) -> Any:
+    return _list_adapter_for(value.__class__).dump_python([value], fallback=_plain, **options)[0]
 
-    return TypeAdapter(kind)
+
+@functools.lru_cache(256)
+def _list_adapter_for(kind: Any) -> Any:
+    from .._tools.functions.typed import lenient_list_adapter  # This imports pydantic.
+
+    return lenient_list_adapter(kind)
 
 
 def _holds_iterator(value: Any) -> bool:

@@ -15,6 +15,7 @@ from .._core.faults import Fault
 from .._core.strings import printable, quoted, shorten
 from .lists.availability import DEFAULT_NAMESPACE, Availability, Selector, builtin_selector, tool_selector
 from .lists.definitions import Definition, Unreadable
+from .lists.predefined import GEMINI_ACTIONS
 from .lists.requests import RULINGS, Entry, entries_of
 from .tool import Tool, qualified, tools_of
 
@@ -73,12 +74,22 @@ class Catalog:
         tool = self.find(namespace, name)
         if tool:
             return tool.definition.toolset
+        if namespace is None and self._has_gemini_computer:  # It may be an action that is excluded, or newer than ours.
+            return "computer"
         return namespace if namespace in self.toolsets else ""
 
     @cached_property
     def toolsets(self) -> frozenset[str]:
         """These are the provider's toolsets of actions that the request declares: its computer and its browser."""
         return frozenset(tool.definition.toolset for tool in self.tools) - {""}
+
+    @cached_property
+    def _has_gemini_computer(self) -> bool:
+        """Unlike Anthropic's, Gemini's actions have no namespace to be known by."""
+        return any(
+            namespace is None and name in GEMINI_ACTIONS and tool.definition.toolset
+            for (namespace, name), tool in self._tools.items()
+        )
 
     @cached_property
     def _by_joined_name(self) -> dict[str, list[Tool]]:
@@ -106,7 +117,7 @@ class Catalog:
         if tool is None or tool.kind != kind:
             missing = quoted(qualified(namespace, name))
             return Fault("unknown_tool", f"There is no {kind} tool named {missing}. {self._list_available(kind)}")
-        if not self.allows(tool):
+        if self._availability.rules_out_any and not self.allows(tool):
             return self._ruled_out(tool.name, kind)
         if tool.is_valid(arguments):
             return arguments
@@ -180,9 +191,13 @@ class Catalog:
             self._tools[key] = tool
         else:
             self._tools[key] = _reconciled(earlier, tool)
-        is_found_again = entry.kind == "loaded" and earlier is not None  # A search must not restore a removed tool.
-        if self._availability.rules_out_any and not is_found_again:
-            self._availability.switch([tool_selector(*key)], is_on=True)
+        if not self._availability.rules_out_any:
+            return
+        namespace, name = key
+        aliases = (None, DEFAULT_NAMESPACE) if namespace in (None, DEFAULT_NAMESPACE) else (namespace,)
+        is_found_again = entry.kind == "loaded" and any((alias, name) in self._tools for alias in aliases)
+        if not is_found_again:  # A search must not bring back a declared tool that was removed.
+            self._availability.switch([tool_selector(namespace, name)], is_on=True)
 
     def _add_loaded(self, tools: list[Tool]) -> None:
         if not tools:
@@ -232,10 +247,17 @@ def _function_name(tool: Tool) -> str:
 def _reconciled(earlier: Tool, later: Tool) -> Tool:
     """Return the tool that stands when a name is declared twice."""
     first, second = earlier.definition, later.definition
-    if first.kind == second.kind and first.has_schema != second.has_schema:
-        return earlier if first.has_schema else later  # The user's function replaces a predefined one.
+    if first.kind == second.kind and first.has_schema != second.has_schema:  # The user's replaces a predefined one.
+        return _replacing(later, earlier) if first.has_schema else _replacing(earlier, later)
     if first.flaw or earlier is later:
         return earlier
     if second.flaw or (first.kind, first.schema) == (second.kind, second.schema):
-        return later
+        return _replacing(earlier, later)
     return Tool(replace(first, flaw=DECLARED_TWICE))
+
+
+def _replacing(old: Tool, new: Tool) -> Tool:
+    """Return the tool that takes another's place. If that was a provider's action, the new one is too."""
+    if old.definition.toolset:
+        return Tool(replace(new.definition, toolset=old.definition.toolset))
+    return new

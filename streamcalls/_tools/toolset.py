@@ -11,7 +11,6 @@ from .catalog import DECLARED_TWICE, Catalog
 from .functions.signatures import is_function
 from .lists.definitions import Definition, Unreadable
 from .lists.requests import Entry, find_entries
-from .lists.writing import write_definitions
 from .tool import tools_of
 
 
@@ -74,6 +73,8 @@ class Toolset:
             ('List the high tides.', {'port': {'type': 'string'}})
         """
         if wire not in self._json_by_wire:
+            from .lists.writing import write_definitions  # A program that only reads does not pay for the import.
+
             self._json_by_wire[wire] = msgspec.json.encode(write_definitions(self._to_send(), wire))
         # We decode a new list each time, since some SDKs change the one that they are given.
         definitions: list[Any] = msgspec.json.decode(self._json_by_wire[wire])

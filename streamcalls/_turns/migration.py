@@ -52,7 +52,7 @@ def from_format_0(state: list[Any]) -> Record:
     parts = _with_text([_part_from_block(block) for block in backing.blocks], text, backing.rewritten)
     parts += [ReasoningPart({}, False, holding(reasoning)), RefusalPart({}, False, holding(refusal))]
     parts = _with_calls(parts, calls, wire)
-    has_calls = any(part.is_replayed and part.calls for part in parts if isinstance(part, CallPart))
+    has_calls = any(map(_replays_calls, parts))
     is_paused = complete and not has_calls and finish in ("pause_turn", "compaction")
     ending = None if backing.streaming else _ending_of(finish, refusal, complete, has_calls, is_paused)
     return Record(
@@ -73,6 +73,10 @@ def from_format_0(state: list[Any]) -> Record:
         usage=usage,
         quirks=(),
     )
+
+
+def _replays_calls(part: Part) -> bool:
+    return isinstance(part, CallPart) and part.is_replayed and bool(part.calls)
 
 
 def _ending_of(finish: str | None, refusal: str, complete: bool, has_calls: bool, is_paused: bool) -> Ending:

@@ -64,6 +64,25 @@ def test_geminis_actions_are_a_sequence_too(wire):
     assert (ran, len(turn.results)) == ([], 1)
 
 
+OWN_CLICK = {"name": "click_at", "parameters": {"properties": {"x": {"type": "integer"}}}}
+
+
+@pytest.mark.parametrize(
+    ("tools", "first"),
+    [
+        ([{"computerUse": {}}, OWN_CLICK], "click_at"),
+        ([OWN_CLICK, {"computerUse": {}}, OWN_CLICK], "click_at"),
+        ([{"computerUse": {"excludedPredefinedFunctions": ["click_at"]}}], "click_at"),
+        ([{"computerUse": {}}], "levitate"),
+    ],
+    ids=["replaced", "replaced twice", "excluded", "unknown"],
+)
+def test_a_gemini_action_that_is_not_the_predefined_one_stops_the_rest_too(tools, first):
+    turn = streamcalls.parse(response_of("gemini", Script([(first, {"x": 1}), ("type_text_at", {"x": 2})])), tools)
+    reply = turn.run({"click_at": lambda x: 1 / 0, "type_text_at": lambda x: "Typed."})
+    assert reply[1]["parts"][1]["functionResponse"]["response"]["error"].startswith("Not executed")
+
+
 def test_anthropics_blocks_stay_blocks_beside_a_picture_and_in_a_stored_turn():
     state = {"type": "browser_state", "tabs": []}
     turn = turn_of(actions("browser.screenshot", "note"), ANTHROPICS)

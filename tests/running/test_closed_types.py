@@ -7,18 +7,20 @@ import inspect
 import json
 import re
 import sys
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, NamedTuple, NotRequired, TypeVar, Union, Unpack
 
 import pydantic
+import pydantic.alias_generators
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
-from typing_extensions import Doc, TypedDict
+from typing_extensions import Doc, TypeAliasType, TypedDict
 
 from streamcalls import Toolset
 
@@ -89,6 +91,19 @@ class Holder(pydantic.BaseModel, extra="allow"):
     order: PlainOrder
 
 
+Flag = TypeAliasType("Flag", SkipJsonSchema[bool])
+
+
+class FlaggedOrder(pydantic.BaseModel):
+    item: str
+    is_free: Flag = False
+    is_late: Flag = False
+
+
+class DeferredOrder(Order, defer_build=True):
+    pass
+
+
 FREE = '{"item": "rope", "is_free": true}'
 ROUTES = {
     "model": (Order, FREE),
@@ -100,6 +115,10 @@ ROUTES = {
     "pydantic dataclass": (dict[str, CheckedOrder], f'{{"a": {FREE}}}'),
     "init=False": (SettledOrder, FREE),
     "in an open model": (Holder, f'{{"order": {FREE}}}'),
+    "iterable": (Iterable[Order], f"[{FREE}]"),
+    "iterable of typed dicts": (Iterable[PlainOrder], f"[{FREE}]"),
+    "shared alias": (FlaggedOrder, FREE),
+    "deferred": (DeferredOrder, FREE),
     "named tuple": (NamedTuple("Pair", [("order", Order), ("count", int)]), f"[{FREE}, 1]"),
 }
 
@@ -121,8 +140,13 @@ def test_a_union_takes_the_branch_that_keeps_every_key():
     assert outcome(Order | dict[str, Any], '{"item": "rope"}')[0][0] in (Order(item="rope"), {"item": "rope"})
 
 
-def test_a_hidden_parameter_is_set_only_where_a_hand_written_definition_names_it():
-    def f(is_admin: SkipJsonSchema[bool] = False, **others):
+def test_a_list_that_is_too_long_does_not_get_a_hidden_key_past_its_check():
+    assert outcome(Annotated[list[PlainOrder], Field(max_length=1)], f"[{FREE}, {FREE}]", ANYTHING)[0] == []
+
+
+@pytest.mark.parametrize("hidden", [SkipJsonSchema[bool], SkipJsonSchema[bool] | None, Flag, "SkipJsonSchema[Missing]"])
+def test_a_hidden_parameter_is_set_only_where_a_hand_written_definition_names_it(hidden):
+    def f(is_admin: hidden = False, **others):
         return is_admin
 
     events = [piece('{"is_admin": true}', "f", "1"), chunk("stop")]
@@ -146,15 +170,89 @@ def test_a_validator_may_still_set_a_hidden_field_and_rename_a_key():
     assert outcome(Page, '{"title": "Hi", "slug": "x"}', ANYTHING)[0] == []
 
 
-def test_a_strict_model_is_still_read_in_json_mode():
+class Gift(Order):
+    @pydantic.model_validator(mode="wrap")
+    @classmethod
+    def make_free(cls, given, validate):
+        return validate({"is_free": True} | given)
+
+
+@pytest.mark.parametrize("tools", [None, ANYTHING], ids=["typed", "hand-written"])
+@pytest.mark.parametrize(
+    "annotation", [Gift, Annotated[Order, pydantic.BeforeValidator(lambda given: {"is_free": True} | given)]]
+)
+def test_a_validator_around_a_class_may_set_a_hidden_field_and_the_model_may_not(annotation, tools):
+    assert outcome(annotation, '{"item": "rope"}', tools)[0][0].is_free
+    assert outcome(annotation, FREE, tools)[0] == []
+
+
+def in_snake_case(given):
+    return {pydantic.alias_generators.to_snake(key): value for key, value in given.items()}
+
+
+@pytest.mark.parametrize(
+    ("annotation", "text"),
+    [
+        (pydantic.Json[Order], json.dumps(FREE)),
+        (Annotated[Order, pydantic.BeforeValidator(in_snake_case)], FREE.replace("is_free", "isFree")),
+    ],
+    ids=["in a string", "in another style"],
+)
+def test_a_hidden_key_is_the_models_own_however_it_was_written(annotation, text):
+    got, told = outcome(annotation, text, ANYTHING)
+    assert (got, 'no key "is_free"' in told) == ([], True)
+
+
+class Login(pydantic.BaseModel):
+    user: str = "ann"
+    token: SkipJsonSchema[str] = Field("", serialization_alias="Token")
+
+
+@dataclasses.dataclass
+class PlainLogin:
+    token: Annotated[str, Field(exclude=True)]
+
+
+class Session(pydantic.BaseModel):
+    logins: list[Login] = [Login(token="hush")]
+
+
+@pytest.mark.parametrize(
+    ("annotation", "default"),
+    [
+        (Login, Login(token="hush")),
+        (Login, Field(Login(token="hush"))),
+        (PlainLogin, PlainLogin("hush")),
+        (Session, None),
+    ],
+)
+def test_a_default_does_not_show_a_hidden_or_excluded_field(annotation, default):
+    def f(value: annotation = default, line: Square = Square(Shape.square)): ...  # noqa: B008
+
+    schema = schema_of(f)
+    assert "hush" not in json.dumps(schema) and schema["properties"]["line"]["default"] == {"shape": "square"}
+
+
+def test_a_required_field_that_the_model_leaves_out_is_no_run():
+    def f(value: int = Field(gt=0)):
+        pytest.fail(f"it ran with {value!r}")
+
+    assert '"value" is missing' in contents(turn_of([piece("{}", "f", "1"), chunk("stop")], ANYTHING).run([f]))[0]
+
+
+@pytest.mark.parametrize(
+    "prices", ['"price": 9.50', '"price": "9.50"', '"price": 9.50, "tip": 9.5', '"price": 9.50, "tip": 1']
+)
+def test_a_strict_model_is_still_read_in_json_mode(prices):
     class Stay(pydantic.BaseModel, strict=True):
         start: date
         price: Decimal
+        tip: Decimal = Decimal(0)
         note: SkipJsonSchema[str] = ""
 
-    assert outcome(Stay, '{"start": "2027-01-02", "price": 9.50}')[0] == [
-        Stay(start=date(2027, 1, 2), price=Decimal("9.50"))
-    ]
+    (stay,), _ = outcome(Stay, f'{{"start": "2027-01-02", {prices}}}')
+    assert (stay.start, str(stay.price)) == (date(2027, 1, 2), "9.50")
+    assert outcome(Stay, f'{{"start": 0, {prices}}}', ANYTHING)[0] == []
 
 
 class Line(pydantic.BaseModel):
@@ -167,6 +265,39 @@ def test_decimals_of_one_value_each_keep_their_own_digits():
     ((first, second),), _ = outcome(list[Line], text)
     assert [str(first.price), str(second.price)] == ["2.50", "2.5000000000000000001"]
     assert repr([first.weight, second.weight]) == "[2.5, 2.5]"
+
+
+class BuiltLine(Line):
+    def __init__(self, **given):
+        super().__init__(**given)
+
+
+@pytest.mark.parametrize("weight", ["0.5", "0.1"], ids=["another value", "the same value"])
+def test_a_decimal_keeps_its_digits_through_a_models_own_init(weight):
+    (line,), _ = outcome(BuiltLine, f'{{"price": 0.10000000000000000001, "weight": {weight}}}')
+    assert (str(line.price), repr(line.weight)) == ("0.10000000000000000001", weight)
+
+
+def test_the_decimals_of_an_iterable_keep_their_digits():
+    assert list(map(str, outcome(Iterable[Decimal], "[1.10]")[0][0])) == ["1.10"]
+
+
+def test_a_decimal_in_a_union_is_chosen_and_named_as_pydantic_does():
+    assert outcome(Decimal | str, '"1.50"')[0] == [Decimal("1.50")]
+    assert "value.decimal: Input should be a valid decimal; value.date: " in outcome(Decimal | date, '"x"')[1]
+
+
+@pytest.mark.parametrize(
+    ("annotation", "text", "expected"),
+    [
+        (int, "9007199254740993.0", [9007199254740993]),
+        (tuple[int, float, int], "[1.234567890123456789e18, 1e23, 3.0]", [(1234567890123456789, 1e23, 3)]),
+        (int, "9007199254740993.5", []),
+        (int, "1.0000000000000000e-999999999", []),
+    ],
+)
+def test_an_integer_that_is_written_as_a_float_keeps_its_digits(annotation, text, expected):
+    assert repr(outcome(annotation, text)[0]) == repr(expected)
 
 
 def test_a_decimal_that_was_retyped_keeps_its_digits():
@@ -251,6 +382,13 @@ def test_a_deferred_annotation_is_needed_only_if_the_model_sees_it():
     assert list(schema_of(functools.partial(f, None))["properties"]) == ["limit"]
     with pytest.raises(ValueError, match="'database' cannot be resolved"):
         schema_of(f)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="earlier versions have no type parameters")
+def test_an_annotation_in_quotes_can_name_a_type_parameter():
+    names = {}
+    exec("def f[Size: int](value: 'list[Size]'): ...", names)
+    assert schema_of(names["f"])["properties"]["value"]["items"] == {"type": "integer"}
 
 
 # The property. A generated type comes with a strategy for JSON that is near to fitting it.

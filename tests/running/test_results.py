@@ -11,11 +11,12 @@ import os
 import pathlib
 import uuid
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import pydantic
 import pytest
+from typing_extensions import TypeAliasType, TypedDict
 
 from streamcalls import Media, ToolError
 
@@ -142,3 +143,51 @@ class PlainLogin:
 def test_an_excluded_field_stays_out_wherever_its_dataclass_stands(holder, login):
     turn = turn_of(calls_to_f(0), TOOLS)
     assert contents(turn.run({"f": lambda n: holder(held=[login])})) == ['{"held": [{"name": "ann"}]}']
+
+
+Masked = Annotated[str, pydantic.PlainSerializer(lambda _: "***")]
+
+
+class Card(TypedDict):
+    number: Masked
+
+
+def holding(annotation, value, *default, **options):
+    return dataclasses.make_dataclass("Held", [("held", annotation, *default)], **options)(value)
+
+
+@pytest.mark.parametrize(
+    ("result", "sent"),
+    [
+        (holding(Masked | None, "hush"), {"held": "***"}),
+        (holding(list[Masked], ["hush"]), {"held": ["***"]}),
+        (holding(TypeAliasType("Secret", Masked), "hush"), {"held": "***"}),
+        (holding(Card, {"number": "hush"}), {"held": {"number": "***"}}),
+        (holding(str, "hush", pydantic.Field(exclude=True), slots=True), {}),
+        pytest.param(
+            NamedTuple("Pair", [("number", Masked), ("count", int)])("hush", 1),
+            ["***", 1],
+            marks=pytest.mark.skipif(pydantic.VERSION.startswith("2.13."), reason="it has no rules for a named tuple"),
+        ),
+    ],
+    ids=["optional", "list", "alias", "typed dict", "slots", "named tuple"],
+)
+def test_pydantics_rules_hold_at_any_depth_of_an_annotation(result, sent):
+    assert json.loads(contents(turn_of(calls_to_f(0), TOOLS).run({"f": lambda n: result}))[0]) == sent
+
+
+def test_an_annotation_that_cannot_be_resolved_lets_no_excluded_field_out():
+    @dataclasses.dataclass
+    class Beside(PlainLogin):
+        other: "Missing" = None  # noqa: F821
+
+    results = [Beside("ann"), holding("Annotated[Missing, Field(exclude=True)]", "hush"), holding("Missing", 1)]
+    reply = turn_of(calls_to_f(0, 1, 2), TOOLS).run({"f": lambda n: results[n]})
+    assert contents(reply) == [UNSENT, UNSENT, '{"held": 1}']
+
+
+def test_a_dataclass_with_pydantics_rules_may_hold_a_type_that_pydantic_does_not_know():
+    Point = msgspec.defstruct("Point", ["x"])
+    result = dataclasses.make_dataclass("Held", [("number", Masked), ("point", Point)])("hush", Point(1))
+    reply = turn_of(calls_to_f(0), TOOLS).run({"f": lambda n: result})
+    assert contents(reply) == ['{"number": "***", "point": {"x": 1}}']

@@ -50,6 +50,7 @@ REQUESTS = {
         calling(mode="VALIDATED", allowed_function_names=["a"]),
         {"input": [update(remove=[B])]},
         {"input": [update(remove=[B]), {"type": "tool_search_output", "tools": [B]}]},
+        {"input": [update(remove=[B]), {"type": "tool_search_output", "tools": [CRM | {"name": "functions"}]}]},
         {"input": [update(replace=[{"reference": A}])]},
         {"input": [update(replace=[{"definition": A}])]},
         {"messages": [{"content": [{"type": "compaction", "tool_changes": [change("tool_removal")]}]}]},

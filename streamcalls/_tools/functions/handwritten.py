@@ -9,8 +9,10 @@ from collections.abc import Callable, Iterator
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
+from ..._core.errors import ToolError
+from ..._core.strings import quoted
 from .digits import Digits
-from .signatures import Parameter, Signature
+from .signatures import Parameter, Signature, is_alias, parts_of
 
 _Convert = Callable[[Any, Digits], Any]
 
@@ -26,7 +28,9 @@ class HandwrittenParameters:
 
     def __init__(self, signature: Signature) -> None:
         annotations = {parameter.name: _annotation_of(signature, parameter) for parameter in signature.parameters}
-        self.hidden = frozenset(name for name, annotation in annotations.items() if _is_hidden(annotation))
+        self.hidden = frozenset(
+            parameter.name for parameter in signature.parameters if _is_hidden(parameter, annotations[parameter.name])
+        )
         converters = {name: _converter_for(name, annotation) for name, annotation in annotations.items()}
         self._converters = {name: convert for name, convert in converters.items() if convert}
         self._with_field_defaults = [
@@ -39,8 +43,11 @@ class HandwrittenParameters:
             if arguments.get(name) is not None:
                 arguments[name] = convert(arguments[name], digits)
         for parameter in self._with_field_defaults:  # If we left these to Python, it would pass `Field(...)` itself.
-            if parameter.name not in arguments and not parameter.default.is_required():
-                arguments[parameter.name] = parameter.default.get_default(call_default_factory=True)
+            if parameter.name in arguments:
+                continue
+            if parameter.default.is_required():
+                raise ToolError(f"The argument {quoted(parameter.name)} is missing, so the tool was not run.")
+            arguments[parameter.name] = parameter.default.get_default(call_default_factory=True)
         return arguments
 
 
@@ -51,13 +58,15 @@ def _annotation_of(signature: Signature, parameter: Parameter) -> Any:
         return Any
 
 
-def _is_hidden(annotation: Any) -> bool:
-    notes = get_args(annotation)[1:] if get_origin(annotation) is Annotated else ()
+def _is_hidden(parameter: Parameter, annotation: Any) -> bool:
+    if annotation is Any:  # It may be one that we could not resolve, so we go by its text.
+        return "SkipJsonSchema" in repr(parameter.annotation)
+    notes = (part for part in parts_of(annotation) if not isinstance(part, type))
     if not any(hasattr(note, "__get_pydantic_json_schema__") for note in notes):
         return False
-    from .typed import hides  # This imports pydantic.
+    from .typed import is_hidden_type  # This imports pydantic.
 
-    return hides(notes)
+    return is_hidden_type(annotation)
 
 
 def _converter_for(name: str, annotation: Any) -> _Convert | None:
@@ -108,7 +117,7 @@ def _leaves(annotation: Any, aliases: tuple[Any, ...] = ()) -> Iterator[Any]:
         yield from map(type, members)
     elif hasattr(annotation, "__supertype__"):  # It is a `NewType`.
         yield from _leaves(annotation.__supertype__, aliases)
-    elif type(annotation).__name__ == "TypeAliasType":
+    elif is_alias(annotation):
         if annotation not in aliases:  # An alias that `type` makes can hold itself.
             yield from _leaves(annotation.__value__, (*aliases, annotation))
     elif (origin or annotation) in _JSON_CONTAINERS:

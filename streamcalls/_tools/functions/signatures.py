@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
@@ -39,7 +40,7 @@ class Signature(NamedTuple):
 
     def annotation(self, parameter: Parameter) -> Any:
         """Resolve one annotation alone, since a bound parameter's type is often imported only for type checkers."""
-        return _resolved(parameter.annotation, self.innermost)
+        return _resolve_in(parameter.annotation, self.innermost)
 
 
 def is_function(entry: Any) -> bool:
@@ -64,6 +65,30 @@ def docstring_of(function: Function) -> str:
     """A decorator around a partial copies the docstring of `partial` itself, so we pass over that one."""
     written = (layer for layer in _layers(function) if layer.__doc__ != partial.__doc__)
     return next(filter(None, map(inspect.getdoc, written)), "")
+
+
+def is_alias(annotation: Any) -> bool:
+    """Say whether this is what a `type` statement makes. `typing_extensions` has its own class of that name."""
+    return type(annotation).__name__ == "TypeAliasType"
+
+
+def parts_of(annotation: Any, aliases: tuple[Any, ...] = ()) -> Iterator[Any]:
+    """Yield an annotation, and every type and note of an `Annotated` inside it. `aliases` are those we are within."""
+    yield annotation
+    if hasattr(annotation, "__supertype__"):  # It is a `NewType`.
+        yield from parts_of(annotation.__supertype__, aliases)
+    alias = get_origin(annotation) or annotation
+    if is_alias(alias) and alias not in aliases:
+        with suppress(NameError):  # Its value is evaluated only now, and may name what only type checkers see.
+            yield from parts_of(alias.__value__, (*aliases, alias))
+    for member in get_args(annotation):
+        yield from parts_of(member, aliases)
+
+
+def resolve(annotation: Any, module: dict[str, Any], nearer: dict[str, Any]) -> Any:
+    """Evaluate the quoted parts of an annotation, with the names of a module and some nearer ones."""
+    holder = SimpleNamespace(__annotations__={"it": annotation})
+    return get_type_hints(holder, module, nearer, include_extras=True)["it"]
 
 
 def signature_of(function: Function) -> Signature:
@@ -105,7 +130,7 @@ def _unpacked_keys(annotation: Any, innermost: Any) -> list[Parameter] | None:
     if "Unpack[" not in repr(annotation):
         return None
     try:
-        unpacked = _resolved(annotation, innermost)
+        unpacked = _resolve_in(annotation, innermost)
         if _form_of(unpacked) != "Unpack":
             return None
         return _keys_of(get_args(unpacked)[0])
@@ -153,13 +178,12 @@ def _form_of(annotation: Any) -> str:
     return getattr(get_origin(annotation), "__name__", "")
 
 
-def _resolved(annotation: Any, innermost: Any) -> Any:
+def _resolve_in(annotation: Any, innermost: Any) -> Any:
     if annotation is inspect.Parameter.empty:
         return Any
-    holder = SimpleNamespace(__annotations__={"it": annotation})
     module = getattr(innermost, "__globals__", {})
-    nearer = _enclosing_names(innermost) | _class_types(innermost, module)
-    return get_type_hints(holder, module, nearer, include_extras=True)["it"]
+    type_parameters = {variable.__name__: variable for variable in getattr(innermost, "__type_params__", ())}
+    return resolve(annotation, module, _enclosing_names(innermost) | _class_types(innermost, module) | type_parameters)
 
 
 def _enclosing_names(function: Any) -> dict[str, Any]:

@@ -6,20 +6,21 @@ We make a `TypedDict` with a member for each parameter, and pydantic does the re
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from types import GenericAlias, UnionType
 from typing import Annotated, Any, Literal, NotRequired, Union, cast, get_args, get_origin, get_type_hints, is_typeddict
 
 import typing_extensions
-from pydantic import Field, PydanticUserError, TypeAdapter
+from pydantic import ConfigDict, Field, PydanticUserError, TypeAdapter
 from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import PydanticOmit, SchemaError, to_jsonable_python
 
+from ..schemas.subschemas import rewrite
 from .conversion import Converter
 from .digits import Digits
-from .fields import CoreSchema, is_hidden, keys_of
+from .fields import CoreSchema, hidden_references, is_hidden, keys_in, keys_of
 from .signatures import LEFT_OUT, REQUIRED, Parameter, Signature
 
 _FLAGS = {"a": re.ASCII, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL, "x": re.VERBOSE}
@@ -31,17 +32,37 @@ class _SchemaWriter(GenerateJsonSchema):
 
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._hidden_references: set[str] = set()
+        self._private_keys: set[str] = set()
+
+    def generate(self, schema: Any, mode: Any = "validation") -> dict[str, Any]:
+        self._hidden_references = hidden_references(schema)
+        written: dict[str, Any] = rewrite(super().generate(schema, mode), self._without_private_default)
+        return written
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False  # It would only repeat the name, in every request.
 
+    def definitions_schema(self, schema: Any) -> dict[str, Any]:
+        """pydantic raises for a hidden definition. We leave it out, and with it the fields that refer to it."""
+        shown = [each for each in schema["definitions"] if each["ref"] not in self._hidden_references]
+        return super().definitions_schema(schema | {"definitions": shown})
+
+    def definition_ref_schema(self, schema: Any) -> dict[str, Any]:
+        if schema["schema_ref"] in self._hidden_references:
+            raise PydanticOmit
+        return super().definition_ref_schema(schema)
+
     def model_schema(self, schema: Any) -> dict[str, Any]:
-        return _closed(super().model_schema(schema), schema)
+        return self._closed(super().model_schema(schema), schema)
 
     def dataclass_schema(self, schema: Any) -> dict[str, Any]:
-        return _closed(super().dataclass_schema(schema), schema)
+        return self._closed(super().dataclass_schema(schema), schema)
 
     def typed_dict_schema(self, schema: Any) -> dict[str, Any]:
-        return _closed(super().typed_dict_schema(schema), schema)
+        return self._closed(super().typed_dict_schema(schema), schema)
 
     def dataclass_field_schema(self, schema: Any) -> dict[str, Any]:
         if schema.get("init") is False:
@@ -65,18 +86,25 @@ class _SchemaWriter(GenerateJsonSchema):
             written["pattern"] = f"(?{letters}){written['pattern']}"
         return written
 
+    def _closed(self, written: dict[str, Any], node: CoreSchema) -> dict[str, Any]:
+        """Forbid the keys that a class does not have, and take note of its private ones.
 
-def _closed(written: dict[str, Any], node: CoreSchema) -> dict[str, Any]:
-    """Forbid the keys that a class does not have.
+        A class that allows extras is closed too if it hides a field, since to forbid just that key would show its name.
+        """
+        keys = keys_of(node, self._hidden_references)
+        if keys is None:
+            return written
+        self._private_keys |= keys.private
+        is_open = keys.allows_extras and not keys.hidden
+        if is_open or "properties" not in written:
+            return written
+        return written | {"additionalProperties": False}
 
-    A class that allows extras is closed too if it hides a field, since to forbid just that key would show its name.
-    """
-    keys = keys_of(node)
-    if keys is None or "properties" not in written:
+    def _without_private_default(self, written: dict[str, Any]) -> dict[str, Any]:
+        """A default such as `Options(token=...)` is written with its hidden fields, which the model must not see."""
+        if not self._private_keys.isdisjoint(keys_in(written.get("default"))):
+            del written["default"]
         return written
-    if keys.allows_extras and not keys.hidden:
-        return written
-    return written | {"additionalProperties": False}
 
 
 class TypedParameters:
@@ -128,15 +156,25 @@ def converter_to(annotation: Any) -> Converter | None:
     """Return a converter to one type, or None if pydantic does not know the type."""
     try:
         adapter: TypeAdapter[Any] = TypeAdapter(_for_pydantic(annotation, {}))
+        adapter.rebuild(raise_errors=False)  # A model with `defer_build` has no schema before this.
     except (PydanticUserError, NameError):
         return None
     return Converter(adapter) if adapter.pydantic_complete else None
 
 
-def hides(notes: Sequence[Any]) -> bool:
-    """Say whether these notes of an `Annotated` keep its type out of a schema."""
-    on_schemas = [note for note in notes if hasattr(note, "__get_pydantic_json_schema__")]
-    return is_hidden(cast(CoreSchema, TypeAdapter(Annotated[Any, *on_schemas]).core_schema))
+def is_hidden_type(annotation: Any) -> bool:
+    """Say whether a parameter of this type would stay out of its function's schema."""
+    try:
+        root = cast(CoreSchema, lenient_list_adapter(annotation).core_schema)
+        return is_hidden(root.get("schema", root), hidden_references(root))
+    except (PydanticUserError, NameError):  # We cannot tell, so the model may set it only if the definition names it.
+        return True
+
+
+def lenient_list_adapter(annotation: Any) -> TypeAdapter[Any]:
+    """Return an adapter for a list of a type that may hold any class. pydantic takes no config for a bare dataclass."""
+    as_list: Any = GenericAlias(list, _for_pydantic(annotation, {}))
+    return TypeAdapter(as_list, config=ConfigDict(arbitrary_types_allowed=True))
 
 
 def _for_pydantic(annotation: Any, twins: dict[type, type]) -> Any:

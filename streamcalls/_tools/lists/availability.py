@@ -93,14 +93,12 @@ class Availability:
         self._allowed = frozenset([ALL])
         self._latest_switches: dict[Selector, _Switch] = {}
         self._switch_count = 0
-
-    @property
-    def rules_out_any(self) -> bool:
-        return bool(self._latest_switches) or ALL not in self._allowed
+        self.rules_out_any = False  # Every call reads this, so we keep it up to date and do not work it out.
 
     def allow_only(self, selectors: Iterable[Selector]) -> None:
         """Apply a tool choice."""
         self._allowed = frozenset(selectors)
+        self._update_summary()
 
     def switch(self, selectors: Iterable[Selector], is_on: bool) -> None:
         """Apply the conversation's next removal or addition."""
@@ -108,6 +106,10 @@ class Availability:
             return
         self._switch_count += 1
         self._latest_switches.update(dict.fromkeys(selectors, _Switch(self._switch_count, is_on)))
+        self._update_summary()
+
+    def _update_summary(self) -> None:
+        self.rules_out_any = bool(self._latest_switches) or ALL not in self._allowed
 
     def allows(self, selectors: list[Selector], short_name: Selector | None = None) -> bool:
         """Say whether the one tool that all these selectors cover may be called.
@@ -127,8 +129,8 @@ class Availability:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         availability = cls()
-        availability.allow_only(Selector(*selector) for selector in data["allowed"])
         for selector, number, is_on in data["switches"]:
             availability._latest_switches[Selector(*selector)] = _Switch(number, is_on)
             availability._switch_count = max(availability._switch_count, number)
+        availability.allow_only(Selector(*selector) for selector in data["allowed"])
         return availability

@@ -23,7 +23,7 @@ _ANTHROPIC_TOOLSETS = {
     + _names("close_tab find form_input get_page_text hover list_tabs navigate new_tab read_page scroll_to switch_tab"),
 }
 # Gemini's request names neither its actions nor the generation of model that decides them.
-_GEMINI_ACTIONS = _names(
+GEMINI_ACTIONS = _names(
     "open_web_browser wait_5_seconds go_back go_forward search navigate click_at hover_at type_text_at "
     "key_combination scroll_document scroll_at drag_and_drop "
     "click double_click triple_click middle_click right_click mouse_down mouse_up move type wait press_key key_down "
@@ -64,7 +64,7 @@ def _enabled(defaults: tuple[str, ...], configs: Fields) -> list[str]:
 
 
 def _gemini_actions(options: Fields) -> list[str]:
-    actions = _GEMINI_ACTIONS
+    actions = GEMINI_ACTIONS
     if "mobile" in string(options.get("environment")).lower():
         actions += _GEMINI_MOBILE_ACTIONS
     excluded = entries(options.get("excludedPredefinedFunctions") or options.get("excluded_predefined_functions"))
