@@ -53,7 +53,7 @@ def _plain(value: Any) -> Any:
 
 def _plain_object(value: Any) -> Any:
     kind: Any = type(value)
-    if kind not in (dict, list) and _has_pydantic_rules(kind):  # They hold even for a mapping.
+    if kind not in (dict, list) and _has_pydantic_rules(kind):  # Its rules hold even if it is a mapping.
         return _plain(_by_pydantic(value))
     if isinstance(value, Mapping):
         return {_plain_key(key): _plain(member) for key, member in value.items()}
@@ -130,7 +130,8 @@ def _has_pydantic_rules(kind: Any) -> bool:
 def _uses_pydantic(kind: Any, enclosing: tuple[Any, ...]) -> bool:
     """Say whether a plain class has one of pydantic's fields or serializers, also deep inside an annotation."""
     marks = [member for base in kind.__mro__ for member in vars(base).values()]
-    marks += [field.default for field in getattr(kind, "__dataclass_fields__", {}).values()]  # Slots hide these.
+    # A dataclass with slots keeps its defaults only in its fields.
+    marks += [field.default for field in getattr(kind, "__dataclass_fields__", {}).values()]
     for annotation, owner in _annotations_of(kind):
         module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
         try:
