@@ -1,4 +1,4 @@
-"""Python values as JSON values that any SDK can encode. No iterator or file is ever consumed."""
+"""Turning Python values into JSON values that any SDK can encode. No iterator or file is ever consumed."""
 
 import copy
 import dataclasses
@@ -10,25 +10,25 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Set
-from contextlib import suppress
 from datetime import date, time
 from enum import Enum
-from typing import Any, get_type_hints
+from typing import Any
 
 import msgspec
 
 from .._core.json.loading import dump
 from .._core.media import Media
 from .._core.strings import join_pairs
+from .._tools.functions.signatures import parts_of, resolve
 
 
 def as_json_value(value: Any) -> Any:
-    """A copy that later changes to `value` leave alone. Raises `TypeError` if it has no such form."""
+    """Return a copy that later changes to `value` leave alone. Raises `TypeError` if it has no JSON form."""
     try:
         return _plain(value)
     except RecursionError:
         raise TypeError("the result is not JSON: it holds itself, or nests too deeply") from None
-    except Exception as error:  # A model's own serialisers can raise anything.
+    except Exception as error:  # A model's own serializers can raise anything.
         raise TypeError(f"the result is not JSON: {error}") from error
 
 
@@ -45,14 +45,18 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return encodable(value)
     if isinstance(value, int):
-        return int(int.__repr__(value))  # Raises here, and not in the SDK, for one with too many digits to write.
+        return int(int.__repr__(value))  # One with too many digits to write then raises here, and not in the SDK.
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else json.dumps(value)
+    return _plain_object(value)
+
+
+def _plain_object(value: Any) -> Any:
     kind: Any = type(value)
-    if kind not in (dict, list) and _has_pydantic_rules(kind):  # They hold even for a mapping.
+    if kind not in (dict, list) and _has_pydantic_rules(kind):  # Its rules hold even if it is a mapping.
         return _plain(_by_pydantic(value))
     if isinstance(value, Mapping):
-        return {_key(key): _plain(member) for key, member in value.items()}
+        return {_plain_key(key): _plain(member) for key, member in value.items()}
     if isinstance(value, (list, tuple, deque, MappingView)):
         return [_plain(member) for member in value]  # type: ignore[union-attr]
     if isinstance(value, Set):
@@ -60,7 +64,7 @@ def _plain(value: Any) -> Any:
     return _plain(_simpler(value))
 
 
-def _key(key: Any) -> str:
+def _plain_key(key: Any) -> str:
     plain = _plain(key)
     return plain if type(plain) is str else dump(plain)
 
@@ -74,7 +78,7 @@ def _in_order(members: list[Any]) -> list[Any]:
 
 
 def _simpler(value: Any) -> Any:
-    """An object, one step nearer to JSON."""
+    """Return a value that is one step nearer to JSON than this object."""
     kind = type(value)
     if isinstance(value, Media):
         raise TypeError("Media must be the whole result, or a member of a list that is")
@@ -88,11 +92,11 @@ def _simpler(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind) if _is_set(value, field)}
     if isinstance(value, msgspec.Struct):
         return _by_msgspec(value)
-    if hasattr(kind, "tolist"):  # NumPy's arrays and numbers.
+    if hasattr(kind, "tolist"):  # NumPy's arrays and numbers have this.
         return value.tolist()
     if isinstance(value, Iterable):
         raise TypeError(f"it holds a {kind.__name__}")
-    from pydantic_core import to_jsonable_python  # Decimals, durations, UUIDs, URLs and their like.
+    from pydantic_core import to_jsonable_python  # It knows decimals, durations, UUIDs, URLs and their like.
 
     return to_jsonable_python(value)
 
@@ -114,35 +118,67 @@ def _by_msgspec(struct: msgspec.Struct) -> Any:
 
 @functools.lru_cache(256)
 def _has_pydantic_rules(kind: Any) -> bool:
-    """Whether it is a pydantic model or dataclass, or a plain dataclass that uses pydantic's fields or serializers."""
+    """Say whether pydantic must write this class, since its own `exclude` or serializers could hide something."""
     if hasattr(kind, "model_dump"):
         return True
-    if not hasattr(kind, "__dataclass_fields__") or "pydantic" not in sys.modules:
+    is_record = dataclasses.is_dataclass(kind) or (issubclass(kind, tuple) and hasattr(kind, "_fields"))
+    if not is_record or "pydantic" not in sys.modules:
         return False
-    if hasattr(kind, "__pydantic_serializer__"):
-        return True
-    marks = [member for base in inspect.getmro(kind) for member in vars(base).values()]
-    with suppress(NameError):  # pydantic could not read such a class either.
-        hints = get_type_hints(kind, include_extras=True).values()
-        marks += [note for hint in hints for note in getattr(hint, "__metadata__", ())]
-    return any(type(mark).__module__.startswith("pydantic.") for mark in marks)
+    return hasattr(kind, "__pydantic_serializer__") or _uses_pydantic(kind, enclosing=())
+
+
+def _uses_pydantic(kind: Any, enclosing: tuple[Any, ...]) -> bool:
+    """Say whether a plain class has one of pydantic's fields or serializers, also deep inside an annotation."""
+    marks = [member for base in kind.__mro__ for member in vars(base).values()]
+    # A dataclass with slots keeps its defaults only in its fields.
+    marks += [field.default for field in getattr(kind, "__dataclass_fields__", {}).values()]
+    for annotation, owner in _annotations_of(kind):
+        module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
+        try:
+            marks += parts_of(resolve(annotation, module, {owner.__name__: owner}))
+        except Exception:  # It names what only type checkers see. If it has notes, one of them may exclude it.
+            if "Annotated[" in repr(annotation):
+                return True
+    return any(_is_pydantic_rule(mark, enclosing) for mark in marks)
+
+
+def _is_pydantic_rule(mark: Any, enclosing: tuple[Any, ...]) -> bool:
+    if not isinstance(mark, type):
+        return type(mark).__module__.startswith("pydantic.")
+    # An instance of any other class brings its own rules, but a `TypedDict`'s is a plain dict.
+    is_typed_dict = hasattr(mark, "__required_keys__")
+    return is_typed_dict and mark not in enclosing and _uses_pydantic(mark, (*enclosing, mark))
+
+
+def _annotations_of(kind: Any) -> Iterator[tuple[Any, type]]:
+    """Yield each annotation of a class and its bases as it was written, with the class that has it."""
+    for owner in kind.__mro__:
+        if sys.version_info >= (3, 14):
+            from annotationlib import Format, get_annotations
+
+            annotations = get_annotations(owner, format=Format.FORWARDREF)
+        else:
+            annotations = inspect.get_annotations(owner)
+        for annotation in annotations.values():
+            yield annotation, owner
 
 
 def _by_pydantic(value: Any) -> Any:
-    if hasattr(value, "model_dump"):
-        write = value.model_dump
-    else:
-        write = functools.partial(_adapter_for(value.__class__).dump_python, value)
+    write = getattr(value, "model_dump", None) or functools.partial(_dump_by_class, value)
     if _holds_iterator(write(warnings=False)):  # JSON mode would exhaust an iterator, which Python mode only wraps.
         raise TypeError("it holds an iterator")
     return write(mode="json", by_alias=True)
 
 
-@functools.lru_cache(256)
-def _adapter_for(kind: Any) -> Any:
-    from pydantic import TypeAdapter
+def _dump_by_class(value: Any, **options: Any) -> Any:
+    return _list_adapter_for(value.__class__).dump_python([value], fallback=_plain, **options)[0]
 
-    return TypeAdapter(kind)
+
+@functools.lru_cache(256)
+def _list_adapter_for(kind: Any) -> Any:
+    from .._tools.functions.typed import lenient_list_adapter  # This imports pydantic.
+
+    return lenient_list_adapter(kind)
 
 
 def _holds_iterator(value: Any) -> bool:
