@@ -146,7 +146,7 @@ DOCSTRINGS |= {
     for member in vars(value)
     if not member.startswith("_")
 }
-MAIN_NAMES = {"wrap", "awrap", "parse", "Parser", "LiveParser", "Stream.run", "relay"}
+MAIN_NAMES = {"wrap", "awrap", "parse", "Parser", "LiveParser", "Stream.run", "relay", "Toolset"}
 
 
 @pytest.mark.parametrize("name", sorted(MAIN_NAMES | {name for name, text in DOCSTRINGS.items() if ">>>" in text}))

@@ -13,8 +13,8 @@ import pytest
 import streamcalls
 from streamcalls import Limits, Parser, StreamError, awrap, wrap
 
-from .support.reading import CHAT_FORMS, declare, from_async, outcomes
-from .support.wires import Script, chat_response, chunk, events_of, piece
+from ..support.reading import CHAT_FORMS, declare, from_async, outcomes
+from ..support.wires import Script, chat_response, chunk, events_of, piece
 
 CALLS = [("f", {"a": 1}), ("f", {"a": 2})]
 EVENTS = events_of("openai-chat", Script(CALLS, "Hi"))

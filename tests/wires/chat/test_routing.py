@@ -2,8 +2,8 @@
 
 import pytest
 
-from ..support.reading import declare, outcomes, read
-from ..support.wires import chunk, piece
+from ...support.reading import declare, outcomes, read
+from ...support.wires import chunk, piece
 
 END = chunk("tool_calls")
 A, B = '{"a": 1}', '{"b": 2}'

@@ -8,8 +8,8 @@ import pytest
 import streamcalls
 from streamcalls import Limits, StreamError
 
-from ..support.reading import agreed, iterated, outcomes, pushed
-from ..support.wires import WIRES, Script, body_of, compact, cut, events_of, frame, piece
+from ...support.reading import agreed, iterated, outcomes, pushed
+from ...support.wires import WIRES, Script, body_of, compact, cut, events_of, frame, piece
 
 CALLS = [("f", {"a": "x\u2028é\x85"}), ("g", {"b": 2})]
 EVENTS = events_of("openai-chat", Script(CALLS, "Hi"))

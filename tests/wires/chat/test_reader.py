@@ -7,8 +7,8 @@ import pytest
 import streamcalls
 from streamcalls import StreamError
 
-from ..support.reading import outcomes, read
-from ..support.wires import Script, body_of, chunk, piece, response_of
+from ...support.reading import outcomes, read
+from ...support.wires import Script, body_of, chunk, piece, response_of
 
 A = '{"a": 1}'
 F_A = ("f", {"a": 1})

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from streamcalls._core.reader import ReaderInput
 from streamcalls._wires import WIRES
 
-from ..support.reading import CHAT_FORMS, essence, iterated, release_points
-from ..support.strategies import damaged, quirky_chats, scripts, slots
-from ..support.wires import CHAT_USAGE, USAGE_CHUNK, chunk, events_of, piece
+from ...support.reading import CHAT_FORMS, essence, iterated, release_points
+from ...support.strategies import damaged, quirky_chats, scripts, slots
+from ...support.wires import CHAT_USAGE, USAGE_CHUNK, chunk, events_of, piece
 
 
 def observed(chunks):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import streamcalls
 
-from ..support.reading import outcomes
-from ..support.wires import piece
+from ...support.reading import outcomes
+from ...support.wires import piece
 
 strings = st.sampled_from(
     ['"a"', '"\\u0061"', '":"', '"\\u003a"', '"\\u003A:"', '"\\\\u003a"', '"é\\ud83d\\ude00"', '"\t"']

@@ -11,7 +11,7 @@ from streamcalls import Limits
 from streamcalls._core.json.scanner import TRANSITIONS, Scanner
 from streamcalls._core.json.splitting import parse_arguments
 
-from ..support.strategies import cutters, ends_by_character, ends_by_scanner
+from ...support.strategies import cutters, ends_by_character, ends_by_scanner
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,7 @@ def test_where_a_text_leaves_it(text, state, depth, end):
 
 
 def test_the_docs_draw_every_transition():
-    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs" / "architecture.md").read_text(encoding="utf-8")
     words = {'"': "quote", "\\": "backslash", "": "any character"}
     for old, row in TRANSITIONS.items():
         for character, (new, _) in row.items():
