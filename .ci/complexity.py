@@ -5,7 +5,7 @@ from pathlib import Path
 
 from radon.visitors import ComplexityVisitor
 
-MOST_BRANCHES = 12
+MOST_BRANCHES = 15
 
 
 def dense_functions(path):

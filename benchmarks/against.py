@@ -20,9 +20,11 @@ from tests.support.wires import WIRES
 
 from . import forms
 from .inputs import SMALL, TOOL_LIST, script
+from .ours import LOOP, one_by_one
 
-COLUMNS = [SMALL, "source code, 10 KB", "records, 10 KB"]
-SECONDS_A_CELL = 1.5
+COLUMNS = [SMALL, "source code, 10 KB", "records, 10 KB", "text only, 10 KB"]
+RELAYED_WIRES = ("openai-chat", "openai-responses", "anthropic")
+SECONDS_A_CELL = 0.5
 FEWEST_TURNS = 9
 SECONDS_A_TURN = 0.003  # Short, so that both sides meet the same load on the machine.
 
@@ -48,19 +50,48 @@ class Request:
         return iter(self.ask())
 
 
+def valid_calls(events, package):
+    return [(event.name, event.arguments) for event in events if type(event) is package.ToolCall]
+
+
+def wrapped(package, chunks, tools, syntax):
+    return valid_calls(package.wrap(chunks, tools, syntax=syntax), package)
+
+
+def pushed(package, chunks, tools, syntax):
+    parser = package.Parser(tools, syntax=syntax)
+    return valid_calls([*(call for chunk in chunks for call in parser.feed(chunk)), *parser.close()], package)
+
+
+def live(package, chunks, tools, syntax):
+    return valid_calls(package.wrap(chunks, tools, syntax=syntax).events(), package)
+
+
+def awaited(package, chunks, tools, syntax):
+    async def read():
+        return [call async for call in package.awrap(one_by_one(chunks), tools, syntax=syntax)]
+
+    return valid_calls(LOOP.run_until_complete(read()), package)
+
+
+def relayed(package, chunks, tools, syntax):
+    relay = package.relay(chunks, tools, syntax=syntax)
+    assert sum(map(len, relay))
+    return valid_calls(relay.turn.calls, package)
+
+
 def rows():
-    """Each row's label, what makes its chunks from an input's name, and its options."""
+    """Each row's label, its way of reading, what makes its chunks from an input's name, and its options."""
     for wire in WIRES:
         for form, make in forms.BY_NAME.items():
-            yield f"{wire}, {form}", partial(make, wire=wire), {"wire": wire}
-        yield f"{wire}, through the SDK", partial(Request, wire=wire), {"wire": wire}
+            yield f"{wire}, {form}", wrapped, partial(make, wire=wire), {"wire": wire}
+        yield f"{wire}, through the SDK", wrapped, partial(Request, wire=wire), {"wire": wire}
+        for way in (pushed, live, awaited, *([relayed] if wire in RELAYED_WIRES else [])):
+            yield f"{wire}, bytes, {way.__name__}", way, partial(forms.body, wire=wire), {"wire": wire}
     for syntax in SYNTAXES:
-        yield f"{syntax}, text", partial(forms.text, syntax=syntax), {"syntax": syntax}
-
-
-def reader(package, chunks, options):
-    tools, syntax = package.Toolset(TOOL_LIST), options.get("syntax")
-    return lambda: [(call.name, call.arguments) for call in package.wrap(chunks, tools, syntax=syntax) if call.ok]
+        yield f"{syntax}, text", wrapped, partial(forms.text, syntax=syntax), {"syntax": syntax}
+    for way in (pushed, live, awaited, relayed):
+        yield f"hermes, text, {way.__name__}", way, forms.text, {"syntax": "hermes"}
 
 
 def knows(package, options):
@@ -72,10 +103,10 @@ def knows(package, options):
 
 
 def seconds(read, times):
-    start = time.perf_counter()
+    start = time.process_time()
     for _ in range(times):
         read()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def ratio(now, earlier):
@@ -88,8 +119,9 @@ def ratio(now, earlier):
     return statistics.median(ratios)
 
 
-def cell(earlier, chunks, options, name):
-    readers = [reader(package, chunks, options) for package in (streamcalls, earlier)]
+def cell(earlier, way, chunks, options, name):
+    packages, syntax = (streamcalls, earlier), options.get("syntax")
+    readers = [partial(way, package, chunks, package.Toolset(TOOL_LIST), syntax) for package in packages]
     if any(read() != script(name).calls for read in readers):
         return "wrong calls"
     gc.collect()
@@ -104,11 +136,11 @@ def main():
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         earlier = package_at(given.revision, folder)
-        print(" " * 32, *(f"{name:>20}" for name in COLUMNS))
-        for label, make, options in rows():
+        print(" " * 40, *(f"{name:>20}" for name in COLUMNS))
+        for label, way, make, options in rows():
             if knows(earlier, options) and any(wanted in label for wanted in given.rows):
-                cells = (cell(earlier, make(name), options, name) for name in COLUMNS)
-                print(f"{label:32}", *(f"{text:>20}" for text in cells), flush=True)
+                cells = (cell(earlier, way, make(name), options, name) for name in COLUMNS)
+                print(f"{label:40}", *(f"{text:>20}" for text in cells), flush=True)
 
 
 if __name__ == "__main__":

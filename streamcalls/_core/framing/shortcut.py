@@ -47,8 +47,10 @@ class WholeEvents:
         return direct is not None and direct.read_json(data)
 
     def _read_several(self, piece: bytes) -> None:
-        if self._end not in piece or self._end in _LINE_ENDS:
-            self._learn_end(piece)
+        # A search for one byte is many times as quick as one for two, so we look for ends only from the first LF on.
+        line_ends = piece[max(piece.find(b"\n") - 1, 0) :]
+        if self._end not in line_ends or self._end in _LINE_ENDS:
+            self._learn_end(line_ends)
         *events, rest = piece.split(self._end)
         for event in events:
             if not (event.startswith(self._lead) and self._took(event)) and not self._took_in_new_form(event):

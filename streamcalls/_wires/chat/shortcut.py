@@ -64,8 +64,9 @@ class ChatShortcut:
     def _read_entries(self, chunk: dict[str, Any], entries: Any) -> None:
         try:
             (entry,) = entries
-            function = entry["function"]
-            text = function["arguments"] if entry.keys().isdisjoint(ENTRY_EXTRAS) else None
+            index, function = entry.get("index"), entry["function"]
+            is_bare = len(entry) + len(function) == 3 and index is not None  # It has only its index and its text.
+            text = function["arguments"] if is_bare or entry.keys().isdisjoint(ENTRY_EXTRAS) else None
         except _OTHER_SHAPE:
             text = None
         if type(text) is not str:
@@ -73,10 +74,11 @@ class ChatShortcut:
             return
         if chunk.get("id") != self.reader.steady_id:
             self.read_id(chunk.get("id"))
-        if entry.get("index") == self.index and entry.get("id") == self.id and function.get("name") == self.name:
+        id, name = (None, None) if is_bare else (entry.get("id"), function.get("name"))
+        if index == self.index and id == self.id and name == self.name:
             self.builder.add(self.call, text)
         else:
-            self.route(entry.get("index"), entry.get("id"), function.get("name"), text)
+            self.route(index, id, name, text)
         if chunk.get("usage") or self.builder.is_release_due:
             self.end_chunk(chunk.get("usage"))
 

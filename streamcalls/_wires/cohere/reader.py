@@ -85,13 +85,14 @@ class CohereReader(Reader):
 
     def _read_prose(self, message: Fields) -> None:
         content = message.get("content")
-        for part in map(fields, content if type(content) is list else (content,)):
+        for given in content if type(content) is list else (content,):
+            part = fields(given)
             if text := string(part.get("text")):
                 self.answer.say(text)
             elif thought := string(part.get("thinking")):
                 self.builder.think(thought, self._thinking)
-        if plan := string(message.get("tool_plan")):
-            self.builder.think(plan, self._plan)
+        if message.get("tool_plan"):
+            self.builder.think(string(message["tool_plan"]), self._plan)
 
     def _read_call_start(self, index: Any, message: Fields) -> None:
         for position, entry in enumerate(entries(message.get("tool_calls"))):
