@@ -157,7 +157,8 @@ def _drop_call_fields(choice: Json, delta: Json) -> None:
     for key in _NEVER_IN_CHOICE:
         choice.pop(key, None)
     for key in _NEVER_IN_DELTA:
-        delta.pop(key, None)
+        if delta.get(key):
+            del delta[key]
 
 
 def _put_reasoning(delta: Json, heard: dict[Prose, str], is_in_place: bool) -> None:

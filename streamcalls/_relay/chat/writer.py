@@ -250,9 +250,10 @@ def _entry(call: Outgoing) -> Json:
 
 
 def _add_delta(message: Json, delta: Json) -> None:
-    for entry in delta.pop("tool_calls", ()):
-        del entry["index"]
-        message.setdefault("tool_calls", []).append(entry)
+    if calls := delta.get("tool_calls"):
+        for entry in calls:
+            del entry["index"]
+        delta["tool_calls"] = [*entries(message.get("tool_calls")), *calls]
     for key in ("content", *REASONING_KEYS):
         if string(message.get(key)) and key in delta:
             delta[key] = message[key] + string(delta[key])
