@@ -1,225 +1,199 @@
-"""One call's argument text into live events, in linear time.
+"""Turns one call's argument text into live events, in linear time.
 
-ijson does the structure. It would re-read an open string on every push and show none of it, so strings are decoded
-here, and ijson is given `""` in their place.
+    fragment        events
+    {"port": "Ob    ArgumentText(("port",), "Ob")
+    an", "days": 1  ArgumentText(("port",), "an"), ArgumentValue(("port",), "Oban")
+    2}              ArgumentValue(("days",), 12)
+
+The text is read as strings, and the structure between them. ijson reads the structure, and `ArgumentTree` builds the
+values from its tokens. ijson would read an open string again on every push and show none of it, so we decode strings
+here, and give ijson `""` in the place of each.
 """
 
 import copy
 import re
-from collections.abc import Callable
-from decimal import Decimal
-from json import decoder
 from typing import Any
 
 import ijson
-import msgspec
 
-from .._core.events import ArgumentText, ArgumentValue, Path
+from .._core.events import ArgumentText, Path
 from .._core.strings import has_surrogate, join_pairs, split_half_pair
+from .escapes import decode_middle, decode_to_quote, split_half_escape
+from .tree import ArgumentsEnded, ArgumentTree, Token
 
-_scan_string: Callable[[str, int, bool], tuple[str, int]] = decoder.scanstring  # type: ignore[attr-defined]
-_decode_string = msgspec.json.Decoder(str).decode
-# Python reads no longer integer, and ijson's C backend does not survive the attempt.
+# Python converts no integer with more digits, and ijson's C backend crashes when the conversion fails.
 _LONGEST_NUMBER = 4300
-_has_overlong_number = re.compile(rf"(?<!\d)\d{{{_LONGEST_NUMBER + 1}}}").search
-_PACK_COUNT = 512
+_find_overlong_number = re.compile(rf"(?<!\d)\d{{{_LONGEST_NUMBER + 1}}}").search
+_MOST_HELD = _LONGEST_NUMBER + 16  # This leaves room for the punctuation before a number.
+_MOST_PIECES = 512  # We join an open string's pieces this often, because tiny strings take many times their text.
 _SLICE_SIZE = 1024
-_LONG_TEXT = 2 * (_SLICE_SIZE + _LONGEST_NUMBER)  # More than a slice and all that can be held.
+_LONG_TEXT = 2 * (_SLICE_SIZE + _LONGEST_NUMBER)  # A slice and the held text are shorter, so no slice is sliced again.
 
 
-class _Finished(Exception):
-    """The object has closed, and whatever follows is no part of the preview."""
-
-
-class _Events(list[tuple[str, Any]]):
-    send = list.append
+class _Tokens(list[Token]):
+    send = list.append  # ijson hands over each token by calling `send`.
 
 
 class Preview:
-    """Stops for good at the end of the object, or at the first thing that is wrong with it."""
+    """Appends events to `out`. It stops for good at the end of the object, or at the first fault in the text."""
 
     def __init__(self, out: list[Any], index: int, name: str, depth: int) -> None:
-        self.out = out
-        self.index = index
-        self.name = name
-        self.depth = depth
-        self.root: dict[str, Any] = {}
-        self.is_whole = False
-        self.stopped = False
-        self._parent: Any = None  # The innermost open container, and its path.
-        self._parent_path: Path = ()
-        self._ancestors: list[Any] = []
-        self._key = ""
-        self._path: Path | None = None  # Of the open string; empty if that is a key.
-        self._pieces: list[str] = []
+        self._out = out
+        self._index = index
+        self._name = name
+        self._is_stopped = False
+        self._tree = ArgumentTree(out, index, name, depth)
+        self._tokens = _Tokens()
+        self._push = ijson.basic_parse_coro(self._tokens, multiple_values=True).send
+        # This text waits for the next fragment. It is part of a character, or structure that has ended no value.
+        self._held = ""
+        self._string_path: Path | None = None  # This is None between strings, and empty (`KEY`) inside a key.
+        # The open string so far is `_packed` and then `_pieces`.
         self._packed: list[str] = []
-        self._held = ""  # Within a string, part of a character; outside, text that cannot have ended a value.
-        self._events = _Events()
-        self._push = ijson.basic_parse_coro(self._events, multiple_values=True).send
+        self._pieces: list[str] = []
 
     def feed(self, text: str) -> None:
         if self._held:
-            text, self._held = self._held + text, ""
-        if "\\" not in text:
-            piece = "" if '"' in text else text
-        else:
+            text = self._held + text
+            self._held = ""
+        if "\\" in text:
             if text[-1] == "\\" or "\\u" in text:
-                text, self._held = _split_half_escape(text)
-            try:
-                piece = "" if self._path is None else _decode_string(f'"{text}"')
-            except (msgspec.DecodeError, ValueError):
-                piece = ""
-        if piece and self._path is not None and piece.isascii():  # Just more of the open string.
-            if self._path:
-                self.out.append(ArgumentText(self.index, self.name, self._path, piece))
+                text, self._held = split_half_escape(text)
+            piece = decode_middle(text) if self._string_path else ""
+        elif '"' in text:
+            piece = ""
+        else:
+            piece = text
+        # Most fragments only add ASCII to an open value. `_read` would do the same for them, but more slowly.
+        if piece and self._string_path and piece.isascii():
+            self._out.append(ArgumentText(self._index, self._name, self._string_path, piece))
             self._pieces.append(piece)
-            if len(self._pieces) > _PACK_COUNT:
+            if len(self._pieces) > _MOST_PIECES:
                 self._pack()
-            return
-        if len(text) > _LONG_TEXT:  # Each step below copies the rest of the text.
-            held, self._held = self._held, ""
-            for at in range(0, len(text), _SLICE_SIZE):
-                self.feed(text[at : at + _SLICE_SIZE])
-            self._held += held
-            return
-        try:
-            while text and not self.stopped:
-                text = self._read_structure(text) if self._path is None else self._read_string(text)
-        except (_Finished, ValueError, ArithmeticError, ijson.JSONError):
-            self.stop()
+        else:
+            self._read(text)
 
     def stop(self) -> None:
+        """Show no more. What was shown stays in `snapshot`."""
         self._put_open_string()
-        self.stopped, self._path, self._pieces, self._packed = True, None, [], []
+        self._is_stopped = True
+        self._string_path = None
+        self._packed.clear()
+        self._pieces.clear()
 
     def shows(self, raw: str, value: dict[str, Any], text: str) -> bool:
-        """Whether this is the call's value. It shows the first object in `text` that is not empty."""
+        """Whether we have shown the released call's arguments, which are `value` and have the JSON text `raw`.
+
+        `text` is all that we were fed. It may hold several objects, and we show the first that is not empty.
+        """
         if not value:
-            return not self.root
-        if not self.is_whole or len(raw) == len(text):
-            return self.is_whole
+            return not self._tree.root
+        if not self._tree.is_whole:
+            return False
+        if len(raw) == len(text):
+            return True
         return text.lstrip("{} \t\r\n").startswith(raw.lstrip("{ \t\r\n"))
 
     def snapshot(self) -> dict[str, Any]:
+        """A copy of the arguments so far, with the open string as far as it has come."""
         self._put_open_string()
-        return copy.deepcopy(self.root)
+        return copy.deepcopy(self._tree.root)
 
-    def _put_open_string(self) -> None:
-        if self._path:
-            self._parent[self._path[-1]] = "".join(self._packed + self._pieces)
+    def _read(self, text: str) -> None:
+        if self._is_stopped:
+            return
+        if len(text) > _LONG_TEXT:
+            self._feed_in_slices(text)
+            return
+        try:
+            while text:
+                if self._string_path is None:
+                    text = self._read_structure(text)
+                else:
+                    text = self._read_string(text, self._string_path)
+        except (ArgumentsEnded, ValueError, ArithmeticError, ijson.JSONError):
+            self.stop()
+
+    def _feed_in_slices(self, text: str) -> None:
+        """Each step of `_read` copies the rest of its text, which would take quadratic time on a long one."""
+        half_escape = self._held
+        self._held = ""
+        for at in range(0, len(text), _SLICE_SIZE):
+            self.feed(text[at : at + _SLICE_SIZE])
+        self._held += half_escape
+
+    # Strings
+
+    def _read_string(self, text: str, path: Path) -> str:
+        """Read more of the open string, and return the text after its closing quote."""
+        piece, closing_quote, rest = text.partition('"')
+        if "\\" in piece:
+            piece, closing_quote, rest = decode_to_quote(text)
+        if not piece.isascii() and has_surrogate(piece):
+            piece = self._whole_characters(piece, is_last=bool(closing_quote))
+        if piece and path:
+            self._out.append(ArgumentText(self._index, self._name, path, piece))
+        if not closing_quote:
+            self._pieces.append(piece)
+            if len(self._pieces) > _MOST_PIECES:
+                self._pack()
+            return ""
+        if self._pieces:
+            piece = "".join(self._pieces) + piece
+            self._pieces.clear()
+        if self._packed:
+            piece = "".join(self._packed) + piece
+            self._packed.clear()
+        self._tree.close_string(path, piece)
+        self._string_path = None
+        return rest
+
+    def _whole_characters(self, piece: str, is_last: bool) -> str:
+        """JSON escapes an emoji as two surrogates. We join each pair, and hold a first half until the second comes."""
+        piece, half = split_half_pair(join_pairs(piece))
+        if has_surrogate(piece) or (half and is_last):
+            raise ValueError("a string has half a surrogate pair")
+        self._held = half + self._held
+        return piece
 
     def _pack(self) -> None:
         self._packed.append("".join(self._pieces))
         self._pieces.clear()
 
-    def _read_string(self, text: str) -> str:
-        """Returns the text after the string's end."""
-        path, pieces = self._path, self._pieces
-        piece, closes, rest = text.partition('"')
-        if "\\" in piece:
-            piece, end = _scan_string(text + '"', 0, False)
-            closes, rest = text[end - 1 : end], text[end:]
-        if not piece.isascii() and has_surrogate(piece):
-            piece, half = split_half_pair(join_pairs(piece))
-            if has_surrogate(piece) or (half and closes):
-                raise ValueError
-            self._held = half + self._held
-        if piece and path:
-            self.out.append(ArgumentText(self.index, self.name, path, piece))
-        if not closes:
-            pieces.append(piece)
-            if len(pieces) > _PACK_COUNT:
-                self._pack()
-            return ""
-        if self._packed:
-            pieces[:0], self._packed = self._packed, []
-        if pieces:
-            piece = "".join(pieces) + piece
-            pieces.clear()
-        if path:
-            self._parent[path[-1]] = piece
-            self.out.append(ArgumentValue(self.index, self.name, path, piece))
-        elif piece in self._parent:
-            raise ValueError
-        self._key, self._path = piece, None
-        return rest
+    def _put_open_string(self) -> None:
+        if self._string_path:
+            self._tree.put_open_string(self._string_path, "".join(self._packed + self._pieces))
+
+    # Structure
 
     def _read_structure(self, text: str) -> str:
-        """Push the text up to the next string, and return what follows that string's opening quote."""
-        part, opens, rest = text.partition('"')
-        if len(part) > _LONGEST_NUMBER:
-            part = re.sub(r"\s+", " ", part)
-            if overlong := _has_overlong_number(part):
-                self._read_structure(part[: overlong.start()])
-                raise ValueError
-        if opens:
-            part += '""'
+        """Give ijson the text up to the next string, and return the text after that string's opening quote."""
+        structure, opening_quote, rest = text.partition('"')
+        if len(structure) > _LONGEST_NUMBER:
+            structure = self._safe_to_push(structure)
+        if opening_quote:
+            ready = structure + '""'
         else:
-            # What cannot end a value waits here: a push has its cost, and ijson would re-read an unfinished number.
-            whole, part = part, part.rstrip("0123456789.+-: \n")
-            if not part.strip(", \n[{:"):
-                self._held = whole
-                if len(whole) > _LONGEST_NUMBER + 16:
-                    raise ValueError
+            # ijson would read an unfinished number again on every push, so we hold that back.
+            ready = structure.rstrip("0123456789.+-: \n")
+            if not ready.strip(", \n[{:"):  # None of these can end a value, so we save the cost of a push.
+                if len(structure) > _MOST_HELD:
+                    raise ValueError("a number is too long")
+                self._held = structure
                 return ""
-            self._held = whole.removeprefix(part)
+            self._held = structure.removeprefix(ready)
         try:
-            self._push(part.encode())
-        finally:  # What came before a fault is still shown.
-            if self._events:
-                self._take_events()
+            self._push(ready.encode())
+        finally:  # If ijson finds a fault, we still show the values before it.
+            if self._tokens:
+                self._string_path = self._tree.take(self._tokens)
+                self._tokens.clear()
         return rest
 
-    def _take_events(self) -> None:
-        for event, value in self._events:
-            if event == "map_key":
-                self._path = ()
-                continue
-            parent = self._parent
-            if parent is None or (value is None and event in ("end_map", "end_array")):
-                self._cross_edge(event)
-                continue
-            step = self._key if type(parent) is dict else len(parent)
-            path = self._parent_path + (step,)
-            if event == "string":
-                self._path = path
-            elif event == "start_map" or event == "start_array":
-                if len(path) >= self.depth:
-                    raise ValueError
-                self._ancestors.append(parent)
-                self._parent = value = {} if event == "start_map" else []
-                self._parent_path = path
-            else:
-                if type(value) is Decimal:  # With `use_float`, ijson would overflow on integers past 64 bits.
-                    value = float(value)
-                    if value - value:
-                        raise ValueError
-                self.out.append(ArgumentValue(self.index, self.name, path, value))
-            if type(step) is str:
-                parent[step] = value
-            else:
-                parent.append(value)
-        self._events.clear()
-
-    def _cross_edge(self, event: str) -> None:
-        """A container ends, or the arguments begin."""
-        container, path = self._parent, self._parent_path
-        if path:
-            self._parent, self._parent_path = self._ancestors.pop(), path[:-1]
-            self.out.append(ArgumentValue(self.index, self.name, path, container))
-        elif container is not None:
-            self._parent, self.is_whole = None, True
-            if container:  # After a placeholder `{}`, the real arguments may follow.
-                raise _Finished
-        elif event == "start_map":
-            self._parent, self.is_whole = self.root, False
-        else:
-            raise ValueError
-
-
-def _split_half_escape(text: str) -> tuple[str, str]:
-    """Split off an escape that the end of the text cuts short. The text itself starts between two characters."""
-    before, _, after = text.rpartition("\\")
-    if (after and (after[0] != "u" or len(after) > 4 or '"' in after)) or (len(before) - len(before.rstrip("\\"))) % 2:
-        return text, ""
-    return before, "\\" + after
+    def _safe_to_push(self, structure: str) -> str:
+        """Shrink the blanks in a long stretch of structure. At an overlong number, read up to it and then raise."""
+        structure = re.sub(r"\s+", " ", structure)
+        if overlong := _find_overlong_number(structure):
+            self._read_structure(structure[: overlong.start()])
+            raise ValueError("a number is too long")
+        return structure

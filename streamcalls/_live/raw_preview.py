@@ -1,4 +1,4 @@
-"""One call's argument text into live events that leave it as JSON."""
+"""Passes one call's argument text on undecoded, as `ArgumentDelta` events."""
 
 from typing import Any
 
@@ -9,29 +9,32 @@ from .preview import Preview
 
 
 class RawPreview:
-    """Has the methods of a `Preview`."""
+    """This takes the place of a `Preview` under `events(raw=True)`, and so has the same methods."""
 
     def __init__(self, out: list[Any], index: int, name: str, depth: int) -> None:
-        self.out = out
-        self.index = index
-        self.name = name
-        self.depth = depth
-        self.stopped = False
+        self._out = out
+        self._index = index
+        self._name = name
+        self._depth = depth
+        self._is_stopped = False
         self._shown = TextBuffer(Budget(2**63))  # The call's own buffer has paid for this text already.
         self._characters = WholeCharacters()
 
     def feed(self, text: str) -> None:
-        if not self.stopped and (text := self._characters.take(text)):
+        if self._is_stopped:
+            return
+        text = self._characters.take(text)
+        if text:
             self._shown.add(text)
-            self.out.append(ArgumentDelta(self.index, self.name, text))
+            self._out.append(ArgumentDelta(self._index, self._name, text))
 
     def stop(self) -> None:
-        self.stopped = True
+        self._is_stopped = True
 
     def shows(self, raw: str, value: dict[str, Any], text: str) -> bool:
         return self._shown.joined().strip() == raw.strip()
 
     def snapshot(self) -> dict[str, Any]:
-        decoded = Preview([], self.index, self.name, self.depth)
+        decoded = Preview([], self._index, self._name, self._depth)
         decoded.feed(self._shown.joined())
         return decoded.snapshot()
