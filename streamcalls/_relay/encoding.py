@@ -15,9 +15,8 @@ from .._core.shapes import string
 Json = dict[str, Any]  # This is a decoded event, or an object in one, that the relay may change.
 _encode = msgspec.json.Encoder().encode
 _is_name = re.compile(r"[\w.:/-]+", re.ASCII).fullmatch
-_find_line_ends = re.compile(
-    rb"\xc2\x85|\xe2\x80[\xa8\xa9]"
-)  # `str.splitlines` ends a line at these, and some clients use it.
+# httpx's `iter_lines` ends a line at U+0085, U+2028 and U+2029, as `str.splitlines` does, so we escape them.
+_UNICODE_LINE_ENDS = re.compile(rb"\xc2\x85|\xe2\x80[\xa8\xa9]")
 
 
 def encoded(value: Any) -> bytes:
@@ -25,7 +24,7 @@ def encoded(value: Any) -> bytes:
         data = _encode(value)
     except UnicodeEncodeError:  # The value has half a surrogate pair, whose other half is in the next event.
         return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
-    return data if data.isascii() else _find_line_ends.sub(_escaped, data)
+    return data if data.isascii() else _UNICODE_LINE_ENDS.sub(_escaped, data)
 
 
 def _escaped(found: re.Match[bytes]) -> bytes:
@@ -37,7 +36,8 @@ def unnamed_event(event: Any) -> bytes:
 
 
 def named_event(event: Json, name: str = "") -> bytes:
-    return b"%bdata: %b\n\n" % (_name_line((name or string(event.get("type")))[:NAME_SIZE]), encoded(event))
+    name = name or string(event.get("type"))
+    return b"%bdata: %b\n\n" % (_name_line(name[:NAME_SIZE]), encoded(event))
 
 
 @lru_cache(128)
@@ -50,9 +50,11 @@ def error_object(message: str, error: StreamError | None = None) -> Json:
     """We keep the server's own type, code and message. Its other fields may repeat a call, so we drop them."""
     body, code = (error.body or {}, error.code) if error else ({}, None)
     kind = string(body.get("type"))
+    if code == kind and body.get("code") is None:  # The server gave no code, and `server_error` took its type for one.
+        code = None
     return {
         "type": "api_error" if kind in ("", "error") else kind,
-        "code": None if code == kind and body.get("code") is None else code,
+        "code": code,
         "message": string(body.get("message")) or message,
         "param": string(body.get("param")) or None,
     }
@@ -66,7 +68,7 @@ def error_json(wire: WireName | None, error: Json) -> Json:
 def error_event(wire: WireName | None, error: Json, sequence_number: int = 0) -> bytes:
     if wire == "openai-chat":
         return unnamed_event(error_json(wire, error))
-    if wire == "openai-responses":  # Its protocol has the fields at the top, but its SDK raises only for `error`.
+    if wire == "openai-responses":  # The protocol has the fields at the top, but OpenAI's SDK needs `error`.
         return named_event(error | {"type": "error", "sequence_number": sequence_number, "error": error})
     return named_event(error_json(wire, error))
 

@@ -1,8 +1,8 @@
-"""`relay` and `arelay`: a source read through a relayer, as the bytes of a clean body."""
+"""`relay` and `arelay`, which do the I/O around a `Relayer`: they read the source, ask `approve`, and yield bytes."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, Generator, Iterable, Mapping
+from collections.abc import AsyncIterable, Generator, Iterable, Iterator, Mapping
 from inspect import isawaitable, iscoroutine
 from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -33,10 +33,15 @@ def _relayer_for(source: Any, tools: Tools | None, approve: AsyncApprove | None,
 
 
 class Relay:
-    """The pieces of a clean body, as `bytes`. It can be read once, and then closes its source."""
+    """A response that `relay` is passing on. Iterate over it for the pieces of the clean body, as `bytes`.
+
+    It can be read once, and then closes its source. To stop early, use `with` or `close`. If reading fails, it yields
+    the wire's error as its last piece, and then raises the `StreamError`, or the source's or `approve`'s own exception.
+    """
 
     def __init__(self, source: Any, tools: Tools | None, approve: Approve | None, options: Options) -> None:
-        self._source = Source([source] if is_whole(source) else source, "relay", options.get("keep_open", False))
+        chunks = [source] if is_whole(source) else source
+        self._source = Source(chunks, "relay", options.get("keep_open", False))
         self._relayer = _relayer_for(source, tools, approve, options)
         if approve and is_async(approve):
             raise TypeError(_NEEDS_ARELAY)
@@ -68,23 +73,17 @@ class Relay:
 
 def _pieces(source: Source, relayer: Relayer, approve: Approve | None) -> Generator[bytes, None, None]:
     try:
-        for chunk in () if source.is_closed else source:
-            if piece := relayer.step(chunk):
-                yield piece
-                relayer.asked_at = monotonic()
-            if relayer.pipeline.is_over:
-                break
-        calls = relayer.conclude()
-        source.close()
-        for call in calls:
-            if approve and call.valid and not relayer.is_stopped:
-                if iscoroutine(verdict := approve(call.valid)):
-                    verdict.close()
-                    raise TypeError(_NEEDS_ARELAY)
-                _heed(call, verdict)
-                if piece := relayer.keep_alive_if_due():
+        if not source.is_closed:
+            for chunk in source:
+                if piece := relayer.step(chunk):
                     yield piece
                     relayer.asked_at = monotonic()
+                if relayer.pipeline.is_over:
+                    break
+        calls = relayer.conclude()
+        source.close()  # `approve` may wait for a person, and the server's connection should not wait with it.
+        if approve:
+            yield from _ask_about(calls, approve, relayer)
         if piece := relayer.finish():
             yield piece
     except Exception as error:
@@ -98,27 +97,46 @@ def _pieces(source: Source, relayer: Relayer, approve: Approve | None) -> Genera
         source.close()
 
 
-def _heed(call: Outgoing, verdict: object) -> None:
+def _ask_about(calls: list[Outgoing], approve: Approve, relayer: Relayer) -> Iterator[bytes]:
+    """Ask `approve` about each valid call, and yield a keep-alive after an answer that was slow to come."""
+    for call in calls:
+        if not call.valid or relayer.is_stopped:
+            continue
+        verdict = approve(call.valid)
+        if iscoroutine(verdict):
+            verdict.close()  # Python would otherwise warn that it was never awaited.
+            raise TypeError(_NEEDS_ARELAY)
+        _apply_verdict(call, verdict)
+        if piece := relayer.keep_alive_if_due():
+            yield piece
+            relayer.asked_at = monotonic()
+
+
+def _apply_verdict(call: Outgoing, verdict: object) -> None:
     if reason := refusal_in(verdict):
         call.refuse(reason)
 
 
 class AsyncRelay:
-    """`Relay` for an async source. Leaving `async for` early does not close it: use `async with`.
+    """A response that `arelay` is passing on. Use `async for` on it for the pieces of the clean body, as `bytes`.
 
-    The source is read in the caller's task while all goes on. While something is held it is read in a task of ours,
-    one for each stretch of silence, so that the caller can be given a keep-alive without a read being cancelled.
+    It can be read once. Leaving the loop early does not close the source, so use `async with`. If reading fails, it
+    yields the wire's error as its last piece, and then raises the `StreamError`, or the source's or `approve`'s own
+    exception.
     """
 
+    # We read the source in the caller's task for as long as every chunk goes on at once. While something is withheld,
+    # we read it in a task of our own, so that we can give the caller a keep-alive without cancelling a read.
+
     def __init__(self, source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> None:
-        chunks = _alone(source) if is_whole(source) else source
+        chunks = _as_one_chunk(source) if is_whole(source) else source
         self._source = AsyncSource(chunks, "arelay", options.get("keep_open", False))
         self._relayer = _relayer_for(source, tools, approve, options)
         self._approve = approve
-        self._calls: list[Outgoing] | None = None  # Once the input has ended.
+        self._calls: list[Outgoing] | None = None  # This is None until the input has ended.
         self._task: Task[bytes] | None = None
-        self._is_awaited = False  # The caller is waiting for a piece.
-        self._error: Exception | None = None  # To raise once its event has been taken.
+        self._is_caller_waiting = False
+        self._error: Exception | None = None  # We raise this once the caller has taken its error event.
 
     @property
     def turn(self) -> Turn:
@@ -129,70 +147,81 @@ class AsyncRelay:
         return self
 
     async def __anext__(self) -> bytes:
-        relayer, self._is_awaited = self._relayer, True
+        relayer = self._relayer
+        self._is_caller_waiting = True
         relayer.asked_at = monotonic()
         try:
             while self._task or not relayer.is_stopped:
-                if piece := await (self._work_with_timer() if self._task or relayer.is_withholding else self._work()):
+                if self._task or relayer.is_withholding:
+                    piece = await self._next_piece_or_keep_alive()
+                else:
+                    piece = await self._next_piece()
+                if piece:
                     return piece
-        except BaseException:  # Cancelled. A server does that when its client has left, and may close nothing.
+        except BaseException:  # A web server cancels us when its client has left, and may never call `aclose`.
             await self.aclose()
             raise
         finally:
-            self._is_awaited = False
+            self._is_caller_waiting = False
         error, self._error = self._error, None
         raise error or StopAsyncIteration
 
-    async def _work_with_timer(self) -> bytes:
-        import asyncio  # Its import would be a third of this package's.
+    async def _next_piece_or_keep_alive(self) -> bytes:
+        import asyncio  # At the top of the file, this would be a third of the package's import time.
 
-        task = self._task = self._task or asyncio.create_task(self._work())
+        if self._task is None:
+            self._task = asyncio.create_task(self._next_piece())
+        task = self._task
         await asyncio.wait([task], timeout=self._relayer.seconds_to_keep_alive())
-        if self._task is not task:  # It was closed from another task.
+        if self._task is not task:  # Another task has closed the relay.
             return b""
         if not task.done():
             return self._relayer.keep_alive()
         self._task = None
         return task.result()
 
-    async def _work(self) -> bytes:
-        """The next piece; or none, when the caller has to choose anew how to wait for it."""
+    async def _next_piece(self) -> bytes:
+        """Return the next piece, or `b""` when `__anext__` has to choose again in which task to wait for it."""
         relayer = self._relayer
         try:
             if self._calls is not None:
-                await self._ask(self._calls)
+                await self._ask_about(self._calls)
                 return relayer.finish()
             if not relayer.pipeline.is_over:
                 async for chunk in self._source:
                     piece = relayer.step(chunk)
-                    if relayer.is_stopped:  # From another task, which had to leave a running source open.
+                    if relayer.is_stopped:  # Another task closed the relay, but could not close a source in use.
                         break
-                    if (
-                        piece
-                        or relayer.pipeline.is_over
-                        or not self._is_awaited
-                        or (not self._task and relayer.is_withholding)
-                    ):
+                    if piece or relayer.pipeline.is_over:
                         return piece
+                    if not self._is_caller_waiting:  # We do not read ahead of a caller who has taken a keep-alive.
+                        return b""
+                    if not self._task and relayer.is_withholding:  # The next read needs a task, for keep-alives.
+                        return b""
             self._calls = relayer.conclude()
             await self._source.drain()
             await self._source.aclose()
             return b""
         except Exception as error:
-            piece, self._error = relayer.failure(error), error
+            piece = relayer.failure(error)
+            self._error = error
             await self._source.aclose()
             return piece
 
-    async def _ask(self, calls: list[Outgoing]) -> None:
+    async def _ask_about(self, calls: list[Outgoing]) -> None:
         for call in calls:
             if self._approve and call.valid and not self._relayer.is_stopped:
                 verdict = self._approve(call.valid)
-                _heed(call, await verdict if isawaitable(verdict) else verdict)
+                if isawaitable(verdict):
+                    verdict = await verdict
+                _apply_verdict(call, verdict)
 
     async def aclose(self) -> None:
         """Stop reading and close the source. No more is sent. What was read stays in `turn`."""
         self._relayer.stop()
-        task, self._task, self._error = self._task, None, None
+        task = self._task
+        self._task = None
+        self._error = None
         try:
             if task and task.cancel():
                 import asyncio
@@ -217,13 +246,15 @@ def relay(
 ) -> Relay:
     """Pass a response on as the bytes of a clean body in the same wire: Chat Completions, Responses or Anthropic.
 
-    All but the calls goes on at once. The calls follow when the turn has ended: whole, validated and approved, or else
-    as calls to `invalid_tool_call`. On a failure the wire's error is yielded, and then the exception is raised.
+    Text and reasoning go on at once. The calls follow when the turn has ended: whole, validated and approved, or else
+    as calls to `invalid_tool_call`. On a failure the `Relay` yields the wire's error, and then raises the exception.
 
     Args:
         source: What `wrap` takes, or a whole response, which comes out as a whole response.
-        tools: As for `wrap`, and so are the options.
-        approve: Is asked about each valid call. Only `True` allows, and a `str` is the reason that the model is told.
+        tools: A `Toolset`, or the list (or whole request) that was sent to the provider.
+        approve: A function that is asked about each valid call. Only `True` allows the call, and a `str` is the reason
+            that the model is told.
+        **options: Those of `wrap`.
 
     Raises:
         TypeError: The source or `approve` is async. Those are for `arelay`.
@@ -245,9 +276,35 @@ def arelay(
     approve: AsyncApprove | None = None,
     **options: Unpack[Options],
 ) -> AsyncRelay:
-    """`relay` for an async source, under asyncio. `approve` may be async, and keep-alives go on a timer."""
+    """Pass a response from an async source on as the bytes of a clean body in the same wire. It needs asyncio.
+
+    This is `relay` for async programs. While calls are withheld it sends keep-alives, even if the source is silent.
+
+    Args:
+        source: What `awrap` takes, or a whole response, which comes out as a whole response.
+        tools: A `Toolset`, or the list (or whole request) that was sent to the provider.
+        approve: A function, sync or async, that is asked about each valid call. Only `True` allows the call, and a
+            `str` is the reason that the model is told.
+        **options: Those of `wrap`.
+
+    Raises:
+        TypeError: The source is sync, and so is for `relay`.
+        ValueError: An option or the tool list is wrong.
+
+    Example:
+        >>> import asyncio
+        >>> async def chunks():
+        ...     call = {"index": 0, "id": "c1", "function": {"name": "erase", "arguments": "{}"}}
+        ...     yield {"choices": [{"delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]}
+        >>> async def main():
+        ...     async with arelay(chunks(), approve=lambda call: "Not today.") as pieces:
+        ...         return b"".join([piece async for piece in pieces])
+        >>> body = asyncio.run(main())
+        >>> b'"name":"invalid_tool_call"' in body, b"Not today." in body
+        (True, True)
+    """
     return AsyncRelay(source, tools, approve, options)
 
 
-async def _alone(response: Any) -> AsyncIterable[Any]:
+async def _as_one_chunk(response: Any) -> AsyncIterable[Any]:
     yield response

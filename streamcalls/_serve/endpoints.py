@@ -8,7 +8,8 @@ from .._core.record import WireName
 _ENDPOINTS: dict[WireName, re.Pattern[str]] = {
     "openai-chat": re.compile(r".*/chat/completions"),
     "openai-responses": re.compile(r".*/responses"),
-    "anthropic": re.compile(r"(?!.*/threads/[^/]+/messages$).*/messages"),  # Assistants' threads have messages too.
+    # OpenAI's Assistants API has `/threads/ID/messages`, which is not Anthropic's endpoint.
+    "anthropic": re.compile(r"(?!.*/threads/[^/]+/messages$).*/messages"),
 }
 _MODEL_LISTING = re.compile(r"(/api|/openai|/anthropic|/v\d\w*)*/models(/.+)?|/api/tags")
 _TOKEN_COUNT = re.compile(r".*/(messages/count_tokens|(responses|chat/completions)/input_tokens)")
@@ -22,16 +23,23 @@ def plain_path(raw_path: str) -> str:
 
 def is_direct(path: str) -> bool:
     """Whether a plain path leads where it seems to. With `..` it could leave the upstream's own path."""
-    return path.isprintable() and {".", ".."}.isdisjoint(path.split("/")) and "?" not in path and "#" not in path
+    if not path.isprintable() or "?" in path or "#" in path:
+        return False
+    return {".", ".."}.isdisjoint(path.split("/"))
 
 
 def wire_at(path: str) -> WireName | None:
     """The wire whose responses a POST to this plain path gets."""
-    return next((wire for wire, endpoint in _ENDPOINTS.items() if endpoint.fullmatch(path)), None)
+    for wire, endpoint in _ENDPOINTS.items():
+        if endpoint.fullmatch(path):
+            return wire
+    return None
 
 
 def is_free_of_calls(method: str, path: str) -> bool:
     """Whether the answer is known to hold no call, so that it may pass a policy unread."""
     if method in ("GET", "HEAD"):
         return bool(_MODEL_LISTING.fullmatch(path))
-    return method == "OPTIONS" or (method == "POST" and bool(_TOKEN_COUNT.fullmatch(path)))  # A browser asks first.
+    if method == "POST":
+        return bool(_TOKEN_COUNT.fullmatch(path))
+    return method == "OPTIONS"  # A browser sends this before a request to another origin.

@@ -2,21 +2,23 @@
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
-# These are about one connection. `Alt-Svc` would show a client a way around the proxy.
-_OF_ONE_HOP = {
+# These headers describe one connection, so they end at the proxy. `Alt-Svc` would show a client a way around it.
+_HOP_HEADERS = {
     *("connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"),
     *("transfer-encoding", "upgrade", "host", "expect", "alt-svc"),
 }
-_OF_THE_BYTES = {"content-length", "content-md5", "content-digest", "repr-digest", "digest", "etag"}
+# These headers describe the body's exact bytes, so they are wrong once we have changed those.
+_BODY_HEADERS = {"content-length", "content-md5", "content-digest", "repr-digest", "digest", "etag"}
 _DECOMPRESSED = ("gzip", "deflate", "br", "zstd")  # aiohttp undoes these or fails, and leaves any other alone.
 
 
 def passed_on(headers: CIMultiDictProxy[str], *, same_bytes: bool) -> CIMultiDict[str]:
-    """Without `same_bytes`, the body was read through aiohttp's decompression and may have been rewritten."""
-    named = (name.strip().lower() for value in headers.getall("Connection", ()) for name in value.split(","))
-    dropped = _OF_ONE_HOP.union(named)
+    """Return the headers to send on. `same_bytes` is false if aiohttp decompressed the body, or we rewrote it."""
+    dropped = set(_HOP_HEADERS)
+    for value in headers.getall("Connection", ()):  # HTTP lets this header name more that end at the proxy.
+        dropped.update(name.strip().lower() for name in value.split(","))
     if not same_bytes:
-        dropped |= _OF_THE_BYTES
+        dropped |= _BODY_HEADERS
         if is_compressed(headers):
             dropped.add("content-encoding")
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in dropped)

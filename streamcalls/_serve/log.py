@@ -12,15 +12,16 @@ from .._turns.turn import Turn
 
 
 def note(subject: str, what: str) -> None:
-    print(printable(f"{time.strftime('%H:%M:%S')} {shorten(subject, 120)}: {what}"), file=sys.stderr, flush=True)
+    line = f"{time.strftime('%H:%M:%S')} {shorten(subject, 120)}: {what}"
+    print(printable(line), file=sys.stderr, flush=True)
 
 
 def summary(turn: Turn, refused: Container[str], failure: str) -> str:
-    """As in `calls; read ok, write refused; quirks id_missing`. After a failure, no call was sent."""
-    calls = (
-        f"{shorten(qualified(call.namespace, call.name), 64)} {_verdict(call, turn, refused, bool(failure))}"
-        for call in turn.calls
-    )
+    """Describe a turn in one line, such as `calls; read ok, write refused; quirks id_missing`."""
+    calls = []
+    for call in turn.calls:
+        name = shorten(qualified(call.namespace, call.name), 64)
+        calls.append(f"{name} {_verdict(call, turn, refused, bool(failure))}")
     quirks = f"quirks {', '.join(turn.quirks)}" if turn.quirks else ""
     return "; ".join(filter(None, [failure or turn.ending, ", ".join(calls), quirks]))
 
@@ -32,7 +33,9 @@ def _verdict(call: Call, turn: Turn, refused: Container[str], has_failed: bool) 
         return "retracted"
     if call.id in refused:
         return "refused"
-    return "unsent" if has_failed or turn.ending == "refused" else "ok"
+    if has_failed or turn.ending == "refused":  # The relay sends no call of such a turn.
+        return "unsent"
+    return "ok"
 
 
 class _TypesOnly(logging.Handler):
@@ -42,7 +45,7 @@ class _TypesOnly(logging.Handler):
 
 
 def server_logger() -> logging.Logger:
-    """For aiohttp, whose exceptions quote the line of a request that it could not read."""
+    """Make a logger that shows only an exception's type, since aiohttp's quote the request, which may hold a key."""
     logger = logging.Logger("streamcalls.serve", logging.WARNING)
     logger.addHandler(_TypesOnly())
     return logger

@@ -26,7 +26,10 @@ class PolicyError(Exception):
 
 async def ask(approve: AsyncApprove, call: ToolCall) -> bool | str | None:
     try:
-        verdict = approve(call) if is_async(approve) else await _in_a_thread(approve, call)
+        if is_async(approve):
+            verdict = approve(call)
+        else:
+            verdict = await _in_a_thread(approve, call)
         return await verdict if isawaitable(verdict) else verdict
     except PolicyError:
         raise
@@ -35,12 +38,12 @@ async def ask(approve: AsyncApprove, call: ToolCall) -> bool | str | None:
 
 
 def is_being_asked() -> bool:
-    """Whether a sync function has still not returned."""
+    """Whether a sync `--approve` function is still running in one of our threads."""
     return any(thread.name == _THREAD_NAME for thread in threading.enumerate())
 
 
 def _in_a_thread(approve: AsyncApprove, call: ToolCall) -> asyncio.Future[Any]:
-    """A thread for each question: a pool would fill up with those that wait for a person."""
+    """Each call gets a thread of its own, because a pool would fill up with those that wait for a person."""
     verdict: Future[Any] = Future()
 
     def decide() -> None:

@@ -1,4 +1,4 @@
-"""Each request's way: refused, passed through, or relayed."""
+"""The proxy's handler, which refuses a request, passes it through, or relays its response."""
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -24,18 +24,21 @@ from .headers import is_compressed, passed_on
 from .relaying import READ_ERRORS, Exchange
 from .requests import Question, Refused, Settings, read_body
 
-BUFFER_SIZE = 2**16  # Reading pauses at twice this, which is how a slow client slows its upstream.
-HEADER_SIZE = 2**16  # Tokens and cookies outgrow aiohttp's 8 KB.
+BUFFER_SIZE = 2**16  # aiohttp stops reading at twice this, so a slow client slows its upstream.
+HEADER_SIZE = 2**16  # Bearer tokens and cookies can outgrow aiohttp's default of 8 KB.
 _CONNECT_SECONDS = 30
-_IDLE_SECONDS = 4  # llama.cpp and uvicorn close an idle connection at five, which would fail a request sent just then.
+# llama.cpp and uvicorn close an idle connection after five seconds, which would fail a request sent just then.
+_IDLE_SECONDS = 4
 
 
 class Proxy:
     _session: ClientSession
 
     def __init__(self, upstream: Upstream, settings: Settings, is_on_loopback: bool) -> None:
-        self._upstream, self._settings, self._is_on_loopback = upstream, settings, is_on_loopback
-        self._open: WeakSet[ClientResponse] = WeakSet()
+        self._upstream = upstream
+        self._settings = settings
+        self._is_on_loopback = is_on_loopback
+        self._open_responses: WeakSet[ClientResponse] = WeakSet()
 
     def application(self) -> web.Application:
         application = web.Application()
@@ -57,8 +60,8 @@ class Proxy:
             yield
 
     async def _break_off(self, _: web.Application) -> None:
-        """Each open stream then ends as it does when its upstream dies: with the wire's error, and no call."""
-        for response in list(self._open):
+        """Close the upstream's responses at shutdown, so that each client gets the wire's error, and no call."""
+        for response in list(self._open_responses):
             response.close()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
@@ -68,7 +71,7 @@ class Proxy:
             self._admit(request, wire)
             upstream, question = await self._send(request, url, wire)
             async with upstream:
-                self._open.add(upstream)
+                self._open_responses.add(upstream)
                 if wire and question and upstream.status < 300:
                     return await Exchange(request, upstream, wire, question, self._settings.approve).run()
                 if wire:
@@ -101,9 +104,10 @@ class Proxy:
         headers = passed_on(request.headers, same_bytes=not is_compressed(request.headers))
         data: AsyncIterator[bytes] | bytes | None = body or None
         if wire:
-            headers["Accept-Encoding"] = "identity"  # A client may accept what we cannot undo.
-            headers["Content-Length"], data = str(len(body)), _once(body)
-        del body
+            headers["Accept-Encoding"] = "identity"  # The client may accept a compression that we cannot read.
+            headers["Content-Length"] = str(len(body))
+            data = _once(body)
+        del body  # The upstream may take minutes to answer, and this name would keep the body in memory.
         try:
             response = await self._session.request(
                 request.method,
@@ -119,7 +123,8 @@ class Proxy:
         return response, question
 
     async def _pass_back(self, request: web.Request, upstream: ClientResponse, is_endpoint: bool) -> web.StreamResponse:
-        headers = passed_on(upstream.headers, same_bytes=not (is_endpoint and is_compressed(upstream.headers)))
+        was_decompressed = is_endpoint and is_compressed(upstream.headers)
+        headers = passed_on(upstream.headers, same_bytes=not was_decompressed)
         if 300 <= upstream.status < 400 and "Location" in headers:
             # A client that follows a redirect to the upstream's own address would get its calls unread.
             if target := self._target_of_redirect(upstream):
@@ -133,7 +138,7 @@ class Proxy:
                 await response.write(piece)
         except READ_ERRORS:
             if request.transport:
-                request.transport.close()  # A proper ending would pass a cut body off as whole.
+                request.transport.close()  # If we ended the body properly, the client would take it for whole.
         return response
 
     def _target_of_redirect(self, upstream: ClientResponse) -> str | None:
@@ -143,5 +148,5 @@ class Proxy:
 
 
 async def _once(body: bytes) -> AsyncIterator[bytes]:
-    """Given as bytes, a whole conversation would stay in memory for as long as its answer takes."""
+    """aiohttp keeps a body of `bytes` until the answer has ended, but lets go of what a generator has yielded."""
     yield body

@@ -19,8 +19,8 @@ from .headers import passed_on
 from .requests import Question
 
 READ_ERRORS = (ClientError, HttpProcessingError, OSError)
-_SECONDS_TO_END = 0.1  # For the end of a body, after its `[DONE]`.
-_QUEUED_SIZE = 2**25  # A queued response repeats the request's instructions and tools.
+_SECONDS_TO_END = 0.1  # We wait this long after `[DONE]` for the body to end.
+_QUEUED_SIZE = 2**25  # OpenAI's receipt for a queued response repeats the request's instructions and tools.
 
 
 class BrokenOff(StreamError):
@@ -37,10 +37,13 @@ class Exchange:
         question: Question,
         approve: AsyncApprove | None,
     ) -> None:
-        self._request, self._upstream, self._wire, self._question = request, upstream, wire, question
+        self._request = request
+        self._upstream = upstream
+        self._wire = wire
+        self._question = question
         self._approve = approve
         self._refused: set[str] = set()
-        self._head = b""  # What was read of the body before the relay began.
+        self._head = b""  # This is what `_is_queued` read of the body, and later the relay's first piece.
         self._response = web.StreamResponse(
             status=upstream.status, headers=passed_on(upstream.headers, same_bytes=False)
         )
@@ -57,27 +60,30 @@ class Exchange:
                     return self._whole(self._head)
                 try:
                     response = await self._send()
-                except ConnectionError:  # The client's, since the upstream's become `BrokenOff`.
+                except ConnectionError:  # The client has left. A lost upstream raises `BrokenOff` instead.
                     return self._response
                 except Exception as error:
                     failure = f"failed: {_cause(error)}"
-                    return self._response if self._response.prepared else self._bad_gateway(error)
+                    if self._response.prepared:  # The status has gone out, and so has the relay's error event.
+                        return self._response
+                    return self._bad_gateway(error)
                 failure = ""
                 return response
         finally:
             log.note(self._request.path, log.summary(self._relay.turn, self._refused, failure))
 
     async def _send(self) -> web.StreamResponse:
-        """The first piece tells a whole response from a stream, since an upstream's content type may not."""
+        """We tell a whole response from a stream by its first piece, since an upstream's content type may be wrong."""
         relay, response = self._relay, self._response
         head = self._head = await anext(relay)
         is_whole = head.startswith(b"{")
         if is_whole or not self._question.wants_stream:
-            head += await anext(relay, b"")  # This raises if the first was an error, while the status can still say so.
+            # If the first piece was an error, the next read raises, and we can still answer with a 502.
+            head += await anext(relay, b"")
         if is_whole:
             return self._whole(head)
         response.headers["Content-Type"] = "text/event-stream; charset=utf-8"
-        response.headers["X-Accel-Buffering"] = "no"  # Else nginx would gather the pieces.
+        response.headers["X-Accel-Buffering"] = "no"  # Without this, nginx would hold the pieces back.
         await response.prepare(self._request)
         await response.write(head)
         async for piece in relay:
@@ -96,11 +102,11 @@ class Exchange:
         return self._whole(error_body(self._wire, message), 502)
 
     async def _is_queued(self) -> bool:
-        """Whether this is the receipt for a background response. Some servers ignore the wish, and answer at once."""
+        """Whether the body is only a receipt for a background response. A server may ignore `background`."""
         if self._question.wants_stream:
             return False
         body = bytearray()
-        with suppress(*READ_ERRORS):  # The relay meets the failure again.
+        with suppress(*READ_ERRORS):  # The relay will meet the same failure, and report it.
             while len(body) < _QUEUED_SIZE and (piece := await self._upstream.content.readany()):
                 body += piece
         self._head = bytes(body)
@@ -109,7 +115,8 @@ class Exchange:
         return False
 
     async def _pieces(self) -> AsyncIterator[bytes]:
-        read, headers = self._upstream.content.readany, self._upstream.headers
+        read = self._upstream.content.readany
+        headers = self._upstream.headers
         try:
             last = piece = self._head or await read()
             is_whole = piece.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
@@ -118,17 +125,20 @@ class Exchange:
                 last, piece = piece, await read()
         except READ_ERRORS:
             raise BrokenOff from None
-        except GeneratorExit:  # The relay stops at `[DONE]`, and only a connection that was read to its end is reused.
-            with suppress(*READ_ERRORS):  # A timeout is one of them.
+        except GeneratorExit:
+            # The relay stops at `[DONE]`, but aiohttp reuses only a connection that was read to its end.
+            with suppress(*READ_ERRORS):  # These include `TimeoutError`, which is an `OSError`.
                 await asyncio.wait_for(read(), _SECONDS_TO_END)
             raise
-        if not (is_whole or "Content-Length" in headers or "Transfer-Encoding" in headers):
-            # HTTP cannot tell the end of such a body from the server's death. A cut line or no stop reason can.
-            if last and not last.endswith((b"\n", b"\r", b"}", b"]")):  # A line with cut JSON fails in the relay.
-                raise BrokenOff
-            yield b"\n\n"
-            if self._relay.turn.finish is None:
-                raise BrokenOff
+        if is_whole or "Content-Length" in headers or "Transfer-Encoding" in headers:
+            return
+        # This body ends when its connection closes, which also happens if the server dies. So we take a cut line, or a
+        # turn with no stop reason, for a death. If cut JSON happens to end in a bracket, the relay fails on it.
+        if last and not last.endswith((b"\n", b"\r", b"}", b"]")):
+            raise BrokenOff
+        yield b"\n\n"  # This ends the last event, which may hold the stop reason.
+        if self._relay.turn.finish is None:
+            raise BrokenOff
 
     async def _ask(self, call: ToolCall) -> bool | str | None:
         assert self._approve
@@ -139,7 +149,7 @@ class Exchange:
 
 
 def _cause(error: Exception) -> str:
-    """For the log. Another error's text may quote the response."""
+    """Name a failure for the log. We show only the texts that we wrote, since any other may quote the response."""
     if isinstance(error, BrokenOff | policy.PolicyError):
         return str(error)
     if not isinstance(error, StreamError):

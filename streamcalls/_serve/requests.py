@@ -11,12 +11,12 @@ from .._reading.parser import syntax_for
 from .._running.options import AsyncApprove
 from .._tools.toolset import Toolset, as_toolset, catalog_of
 
-REQUEST_SIZE = 64 * 2**20  # More than OpenAI or Anthropic take.
+REQUEST_SIZE = 64 * 2**20  # This is more than OpenAI or Anthropic accept.
 
 
 @dataclass(frozen=True)
 class Settings:
-    syntax: str | None = None  # Or "auto".
+    syntax: str | None = None  # This is a syntax's name, or "auto" to find it from each request's model.
     coerce: bool = False
     approve: AsyncApprove | None = None
 
@@ -30,7 +30,7 @@ class Refused(Exception):
 
 
 async def read_body(request: web.Request) -> bytes:
-    """Decompressed. `request.read()` would keep a whole conversation for as long as its answer streams."""
+    """Return the decompressed body. aiohttp's `request.read()` would keep it in memory until the answer has ended."""
     body = bytearray()
     too_large = Refused(413, f"the request is larger than {REQUEST_SIZE >> 20} MiB")
     if (request.content_length or 0) > REQUEST_SIZE:
@@ -46,7 +46,7 @@ async def read_body(request: web.Request) -> bytes:
 
 
 class Question:
-    """The little of a request to a model that its answer is judged by."""
+    """What we keep of a request to a model in order to relay its answer: the tools, the syntax and two flags."""
 
     def __init__(self, body: bytes, settings: Settings) -> None:
         try:
@@ -63,9 +63,9 @@ class Question:
             tools = as_toolset({"tools": None} | request, settings.coerce)
         except ValueError as error:
             raise Refused(400, f"the request's tools cannot be read: {error}") from None
-        self.tools: Toolset | None = None if catalog_of(tools).is_empty else tools
         catalog = catalog_of(tools)
-        may_call = any(map(catalog.allows, catalog.tools))
+        self.tools: Toolset | None = None if catalog.is_empty else tools
+        may_call = any(catalog.allows(tool) for tool in catalog.tools)
         self.syntax = _syntax(settings.syntax, string(request.get("model"))) if may_call else None
 
 
