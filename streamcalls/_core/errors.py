@@ -12,10 +12,24 @@ if TYPE_CHECKING:
 
 
 class StreamError(Exception):
-    """The server reported an error, or the input is empty, damaged or no known stream.
+    """The server reported an error, or the input is empty, damaged, past a limit or no known stream.
 
-    `code` is the server's own, if it gave one, and `body` its whole error object. `turn` holds all that was read.
-    `calls` are the calls not yet delivered; `events` has them too, among a `LiveParser`'s undelivered live events.
+    A model's mistake never raises this: that is an `InvalidCall`.
+
+    Attributes:
+        code: The server's own code for the error, or else the HTTP status, or else None.
+        body: The server's whole error object, or None if it sent none.
+        turn: All that was read before the failure.
+        calls: The calls that were read but not yet delivered.
+        events: Those calls too, among the live events that a `LiveParser` had not yet delivered.
+
+    Example:
+        >>> import streamcalls
+        >>> try:
+        ...     streamcalls.parse({"error": {"code": "overloaded", "message": "Try again later."}})
+        ... except streamcalls.StreamError as error:
+        ...     print(error.code, error.calls)
+        overloaded ()
     """
 
     turn: Turn
@@ -29,4 +43,14 @@ class StreamError(Exception):
 
 
 class ToolError(Exception):
-    """Raise this from a tool to send its text to the model. Of any other exception, the model sees only the type."""
+    """Raise this from a tool to send its text to the model. Of any other exception, the model sees only the type.
+
+    Example:
+        >>> import streamcalls
+        >>> def tides(port: str):
+        ...     raise streamcalls.ToolError(f"{port} has no coast.")
+        >>> text = '<tool_call>{"name": "tides", "arguments": {"port": "Bern"}}</tool_call>'
+        >>> turn = streamcalls.parse(text, streamcalls.Toolset([tides]), syntax="hermes")
+        >>> "Bern has no coast." in turn.run()[-1]["content"]
+        True
+    """

@@ -19,10 +19,24 @@ class _Result(Struct, frozen=True):
 
 
 class ToolCall(_Result, frozen=True):
-    """A whole call that passed its checks: the only thing that may be run.
+    """A whole call that passed its checks. It is the only thing that may be run.
 
-    `index` counts the turn's calls from 0, `id` is unique in the turn, and `raw` is the model's own argument text.
-    A `custom` call's `arguments` is `{"input": text}`; a `builtin` call's is the provider's item.
+    Attributes:
+        ok: Always True. It is False on an `InvalidCall`.
+        index: The call's place in the turn, from 0.
+        id: The provider's id for the call, or one that was made for it. It is unique in the turn.
+        name: The tool's name.
+        namespace: The tool's namespace, or None if it has none.
+        arguments: The decoded arguments. A custom call has `{"input": text}`, and a built-in one the provider's item.
+        raw: The model's own argument text.
+        kind: `"function"`, `"custom"` for a tool that takes free text, or `"builtin"` for one the provider defines.
+
+    Example:
+        >>> import streamcalls
+        >>> text = '<tool_call>{"name": "tides", "arguments": {"port": "Oban"}}</tool_call>'
+        >>> (call,) = streamcalls.parse(text, syntax="hermes").calls
+        >>> call.ok, call.name, call.arguments
+        (True, 'tides', {'port': 'Oban'})
     """
 
     ok: ClassVar[Literal[True]] = True
@@ -36,7 +50,25 @@ class ToolCall(_Result, frozen=True):
 
 
 class InvalidCall(_Result, frozen=True):
-    """A call that must not run. `message` says why, in words that the model can correct itself from."""
+    """A call that must not run. It has no `arguments`, and `Turn.messages` answers it with its `message`.
+
+    Attributes:
+        ok: Always False. It is True on a `ToolCall`.
+        index: The call's place in the turn, from 0.
+        id: The provider's id for the call, or one that was made for it. It is unique in the turn.
+        name: The tool's name, or `""` if none came.
+        namespace: The tool's namespace, or None if it has none.
+        raw: The model's own argument text, or `""` if that was past a limit.
+        reason: `"truncated"`, `"malformed"`, `"schema"`, `"unknown_tool"`, `"withdrawn"` or `"limit"`.
+        message: What was wrong, in words that the model can correct itself from.
+
+    Example:
+        >>> import streamcalls
+        >>> text = '<tool_call>{"name": "tides", "arguments": {"port": "Ob'
+        >>> (call,) = streamcalls.parse(text, syntax="hermes").calls
+        >>> call.ok, call.reason
+        (False, 'truncated')
+    """
 
     ok: ClassVar[Literal[False]] = False
     index: int
@@ -49,27 +81,30 @@ class InvalidCall(_Result, frozen=True):
 
 
 class Text(_Result, frozen=True, gc=False):
-    """The next piece of the visible answer."""
+    """A live event whose `text` is the next piece of the visible answer."""
 
     text: str
 
 
 class Reasoning(_Result, frozen=True, gc=False):
-    """The next piece of the model's reasoning."""
+    """A live event whose `text` is the next piece of the model's reasoning."""
 
     text: str
 
 
 class Refusal(_Result, frozen=True, gc=False):
-    """The next piece of the model's refusal."""
+    """A live event whose `text` is the next piece of the model's refusal."""
 
     text: str
 
 
 class CallStarted(_Result, frozen=True):
-    """A call's preview begins. If `index` was started before, discard what was shown for it.
+    """A live event that begins a call's preview. If its `index` was started before, discard what you showed for that.
 
-    `id` is the one that the call will have. If the server's own comes later, so does another `CallStarted`.
+    Attributes:
+        index: The call's place in the turn, from 0.
+        name: The tool's name.
+        id: The id that the call will have. If the server's own comes later, so does another `CallStarted`.
     """
 
     index: int
@@ -78,7 +113,13 @@ class CallStarted(_Result, frozen=True):
 
 
 class ArgumentDelta(_Result, frozen=True, gc=False):
-    """The next piece of a call's JSON text, under `events(raw=True)`."""
+    """A live event with the next piece of a call's JSON text. Only `raw=True` gives these.
+
+    Attributes:
+        index: The call's place in the turn, from 0.
+        name: The tool's name.
+        text: The piece. Those since a valid call's last `CallStarted` join to the JSON of its arguments.
+    """
 
     index: int
     name: str
@@ -86,7 +127,14 @@ class ArgumentDelta(_Result, frozen=True, gc=False):
 
 
 class ArgumentText(_Result, frozen=True, gc=False):
-    """The next decoded piece of the string at `path`, in whole characters."""
+    """A live event with the next piece of a string in a call's arguments. The call may yet prove invalid.
+
+    Attributes:
+        index: The call's place in the turn, from 0.
+        name: The tool's name.
+        path: The keys and positions that lead to the string, such as `("rows", 3, "name")`.
+        text: The piece, decoded and in whole characters. The pieces join to the final string.
+    """
 
     index: int
     name: str
@@ -95,7 +143,14 @@ class ArgumentText(_Result, frozen=True, gc=False):
 
 
 class ArgumentValue(_Result, frozen=True):
-    """The value at `path` has closed. A list or dict is also part of its parent's value: copy it to change it."""
+    """A live event for a value in a call's arguments that has closed. The call may yet prove invalid.
+
+    Attributes:
+        index: The call's place in the turn, from 0.
+        name: The tool's name.
+        path: The keys and positions that lead to the value, such as `("rows", 3)`.
+        value: The decoded value. A list or dict is also part of its parent's value, so copy it before you change it.
+    """
 
     index: int
     name: str
@@ -104,7 +159,15 @@ class ArgumentValue(_Result, frozen=True):
 
 
 class ToolResult(_Result, frozen=True):
-    """A call has been answered. `value` is what its tool returned or raised, or the error that stands for a run."""
+    """The event that `run_events` yields when a call has been answered.
+
+    Attributes:
+        index: The call's place in the turn, from 0.
+        id: The call's id.
+        name: The tool's name.
+        value: What the tool returned or raised. For a call that did not run, it is the error that says why.
+        is_error: Whether the model is told that the call failed.
+    """
 
     index: int
     id: str

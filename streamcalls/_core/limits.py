@@ -7,11 +7,23 @@ NAME_SIZE = 1024
 
 
 class Limits(Struct, frozen=True, kw_only=True):
-    """Bounds on one turn.
+    """Bounds on one turn, to pass as `limits=`.
 
-    A call of more than `call_size` characters, or nested deeper than `depth`, is an `InvalidCall` whose text is
-    dropped. More than `calls` calls, a body event of more than `event_size` bytes, or more than `turn_size`
-    characters in all that the turn holds, is a `StreamError`.
+    Attributes:
+        call_size: The most characters in a call. A longer one is an `InvalidCall` whose text is dropped.
+        depth: The deepest nesting of a call's arguments. A deeper one is an `InvalidCall` whose text is dropped.
+        calls: The most calls in a turn. More is a `StreamError`.
+        event_size: The most bytes in one event of a body. More is a `StreamError`.
+        turn_size: The most characters in all that a turn holds. More is a `StreamError`.
+
+    Raises:
+        ValueError: A bound is not a positive integer.
+
+    Example:
+        >>> import streamcalls
+        >>> text = '<tool_call>{"name": "plot", "arguments": {"points": [[1, 2]]}}</tool_call>'
+        >>> streamcalls.parse(text, syntax="hermes", limits=streamcalls.Limits(depth=2)).calls[0].reason
+        'limit'
     """
 
     call_size: int = 16 * 2**20

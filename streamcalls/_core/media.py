@@ -16,7 +16,18 @@ _ALSO_TEXT = ("/json", "+json", "/xml", "+xml", "/yaml")
 class Media(Struct, frozen=True):
     """An image or a file for the model to see. Return it from a tool, alone or in a list with strings.
 
-    `data` is the file's own bytes, and `media_type` its type, such as `"image/png"` or `"application/pdf"`.
+    Attributes:
+        data: The file's own bytes, not base64.
+        media_type: The file's type, such as `"image/png"` or `"application/pdf"`.
+
+    Raises:
+        TypeError: `data` is not `bytes`.
+        ValueError: `media_type` is not of the form `"image/png"`.
+
+    Example:
+        >>> import streamcalls
+        >>> streamcalls.Media(b"GIF89a", "image/gif").url
+        'data:image/gif;base64,R0lGODlh'
     """
 
     data: bytes

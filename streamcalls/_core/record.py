@@ -25,9 +25,14 @@ WireName: TypeAlias = Literal[
 
 
 class Usage(Struct, frozen=True):
-    """Token counts, each None where the server did not say.
+    """A turn's token counts. Each is None where the server did not say, and the two totals add up to what was billed.
 
-    `input_tokens` includes `cached_tokens` and `cache_write_tokens`, and `output_tokens` includes `reasoning_tokens`.
+    Attributes:
+        input_tokens: All of the input, including `cached_tokens` and `cache_write_tokens`.
+        output_tokens: All of the output, including `reasoning_tokens`.
+        cached_tokens: The input that was read from the provider's cache.
+        cache_write_tokens: The input that was written to the provider's cache.
+        reasoning_tokens: The output that the model spent on reasoning.
     """
 
     input_tokens: int | None

@@ -34,6 +34,15 @@ class Turn:
 
     You get one from `parse`, or as the `turn` of a stream, a parser or a `StreamError`. It is a snapshot, so take
     `turn` again to see more of a stream. Turns can be compared, copied and pickled.
+
+    Example:
+        >>> import streamcalls
+        >>> text = 'I will look.<tool_call>{"name": "tides", "arguments": {"port": "Oban"}}</tool_call>'
+        >>> turn = streamcalls.parse(text, syntax="hermes")
+        >>> turn.text, [call.name for call in turn.calls]
+        ('I will look.', ['tides'])
+        >>> turn.ending, turn.continues
+        ('calls', True)
     """
 
     __slots__ = ("_ledger", "_prose", "_record", "_tools")
