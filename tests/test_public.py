@@ -32,13 +32,6 @@ def describes(docstring, name):
 
 
 MEMBERS = [(name, member) for name, kind in CLASSES.items() for member in members_of(kind)]
-# These gaps are known. The tests compare exactly, so a member that gets its documentation must leave its list.
-NOT_IN_REFERENCE = [("ArgumentText", "path"), ("ArgumentValue", "path"), ("HttpResponse", "headers")]
-NOT_DESCRIBED = {
-    "HttpResponse": ["headers"],
-    "Options": ["choice", "keep_open", "limits", "prompt", "syntax", "wire"],
-    "Syntax": ["like"],
-}
 
 
 def test_every_sort_of_member_is_found():
@@ -47,7 +40,7 @@ def test_every_sort_of_member_is_found():
 
 
 def test_the_reference_names_every_member():
-    assert [(name, member) for name, member in MEMBERS if member not in WORDS_IN_REFERENCE] == NOT_IN_REFERENCE
+    assert [(name, member) for name, member in MEMBERS if member not in WORDS_IN_REFERENCE] == []
 
 
 def test_every_class_and_function_has_a_docstring_of_its_own():
@@ -63,7 +56,7 @@ def test_every_member_has_a_docstring_or_is_described_by_its_class(name):
         has_docstring = (inspect.isroutine(value) or isinstance(value, property)) and value.__doc__
         if not has_docstring and not describes(kind.__doc__, member):
             undescribed.append(member)
-    assert undescribed == NOT_DESCRIBED.get(name, [])
+    assert undescribed == []
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)

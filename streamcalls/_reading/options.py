@@ -17,7 +17,16 @@ DEFAULT_LIMITS = Limits()
 
 
 class Options(TypedDict, total=False):
-    """The keyword options that every way of reading takes. `wrap` explains them."""
+    """The keyword options that every way of reading takes. `wrap` says more about each.
+
+    Attributes:
+        wire: Accept only this wire.
+        choice: Which of several alternatives to read, from 0.
+        limits: Other bounds on the size and number of calls and events.
+        syntax: Also read calls out of the model's raw text, in this syntax.
+        prompt: With `syntax`, the prompt or its tail.
+        keep_open: Read one response from a lasting connection, and leave that open.
+    """
 
     wire: WireName | None
     choice: int

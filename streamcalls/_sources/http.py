@@ -24,7 +24,8 @@ class HttpResponse(Protocol):
     """A response of httpx, requests, urllib3, urllib or aiohttp. For type checkers, this is what they all have."""
 
     @property
-    def headers(self) -> Any: ...
+    def headers(self) -> Any:
+        """The response's headers, in its own library's type."""
 
 
 class Body:
