@@ -11,7 +11,7 @@ _SHORT_RUN = 64
 
 
 class Trimmer:
-    """Drops blanks at both ends of a streamed text, by holding each run of them until more text follows."""
+    """This drops the blanks at both ends of a streamed text, by holding each run of them until more text follows."""
 
     def __init__(self, sink: Sink, limit: int, keeps_ends: Callable[[], bool] = bool) -> None:
         self._sink = sink
@@ -19,7 +19,7 @@ class Trimmer:
         self._keeps_ends = keeps_ends
         self._has_begun = False
         self._blank = ""
-        self._more_blanks: HeldText | None = None  # The rest of a long run, which joining would make quadratic.
+        self._more_blanks: HeldText | None = None  # This has the rest of a long run, which is slow to join.
 
     def add(self, text: str) -> None:
         kept = text.rstrip()
@@ -30,12 +30,18 @@ class Trimmer:
             self._more_blanks = self._more_blanks or HeldText(self._limit)
             self._more_blanks.add(text)
             return
-        passed = self._blank + self._more_blanks.text() + kept if self._more_blanks else self._blank + kept
-        self._sink(passed if self._has_begun or self._keeps_ends() else passed.lstrip())
+        if self._more_blanks:
+            self._blank += self._more_blanks.text()
+        if self._has_begun or self._keeps_ends():
+            self._sink(self._blank + kept)
+        else:
+            self._sink(kept.lstrip())
         self._has_begun, self._blank, self._more_blanks = True, text[len(kept) :], None
 
     def close(self) -> None:
-        blank = self._blank + (self._more_blanks.text() if self._more_blanks else "")
+        blank = self._blank
+        if self._more_blanks:
+            blank += self._more_blanks.text()
         if blank and self._keeps_ends():
             self._sink(blank)
 
@@ -94,17 +100,17 @@ class Answer:
             self._follow_line(part)
 
     def _after_run(self, following: str) -> tuple[str, bool]:
-        """What is open once the run has ended, and whether that is a fence.
-
-        Models also put fences in mid-line. There the next character tells one from marks that are only named.
-        """
+        """Return what is open once the run has ended, and whether that is a fence."""
         run, opened = self._run, self._opened
         if self._is_fenced:
             closes = run.startswith(opened) and (self._run_starts_line or not following.strip())
             return ("", False) if closes else (opened, True)
-        is_fence = self._run_starts_line or (run[:1] == "`" and (following.isalnum() or following in "\r\n<"))
-        if len(run) >= _FENCE_SIZE and run != opened and is_fence:
+        if len(run) >= _FENCE_SIZE and run != opened and self._may_open_fence(following):
             return run, True
         if run[:1] == "`" and not opened:
             return run, False
         return "" if run == opened else opened, False
+
+    def _may_open_fence(self, following: str) -> bool:
+        """Models also put fences in mid-line. There the next character tells one from marks that are only named."""
+        return self._run_starts_line or (self._run[:1] == "`" and (following.isalnum() or following in "\r\n<"))

@@ -1,7 +1,7 @@
 """The text that has arrived and is not yet read, and the few ways to read it.
 
-Every reading is a generator that yields when it needs more text, so a grammar reads as if the text were whole. None
-keeps more than a possible marker, and at the end of the input each returns with what it has.
+A method that returns a `Step` is a generator that yields when it needs more text, so a reader is written as if the text
+were whole. No step keeps more than a possible marker, and at the end of the input each returns with what it has.
 """
 
 import io
@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable, Generator
 from typing import TypeAlias, TypeVar
 
-from .._core.builder import Builder
 from .._core.errors import StreamError
 from .._core.json.scanner import STRING, STRUCTURE, Scanner, flat_object
 from .._core.limits import NAME_SIZE
@@ -24,11 +23,11 @@ _stays_in_string = re.compile(r'[^"\\]+').fullmatch
 
 
 def discard(text: str) -> None:
-    pass
+    """This is the sink for text that nobody needs."""
 
 
 class HeldText:
-    """Text that waits for what follows to show what it is. It is bounded as the turn that it may join is."""
+    """Text that waits for what follows to show what it is. It has the size limit of the turn that it may join."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -47,176 +46,272 @@ class HeldText:
 
 
 class Cursor:
-    def __init__(self, builder: Builder) -> None:
-        self.builder = builder
-        self.limits = builder.limits
-        self.text = ""
-        self.at = 0
-        self.ended = False
-        self.in_string = False  # `json` is waiting for more of a string.
-        # While a reading waits with nothing held: a test for text that it would only pass on, and where to.
-        self.passing: tuple[Callable[[str], object], Sink] | None = None
-        self.blank = ""  # What the last `peek` or `take` skipped.
-        self.backlog = ""  # The driver feeds this before any more input.
-        self.may_read_again = True  # Only once, which keeps the cost linear.
+    """A place in the text. Others may look at its public fields, but only its own methods change them."""
+
+    def __init__(self, limit: int) -> None:
+        self.blank = ""  # The last `peek` or `take` skipped these blanks.
+        self.has_ended = False  # No more text will come.
+        self.may_read_again = True  # We allow `read_again` only once, which keeps the cost linear.
+
+        # These three describe the step that is waiting for more text.
+        self.is_in_string = False  # It is inside a JSON string.
+        self.is_deciding = False  # Whatever comes next may finish a call.
+        self.passing: tuple[Callable[[str], object], Sink] | None = None  # Text that passes the test goes to the sink.
+
+        self._limit = limit
+        self._text = ""
+        self._at = 0
+        self._backlog = ""
         self._recorded: HeldText | None = None
         self._recorded_from = 0
 
-    def forget_what_is_read(self) -> None:
+    # For the driver
+
+    def add(self, text: str) -> None:
+        self._text += text
+        self.passing = None
+
+    def end(self) -> None:
+        self.has_ended = True
+
+    def pause(self) -> str:
+        """Forget what has been read, now that the readers wait. This returns any text that must be added again."""
         if self._recorded:
-            self._recorded.add(self.text[self._recorded_from : self.at])
+            self._forget_what_is_read()
+        else:
+            self._text, self._at = self._text[self._at :], 0
+        if self._text:
+            self.passing = None
+        if not self._backlog:
+            return ""
+        backlog, self._backlog, self.has_ended = self._backlog, "", False
+        return backlog
+
+    def _forget_what_is_read(self) -> None:
+        if self._recorded:
+            self._recorded.add(self._text[self._recorded_from : self._at])
             self.passing, self._recorded_from = None, 0
-        self.text, self.at = self.text[self.at :], 0
+        self._text, self._at = self._text[self._at :], 0
 
-    def record(self) -> None:
-        """Keep what is read from here on, in case it turns out to be prose."""
-        self._recorded, self._recorded_from = HeldText(self.limits.turn_size), self.at
+    # Looking at the text that has come, without waiting for more
 
-    def stop_recording(self) -> str:
-        recorded, self._recorded = self._recorded, None
-        return recorded.text() + self.text[self._recorded_from : self.at] if recorded else ""
+    def look(self, size: int) -> str:
+        """Return up to this many of the next characters, and leave them unread."""
+        return self._text[self._at : self._at + size]
 
-    def give_back(self, text: str) -> None:
-        """Unread what was read last."""
-        if len(text) <= self.at:
-            self.at -= len(text)
-            return
-        self.forget_what_is_read()  # Some of it came in earlier pieces.
-        if self._recorded:
-            self._recorded.drop_last(len(text))
-        self.text = text + self.text
+    def starts_with(self, text: str) -> bool:
+        return self._text.startswith(text, self._at)
 
-    def read_again(self, text: str) -> Step[None]:
-        """As `give_back`, for text of any length."""
-        self.backlog, self.text, self.at = text + self.text[self.at :], "", 0
-        self.may_read_again = False
-        yield
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Match what comes next, and leave it unread."""
+        return pattern.match(self._text, self._at)
 
-    def ahead(self, decided: re.Pattern[str], undecided: re.Pattern[str]) -> Step[re.Match[str] | None]:
-        """Match what comes next without reading it, waiting for as long as all of it fits `undecided`."""
-        while not (found := decided.match(self.text, self.at, self.at + NAME_SIZE)):
-            if self.ended or len(self.text) - self.at >= NAME_SIZE or not undecided.fullmatch(self.text, self.at):
-                break
-            yield
-        return found
+    def match_rest(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Match all of the unread text, and leave it unread."""
+        return pattern.fullmatch(self._text, self._at)
 
-    def until(self, wanted: Markers, sink: Sink) -> Step[str]:
-        """Pass text on up to a marker, and read that marker. `""` at the end of the input."""
-        while True:
-            text, at = self.text, self.at
-            end, marker = wanted.locate(text, at, self.ended)
-            self.at = end + len(marker)
-            if end > at:
-                sink(text[at:end])
-            if marker or self.ended:
-                return marker
-            self.passing = wanted.is_clear_of, sink
-            yield
+    def is_at_end(self, cutting: Markers | None = None) -> bool:
+        """Say whether the input has ended here, or in the middle of one of these markers."""
+        if not self.has_ended:
+            return False
+        rest = self._text[self._at : self._at + NAME_SIZE]
+        return not rest or (cutting is not None and rest in cutting.beginnings and rest not in cutting.texts)
 
-    def word(self, wanted: Markers) -> Step[tuple[str, str]]:
-        """A name or header, and the marker after it. No marker if the input ended, or the text is too long for one."""
-        while True:
-            text, at = self.text, self.at
-            end, marker = wanted.locate(text, at, self.ended)
-            if end - at >= NAME_SIZE:
-                return "", ""
-            if marker or self.ended:
-                self.at = end + len(marker)
-                return text[at:end], marker
-            yield
+    # Reading the text that has come, without waiting for more
 
-    def word_ahead(self, wanted: Markers) -> Step[tuple[str, str]]:
-        """As `word`, but it stays unread."""
-        word, marker = yield from self.word(wanted)
-        self.give_back(word + marker)
-        return word, marker
+    def skip(self, size: int) -> None:
+        """Read this many characters, which the caller has already seen."""
+        self._at += size
 
-    def run(self, pattern: re.Pattern[str]) -> Step[str]:
-        """The longest run, up to a name's size, of the characters that the pattern repeats."""
-        while True:
-            found = pattern.match(self.text, self.at, self.at + NAME_SIZE)
-            assert found
-            if found.end() < len(self.text) or self.ended:
-                self.at = found.end()
-                return found[0]
-            yield
+    def skip_past(self, found: re.Match[str]) -> None:
+        """Read to the end of a match that `match` or `ahead` has just returned."""
+        self._at = found.end()
 
-    def peek(self) -> Step[str]:
-        """Skip blanks and return the next character, unread. `""` at the end of the input."""
-        return self.skip_blanks() or (yield from self._skip_more_blanks())
+    def skip_rest(self) -> None:
+        self._at = len(self._text)
 
     def skip_blanks(self) -> str:
-        """As `peek`, in the text that has come."""
-        text, start = self.text, self.at
+        """Skip blanks and return the next character, unread. This returns `""` if none has come."""
+        text, start = self._text, self._at
         character = text[start : start + 1]
         if not character.isspace():
             self.blank = ""
             return character
-        self.at = at = _skip_blank(text, start).end()  # type: ignore[union-attr]  # It matches the empty string.
+        self._at = at = _skip_blank(text, start).end()  # type: ignore[union-attr]  # It matches the empty string.
         self.blank = text[start:at]
         return text[at : at + 1]
 
+    def take_text(self, text: str) -> bool:
+        """Read this text if it comes next."""
+        if not self._text.startswith(text, self._at):
+            return False
+        self._at += len(text)
+        return True
+
+    def take_match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Read what comes next if it matches."""
+        if found := pattern.match(self._text, self._at):
+            self._at = found.end()
+        return found
+
+    # Going back
+
+    def give_back(self, text: str) -> None:
+        """Unread what was read last."""
+        if len(text) <= self._at:
+            self._at -= len(text)
+            return
+        self._forget_what_is_read()  # Some of the text came in earlier pieces.
+        if self._recorded:
+            self._recorded.drop_last(len(text))
+        self._text = text + self._text
+
+    def read_again(self, text: str) -> Step[None]:
+        """Unread a text of any length. The driver adds it again in slices."""
+        self._backlog, self._text, self._at = text + self._text[self._at :], "", 0
+        self.may_read_again = False
+        yield
+
+    def record(self) -> None:
+        """Keep what is read from here on, in case it turns out to be prose."""
+        self._recorded, self._recorded_from = HeldText(self._limit), self._at
+
+    def stop_recording(self) -> str:
+        """Return what has been read since `record`."""
+        recorded, self._recorded = self._recorded, None
+        if not recorded:
+            return ""
+        return recorded.text() + self._text[self._recorded_from : self._at]
+
+    # Steps, which wait for as much text as they need
+
+    def peek(self) -> Step[str]:
+        """Skip blanks and return the next character, unread. This returns `""` at the end of the input."""
+        return self.skip_blanks() or (yield from self._skip_more_blanks())
+
     def _skip_more_blanks(self) -> Step[str]:
         """Go on from a `skip_blanks` that found no character."""
-        if self.ended:
+        if self.has_ended:
             return ""
         earlier = self.blank
         yield
         if character := self.skip_blanks():  # Few runs of blanks span more than two pieces.
             self.blank = earlier + self.blank
             return character
-        skipped = HeldText(self.limits.turn_size)
+        skipped = HeldText(self._limit)
         skipped.add(earlier + self.blank)
-        while self.at == len(self.text) and not self.ended:
+        while self._at == len(self._text) and not self.has_ended:
             yield
-            blank = _skip_blank(self.text, self.at)[0]  # type: ignore[index]
-            skipped.add(blank)
-            self.at += len(blank)
+            self.skip_blanks()
+            skipped.add(self.blank)
         self.blank = skipped.text()
-        return self.text[self.at : self.at + 1]
+        return self.look(1)
+
+    def ahead(self, decided: re.Pattern[str], undecided: re.Pattern[str]) -> Step[re.Match[str] | None]:
+        """Match `decided` against what comes next, and leave it unread. This waits while it all fits `undecided`."""
+        while not (found := decided.match(self._text, self._at, self._at + NAME_SIZE)):
+            is_all_here = self.has_ended or len(self._text) - self._at >= NAME_SIZE
+            if is_all_here or not undecided.fullmatch(self._text, self._at):
+                break
+            yield
+        return found
 
     def take(self, wanted: Markers) -> Step[str]:
-        """Skip blanks, and read a marker if one comes next."""
+        """Skip blanks, and read a marker if one comes next. This returns the marker, or `""`."""
         if not self.skip_blanks():
             yield from self._skip_more_blanks()
-        while self.text[self.at : self.at + wanted.longest] in wanted.beginnings and not self.ended:
+        while self._text[self._at : self._at + wanted.longest] in wanted.beginnings and not self.has_ended:
             yield
         match = wanted.match
-        if not (found := match(self.text, self.at)):
+        if not (found := match(self._text, self._at)):
             return ""
-        self.at = found.end()
+        self._at = found.end()
         return found[0]
 
-    def is_at_end(self, cutting: Markers | None = None) -> bool:
-        """Whether the input has ended here, or in the middle of one of these markers."""
-        if not self.ended:
-            return False
-        rest = self.text[self.at : self.at + NAME_SIZE]
-        return not rest or (cutting is not None and rest in cutting.beginnings and rest not in cutting.texts)
+    def until(self, wanted: Markers, sink: Sink) -> Step[str]:
+        """Pass text on up to a marker, and read that marker. This returns it, or `""` at the end of the input."""
+        while True:
+            text, at = self._text, self._at
+            end, marker = wanted.locate(text, at, self.has_ended)
+            self._at = end + len(marker)
+            if end > at:
+                sink(text[at:end])
+            if marker or self.has_ended:
+                return marker
+            self.passing = wanted.is_clear_of, sink
+            yield
+
+    def word(self, wanted: Markers) -> Step[tuple[str, str]]:
+        """Read a name or a header, and the marker after it.
+
+        The marker is `""` if the input ends first. If the text is too long for a name, both are, and nothing is read.
+        """
+        while True:
+            text, at = self._text, self._at
+            end, marker = wanted.locate(text, at, self.has_ended)
+            if end - at >= NAME_SIZE:
+                return "", ""
+            if marker or self.has_ended:
+                self._at = end + len(marker)
+                return text[at:end], marker
+            yield
+
+    def word_ahead(self, wanted: Markers) -> Step[tuple[str, str]]:
+        """Return what `word` would, and leave it unread."""
+        word, marker = yield from self.word(wanted)
+        self.give_back(word + marker)
+        return word, marker
+
+    def run(self, pattern: re.Pattern[str]) -> Step[str]:
+        """Read the longest run, up to a name's size, of the characters that the pattern repeats."""
+        while True:
+            found = pattern.match(self._text, self._at, self._at + NAME_SIZE)
+            assert found
+            if found.end() < len(self._text) or self.has_ended:
+                self._at = found.end()
+                return found[0]
+            yield
+
+    def decide(self, step: Step[_Result]) -> Step[_Result]:
+        """Run a step whose result may finish a call, although no closing markup comes."""
+        self.is_deciding = True
+        result = yield from step
+        self.is_deciding = False
+        return result
 
     def json(self, stops: Markers, sink: Sink, depth: int = 0) -> Step[bool]:
-        """Pass on one JSON object or string. False if the input ends first, or a marker comes outside its strings."""
-        if not depth and (whole := flat_object(self.text, self.at)) and stops.is_clear_of(whole[0]):
-            self.at = whole.end()  # A shortcut: it is all here, and no marker can start in it.
+        """Pass on one JSON object or string, of which `depth` braces have been read already.
+
+        This returns False if the input ends first, or if one of the `stops` comes outside a string.
+        """
+        if not depth and (whole := flat_object(self._text, self._at)) and stops.is_clear_of(whole[0]):
+            self._at = whole.end()  # This is a shortcut: the object is all here, and no marker can start in it.
             sink(whole[0])
             return True
         scanner = Scanner(depth)
         while True:
-            text, start = self.text, self.at
-            at = start
-            while True:
-                limit, found = stops.locate(text, at, self.ended)
-                end = scanner.advance(text, at, limit)
-                if end >= 0 or limit == len(text) or scanner.state is STRUCTURE:
-                    break
-                at = limit + 1  # Within a string, a marker is text.
-                scanner.advance(text, limit, at)
-            self.at = limit if end < 0 else end
-            if self.at > start:
-                sink(text[start : self.at])
-            if end >= 0 or found or self.ended:
-                return end >= 0
+            start = self._at
+            is_whole, marker = self._scan(scanner, stops)
+            if self._at > start:
+                sink(self._text[start : self._at])
+            if is_whole or marker or self.has_ended:
+                return is_whole
             if scanner.state is STRING:
-                self.in_string, self.passing = True, (_stays_in_string, sink)
+                self.is_in_string, self.passing = True, (_stays_in_string, sink)
             yield
-            self.in_string = False
+            self.is_in_string = False
+
+    def _scan(self, scanner: Scanner, stops: Markers) -> tuple[bool, str]:
+        """Read the JSON that has come. This returns whether the value is whole, and the marker that stopped it."""
+        text, at = self._text, self._at
+        while True:
+            limit, marker = stops.locate(text, at, self.has_ended)
+            end = scanner.advance(text, at, limit)
+            if end >= 0:
+                self._at = end
+                return True, ""
+            if limit == len(text) or scanner.state is STRUCTURE:
+                self._at = limit
+                return False, marker
+            at = limit + 1  # Within a string, a marker is text.
+            scanner.advance(text, limit, at)

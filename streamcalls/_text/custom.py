@@ -12,7 +12,7 @@ from .grammar import Row
 from .syntaxes import SYNTAXES
 
 _COMMON = ("<tool_call>", "</tool_call>", "<think>", "</think>")
-# The syntaxes that can be renamed: how each one's forms are made, and its markers.
+# These syntaxes can be renamed. Each has the function that makes its forms, and its markers.
 RENAMEABLE: dict[str, tuple[Callable[[families.Renamed], families.Forms], tuple[str, ...]]] = {
     "hermes": (families.hermes, _COMMON),
     "qwen3-xml": (families.qwen_xml, (*_COMMON, "<function=", "</function>", "<parameter=", "</parameter>")),
@@ -23,13 +23,34 @@ _LONGEST_MARKER = 256
 
 @dataclass(frozen=True, init=False)
 class Syntax:
-    """The syntax of a model that writes calls as `hermes`, `qwen3-xml` or `glm` does, but with other markers.
+    """The syntax of a model that writes calls as a known family does, but with other markers.
 
-    `markers` maps that syntax's markers to the model's. `stops` are the tokens that end its output, in place of that
-    syntax's. Unknown, empty or overlapping markers are a `ValueError`. Pass it as `syntax=`.
+    Pass it as `syntax=` wherever the name of a syntax would do. It is immutable, and can be hashed and pickled.
+
+    Args:
+        like: The family whose calls have the same shape: `"hermes"`, `"qwen3-xml"` or `"glm"`.
+        markers: The model's marker for each of that family's that it replaces. All three families have `<tool_call>`,
+            `</tool_call>`, `<think>` and `</think>`. `qwen3-xml` adds `<function=`, `</function>`, `<parameter=` and
+            `</parameter>`. `glm` adds `<arg_key>`, `</arg_key>`, `<arg_value>` and `</arg_value>`.
+        stops: The tokens that end the model's output. By default they are that family's.
+
+    Attributes:
+        like: The family's name.
+        markers: The replacements, as sorted pairs of the family's marker and the model's.
+        stops: The stop tokens, as a tuple.
+
+    Raises:
+        ValueError: The family is unknown, or has no such marker. Or a marker is empty, is too long, has a blank at
+            one end, or could not be told from another marker or from a call's own text.
+        TypeError: A marker is not a string, or `stops` is one string and not a list of them.
+
+    >>> syntax = Syntax(like="hermes", markers={"<tool_call>": "<call>", "</tool_call>": "</call>"})
+    >>> text = 'Let me look.<call>{"name": "get_weather", "arguments": {"city": "Oslo"}}</call>'
+    >>> [(call.name, call.arguments) for call in streamcalls.wrap([text], syntax=syntax)]
+    [('get_weather', {'city': 'Oslo'})]
     """
 
-    __module__ = "streamcalls"  # So that pickles name nothing private.
+    __module__ = "streamcalls"  # This keeps private names out of pickles.
 
     like: str
     markers: tuple[tuple[str, str], ...]
@@ -48,7 +69,9 @@ class Syntax:
         renamed, known = dict(markers), RENAMEABLE[like][1]
         if unknown := [marker for marker in renamed if marker not in known]:
             raise ValueError(f"{like} has no marker {unknown[0]!r}: its markers are {', '.join(known)}")
-        stops = SYNTAXES[like].stops if stops is None else tuple(dict.fromkeys(stops))
+        if stops is None:
+            stops = SYNTAXES[like].stops
+        stops = tuple(dict.fromkeys(stops))
         _check_markers([*(renamed.get(marker, marker) for marker in known), *stops], has_json=like != "glm")
         for field, value in {"like": like, "markers": tuple(sorted(renamed.items())), "stops": stops}.items():
             object.__setattr__(self, field, value)

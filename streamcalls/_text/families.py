@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from .grammar import Form, Scope
-from .json_calls import Envelopes, Headed, LoneEnvelope
+from .headed_calls import Headed
+from .json_calls import Envelopes, LoneEnvelope
 from .python_calls import PythonList
 from .sections import Section
 from .tag_calls import Tags
@@ -61,12 +62,12 @@ def glm(renamed: Renamed, scope: Scope = Scope.ANYWHERE, name_end: str = "") -> 
 
 
 def call_tag(tag: str) -> Renamed:
-    """For `<tool_call>` under another name."""
+    """Rename `<tool_call>`, as Seed-OSS and ZAYA do."""
     return {_CALL: f"<{tag}>", _CALL_END: f"</{tag}>"}
 
 
 def glm_tags(spelling: str) -> Renamed:
-    """For GLM's tags with a prefix or a suffix: `spelling` has `{}` where the tag's own name goes."""
+    """Give GLM's tags a prefix or a suffix, as LongCat and Hy3 do. `spelling` has `{}` where a tag's name goes."""
     tags = ("tool_call", "arg_key", "arg_value")
     return {f"<{end}{tag}>": f"<{end}{spelling.format(tag)}>" for tag in tags for end in ("", "/")}
 
@@ -86,7 +87,8 @@ def dsml(own_section: str) -> Forms:
     marks = [f"{bar}DSML{bar}{space}" for bar in ("｜", "｜｜", "|") for space in ("", " ")]
     tags = [mark + name for mark in marks for name in ("function_calls", "tool_calls", "calls")]
     siblings = [section(tag) for tag in tags if tag != own_section]
-    invokes = [invoke(mark, Scope.SECTION if mark.isascii() else Scope.OUTSIDE_CODE) for mark in marks]
+    invokes = [invoke(mark, Scope.OUTSIDE_CODE) for mark in marks if not mark.isascii()]
+    invokes += [invoke(mark, Scope.SECTION) for mark in marks if mark.isascii()]
     return section(own_section, Scope.ANYWHERE), *siblings, *invokes
 
 
@@ -108,7 +110,7 @@ def envelope_list(opener: str, closer: str = "", scope: Scope = Scope.OUTSIDE_CO
 
 
 def python_list(opener: str, closer: str) -> Forms:
-    """A Python list between markers, or JSON in its place."""
+    """LFM2 and Llama 4 write a Python list between markers, and sometimes JSON in its place."""
     as_json = Envelopes(opener, closer, Scope.OUTSIDE_CODE, ("{", "[{"), holds_many=True)
     return as_json, PythonList(opener, closer)
 

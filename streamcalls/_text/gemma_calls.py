@@ -1,4 +1,8 @@
-"""Gemma's notation, JSON with bare keys and unescaped strings, written out as JSON."""
+"""Gemma's notation, which is JSON with bare keys and unescaped strings. We write it out as JSON.
+
+<|tool_call>call:f{city:<|"|>Oslo<|"|>,days:3}<tool_call|>                      Gemma 4
+<start_function_call>call:f{days:<escape>3<escape>}<end_function_call>          FunctionGemma
+"""
 
 import re
 from functools import cached_property, partial
@@ -7,8 +11,9 @@ from .._core.faults import CUT_OFF
 from .._core.json.loading import dump, load, quote
 from .._core.limits import NAME_SIZE
 from .._core.pending import PendingCall
+from .context import Context
 from .cursor import Sink, Step
-from .grammar import BAD_MARKUP, Context, Form
+from .grammar import BAD_MARKUP, Form
 from .markers import markers
 from .values import PYTHON_WORDS, as_json
 
@@ -18,10 +23,8 @@ _split_at_keys = re.compile(r'(?<![^{}\[\],:<])\s*+([^"{}\[\],:<][^{}\[\],:<]*+)
 
 
 class Gemma(Form, frozen=True, kw_only=True):
-    """`call:NAME{KEY:VALUE,...}`."""
-
     quote_mark: str
-    quotes_all: bool = False  # An argument of any type may be quoted, so the schema has to type it.
+    quotes_all: bool = False  # FunctionGemma may quote an argument of any type, so the schema has to type it.
 
     @property
     def inner_markers(self) -> tuple[str, ...]:
@@ -33,47 +36,59 @@ class Gemma(Form, frozen=True, kw_only=True):
         return re.compile(rf"""(?:[^<'"]*+{mark}[^<]*+{mark}){{1,256}}""")
 
     def read(self, cx: Context) -> Step[None]:
-        head, marker = yield from cx.word(cx.call_ends.plus("{"))
-        draft = cx.begin(cx.draft(head.strip().removeprefix("call:").removeprefix(":").strip()))
-        cx.give_back(marker)
+        cursor = cx.cursor
+        head, marker = yield from cursor.word(cx.call_ends.plus("{"))
+        call = cx.turn.begin_new(head.strip().removeprefix("call:").removeprefix(":").strip())
+        cursor.give_back(marker)
         if marker != "{":
-            yield from cx.abandon(draft)
+            yield from cx.abandon(call)
             return
-        written = cx.draft() if self.quotes_all else draft
-
-        def add_and_show(text: str) -> None:
-            cx.builder.add(written, text)
-            cx.builder.fail(draft, written.fault)
-            cx.builder.foresee(draft, text)
-
-        marker = yield from _Arguments(
-            cx, self, draft, add_and_show if self.quotes_all else partial(cx.builder.add, draft)
-        ).read()
+        if self.quotes_all:
+            marker = yield from self._read_and_type(cx, call)
+        else:
+            marker = yield from _Arguments(cx, self, call, partial(cx.builder.add, call)).read()
         if marker != self.closer:
-            cx.give_back(marker)
-        if self.quotes_all and not written.fault:
-            typed = _typed(cx, draft.name, written.buffer.text())
-            cx.builder.confirm(draft, typed or written.buffer.text(), is_as_foreseen=not typed)
-        cx.finish(draft, CUT_OFF if not marker else None if draft.is_closed() else BAD_MARKUP)
+            cursor.give_back(marker)
+        if not marker:
+            cx.turn.finish(call, CUT_OFF)
+        elif call.is_closed():
+            cx.turn.finish(call)
+        else:
+            cx.turn.finish(call, BAD_MARKUP)
+
+    def _read_and_type(self, cx: Context, call: PendingCall) -> Step[str]:
+        """Hold the arguments until they are whole and the schema can type them. This returns the marker after them."""
+        held = cx.turn.new_call()
+
+        def hold_and_show(text: str) -> None:
+            cx.builder.add(held, text)
+            cx.builder.fail(call, held.fault)
+            cx.builder.foresee(call, text)
+
+        marker = yield from _Arguments(cx, self, call, hold_and_show).read()
+        if not held.fault:
+            typed = _typed(cx, call.name, held.buffer.text())
+            cx.builder.confirm(call, typed or held.buffer.text(), is_as_foreseen=not typed)
+        return marker
 
 
 class _Arguments:
-    def __init__(self, cx: Context, form: Gemma, draft: PendingCall, write: Sink) -> None:
+    def __init__(self, cx: Context, form: Gemma, call: PendingCall, write: Sink) -> None:
         self.cx = cx
         self.form = form
-        self.draft = draft
+        self.call = call
         self.write = write
-        self.held = ""  # It may yet prove to be a key.
+        self.held = ""  # This text may yet prove to be a key.
 
     def read(self) -> Step[str]:
-        """Returns the marker that ended them."""
+        """Read from the opening brace. This returns the marker that ends the arguments, or `""` if none comes."""
         cx, own_mark = self.cx, self.form.quote_mark
         ends = cx.call_ends.plus(own_mark, '"', "'")
         while True:
             self._take_plain_members()
-            marker = yield from cx.until(ends, self._add_structure)
+            marker = yield from cx.cursor.until(ends, self._add_structure)
             if marker in ("'", '"') and self.held.strip():
-                self._add_structure(marker)  # An apostrophe in a key.
+                self._add_structure(marker)  # This is an apostrophe in a key.
                 continue
             self._add_structure("", is_last=True)
             if marker not in (own_mark, "'", '"'):
@@ -82,37 +97,42 @@ class _Arguments:
                 return ""
 
     def _take_plain_members(self) -> None:
-        """A shortcut: many short strings, and what is between them, in one step."""
-        cx = self.cx
-        if not self.held and (run := self.form.plain_members.match(cx.text, cx.at)):
-            cx.at, parts = run.end(), run[0].split(self.form.quote_mark)
+        """This is a shortcut for a run of short strings and what stands between them."""
+        if not self.held and (run := self.cx.cursor.take_match(self.form.plain_members)):
+            parts = run[0].split(self.form.quote_mark)
             parts[::2] = _as_json_structure("<".join(parts[::2]).replace("=", ":")).split("<")
             parts[1::2] = map(quote, parts[1::2])
             self.write("".join(parts))
 
     def _add_structure(self, text: str, is_last: bool = False) -> None:
         held = self.held + text.replace("=", ":")
-        end = len(held) if is_last or len(held) > _LONGEST_WORD else max(map(held.rfind, "{}[],:<")) + 1
+        if is_last or len(held) > _LONGEST_WORD:
+            end = len(held)
+        else:
+            end = max(map(held.rfind, "{}[],:<")) + 1
         if end:
             self.write(_as_json_structure(held[:end]))
         self.held = held[end:]
 
     def _read_string(self, mark: str) -> Step[bool]:
-        """From after its first mark. False if the input ends first."""
-        cx = self.cx
+        """Read from just after the first mark. Gemma also uses plain quotes. This returns False if the input ends."""
         self.write('"')
         if mark == '"':
             return (yield from self._read_json_string())
-        # Between single quotes, a backslash may or may not be meant as an escape, except before a quote.
-        ends = markers(mark, "\\'", "\\", self.form.quote_mark) if mark == "'" else markers(mark)
-        while (marker := (yield from cx.until(ends, self._add_text))) not in (mark, ""):
-            self.cx.builder.fail(self.draft, None if marker == "\\'" else BAD_MARKUP)
+        ends = markers(mark)
+        if mark == "'":  # Here a backslash may or may not be meant as an escape, except before a quote.
+            ends = ends.plus("\\'", "\\", self.form.quote_mark)
+        while marker := (yield from self.cx.cursor.until(ends, self._add_text)):
+            if marker == mark:
+                self.write('"')
+                return True
+            if marker != "\\'":
+                self.cx.builder.fail(self.call, BAD_MARKUP)
             self._add_text(marker[-1])
-        self.write('"' if marker else "")
-        return bool(marker)
+        return False
 
     def _read_json_string(self) -> Step[bool]:
-        while marker := (yield from self.cx.until(markers('"', '\\"', "\\\\"), self.write)):
+        while marker := (yield from self.cx.cursor.until(markers('"', '\\"', "\\\\"), self.write)):
             self.write(marker)
             if marker == '"':
                 return True
@@ -131,15 +151,19 @@ def _as_json_structure(structure: str) -> str:
 
 
 def _typed(cx: Context, name: str, text: str) -> str:
-    """The arguments, with each string decoded where the schema allows none. `""` if that changes nothing."""
+    """Decode each string where the schema allows none. This returns the arguments, or `""` if nothing changes."""
     try:
-        arguments = load(text, cx.limits.depth)
+        arguments = load(text, cx.builder.limits.depth)
     except ValueError:
         return ""
-    tool, decoded = cx.tool(name), {}
+    tool, decoded = cx.turn.tool(name), {}
     for key, value in arguments.items():
-        types = tool.types_of(key) if tool and type(value) is str else frozenset()
-        if types and "string" not in types and (typed := as_json(cx, value, types, cx.draft())):
+        if not tool or type(value) is not str:
+            continue
+        types = tool.types_of(key)
+        if types and "string" not in types and (typed := as_json(cx, value, types, cx.turn.new_call())):
             decoded[key] = typed
+    if not decoded:
+        return ""
     members = (f"{quote(key)}: {decoded.get(key) or dump(value)}" for key, value in arguments.items())
-    return f"{{{', '.join(members)}}}" if decoded else ""
+    return "{" + ", ".join(members) + "}"

@@ -1,4 +1,10 @@
-"""Calls whose arguments are JSON: inside an envelope that also holds the name, or after a header that does."""
+"""Calls as JSON objects that hold both the name and the arguments. We call such an object an envelope.
+
+<tool_call>{"name": "f", "arguments": {"a": 1}}</tool_call>    Hermes and Qwen
+[TOOL_CALLS][{"name": "f", "arguments": {"a": 1}}]             Mistral 7B
+{"name": "f", "parameters": {"a": 1}}                          Llama 3
+<|tools_prefix|>[{"f": {"a": 1}}]<|tools_suffix|>              Apertus
+"""
 
 import re
 from functools import cached_property, partial
@@ -8,364 +14,386 @@ from .._core.json.loading import load
 from .._core.json.scanner import Scanner
 from .._core.limits import NAME_SIZE
 from .._core.pending import PendingCall
+from .context import Context
 from .cursor import Sink, Step, discard
-from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope, is_name
+from .grammar import BAD_MARKUP, Form, Scope
 from .markers import Markers, markers, spaced
+from .trial import NotACall
 
-# A plain name is several times quicker to read than an enum's member.
+# Python 3.11 reads a plain name several times as quickly as an enum's member.
 ANYWHERE, START, WHOLE_ANSWER = Scope.ANYWHERE, Scope.START, Scope.WHOLE_ANSWER
 _BRACE = re.compile(r"\}")
 _SCALAR = re.compile(r"[\w.+-]*")
+# Each pair has a pattern, and a pattern for the beginnings of what that matches.
 _PLAIN_KEY = re.compile(r'\s*"(\w*)"\s*:\s*'), re.compile(r'\s*(?:"\w*"?)?')
-_FIRST_KEY_SO_FAR = re.compile(r'\{(?:"\w*)?')
 _PLAIN_STRING = re.compile(r'"([\w.-]*)"'), re.compile(r'"[\w.-]*')
+_FIRST_KEY_SO_FAR = re.compile(r'\{(?:"\w*)?')
 _is_a_schema = re.compile(r'\{\s*"type"\s*:\s*"object"').match
 _SCHEMA_START = '{"type":"object","properties"'
 _NO_SCHEMA = r'\{\s*(?:\}|"(?!type")\w+")'
-_LABELS = ("id", "type", "tool_call_id")  # Members that hold neither the name nor an argument.
+_LABELS = ("id", "type", "tool_call_id")  # Mistral and Cohere add such members, which hold no name and no argument.
+_A_DEFINITION = Fault("malformed", 'A call has no "description". This describes a tool, and was not run.')
 
 
 class Envelopes(Form, frozen=True):
-    """`{"name": ..., "arguments": ...}`: one, several, or an array of them."""
+    """This form has one envelope, several, or an array of them."""
 
     may_precede_word: bool = False
-    name_key: str = "name"  # Empty where the only key is the name, and its value the arguments.
+    name_key: str = "name"  # This is empty for Apertus, whose only key is the name, with the arguments as its value.
     argument_keys: tuple[str, ...] = ("arguments", "parameters")
     holds_many: bool = False  # The closer ends all the calls, so each is finished at its own brace.
 
     @property
     def finishers(self) -> tuple[str, ...]:
-        return (self.closer,) if self.closer and not self.holds_many else ("}",)
+        if self.closer and not self.holds_many:
+            return (self.closer,)
+        return ("}",)
 
     def read(self, cx: Context) -> Step[None]:
-        if not (draft := self._take_plain(cx, cx.call_ends)) and (yield from cx.peek()) == "[":
-            cx.at += 1
+        call = self._take_plain(cx, cx.call_ends)
+        if not call and (yield from cx.cursor.peek()) == "[":
+            cx.cursor.skip(1)
             yield from self._read_array(cx)
             return
-        while draft := draft or (yield from self._read_one(cx)):
-            if self.closer and not self.holds_many and (yield from cx.peek()) != "{":
-                yield from cx.close_call(draft)
+        while call := call or (yield from self._read_one(cx)):
+            if self.closer and not self.holds_many and (yield from cx.cursor.peek()) != "{":
+                yield from cx.close_call(call)
                 return
-            cx.finish(draft)
+            cx.turn.finish(call)
             if not (yield from self._finds_another(cx)):
                 return
-            draft = self._take_plain(cx, cx.call_ends)
+            call = self._take_plain(cx, cx.call_ends)
+
+    def _finds_another(self, cx: Context) -> Step[bool]:
+        """Say whether another envelope follows. Llama 3 parts its calls with semicolons."""
+        cursor = cx.cursor
+        separator = yield from cursor.take(markers(",", ";"))
+        gap = cursor.blank + separator
+        if (yield from cursor.peek()) == "{":
+            return True
+        if self.closer:
+            yield from self._read_closer(cx)
+        elif separator == ";":
+            cursor.give_back(cursor.blank)
+        else:
+            cursor.give_back(gap + cursor.blank)
+        return False
+
+    def _read_closer(self, cx: Context) -> Step[None]:
+        """Read the closer after calls that have left already. Anything before it may be the remains of another."""
+        cursor = cx.cursor
+        marker = yield from cursor.take(cx.call_ends)
+        if marker != self.closer:
+            cursor.give_back(marker)
+        if not marker and cursor.is_at_end(cx.call_ends):
+            cursor.skip_rest()
+            cx.turn.was_cut = True
+        elif not marker:
+            yield from cx.abandon(cx.turn.begin_new())
+
+    def _read_array(self, cx: Context) -> Step[None]:
+        """Read from just after the opening bracket."""
+        if not self.closer and (yield from cx.cursor.take(markers("]"))):
+            return
+        marker: str | None = None
+        while marker is None:
+            call = self._take_plain(cx, cx.call_ends) or (yield from self._read_one(cx))
+            if not call:
+                return
+            cx.turn.finish(call)
+            marker = yield from _read_array_end(cx)
+        if marker != "]":
+            cx.turn.was_cut = True  # More calls may have been meant to follow.
+            if marker != self.closer:
+                cx.cursor.give_back(marker)
+        elif self.closer:
+            yield from self._read_closer(cx)
+
+    def _read_one(self, cx: Context) -> Step[PendingCall | None]:
+        """Read an envelope up to its last brace, and return its call for the caller to finish.
+
+        This returns None if no other envelope can follow, because this one was prose or has been finished as broken.
+        """
+        cursor = cx.cursor
+        if self.scope is START:  # Such a call shows nothing before its name, so we can wait for a plain head.
+            yield from cursor.ahead(self._plain_head, _FIRST_KEY_SO_FAR)
+        envelope = _Envelope(cx, self)
+        call = envelope.call
+        is_object = cursor.starts_with("{") or (yield from cursor.peek()) == "{"
+        is_whole = is_object and (yield from envelope.read())
+        is_cut = not is_whole and cursor.is_at_end(cx.call_ends)
+        if not envelope.is_call:
+            prose = cursor.stop_recording()
+            if not (is_cut and cx.turn.tool(call.name)):
+                cx.turn.say(prose)
+                return None
+            cx.turn.begin(call)
+        if is_whole:
+            return call
+        return (yield from self._skip_broken(cx, call, is_cut))
+
+    def _skip_broken(self, cx: Context, call: PendingCall, is_cut: bool) -> Step[PendingCall | None]:
+        if self.scope is WHOLE_ANSWER and not is_cut:
+            raise NotACall
+        if not (self.closer or is_cut or cx.trial.is_open):
+            # With no closer to skip to, the envelope's own brace is where the next one may start.
+            cx.builder.fail(call, BAD_MARKUP)
+            if (yield from cx.cursor.json(cx.call_ends, discard, depth=1)):
+                return call
+        yield from cx.abandon(call)
+        return None
+
+    # The rest of this class is a shortcut for reading member by member.
 
     def plain_head(self, cx: Context) -> re.Match[str] | None:
-        """A shortcut for reading member by member: all that stands before the arguments, if that is just the name."""
-        return self._plain_head.match(cx.text, cx.at)
-
-    @cached_property
-    def _plain_head(self) -> re.Pattern[str]:
-        keys = "|".join(map(re.escape, self.argument_keys))
-        arguments = _NO_SCHEMA if self.scope is START else r"\{"
-        head = rf'\s*\{{\s*"{self.name_key}"\s*:\s*"([\w.-]+)"\s*,\s*"(?:{keys})"\s*:\s*(?={arguments})'
-        return re.compile(head if self.name_key and self.scope is not WHOLE_ANSWER else "(?!)")
+        """Match all that stands before the arguments, if that has all come and is just the name."""
+        return cx.cursor.match(self._plain_head)
 
     def take_whole(self, cx: Context) -> bool:
         if not self.closer or self.holds_many or self.scope is not ANYWHERE:
             return False
-        if draft := self._take_plain(cx, cx.row.boundaries.plus(self.closer), self._plain_end):
-            cx.finish(draft)
-        return draft is not None
+        if call := self._take_plain(cx, cx.row.boundaries.plus(self.closer), self._plain_end):
+            cx.turn.finish(call)
+        return call is not None
 
     def _take_plain(self, cx: Context, ends: Markers, ending: re.Pattern[str] = _BRACE) -> PendingCall | None:
-        """An envelope that is all here, with a plain head and then just an object."""
+        """Read an envelope that has all come, if it has a plain head and then just an object."""
         if not (head := self.plain_head(cx)):
             return None
-        text, start = cx.text, head.end()
-        marker = ends.search(text, start)
-        end = Scanner(1).advance(text, start + 1, marker.start() if marker else len(text))
+        text, start = head.string, head.end()
+        limit = len(text)
+        if marker := ends.search(text, start):
+            limit = marker.start()
+        end = Scanner(1).advance(text, start + 1, limit)
         if end < 0 or not (last := ending.match(text, end)):
             return None
-        draft = cx.begin(cx.draft(head[1]))
-        cx.builder.add(draft, text[start:end])
-        cx.at = last.end()
-        return draft
+        call = cx.turn.begin_new(head[1])
+        cx.builder.add(call, text[start:end])
+        cx.cursor.skip_past(last)
+        return call
+
+    @cached_property
+    def _plain_head(self) -> re.Pattern[str]:
+        if not self.name_key or self.scope is WHOLE_ANSWER:
+            return re.compile("(?!)")  # This matches nothing.
+        keys = "|".join(map(re.escape, self.argument_keys))
+        arguments = r"\{"
+        if self.scope is START:
+            arguments = _NO_SCHEMA
+        return re.compile(rf'\s*\{{\s*"{self.name_key}"\s*:\s*"([\w.-]+)"\s*,\s*"(?:{keys})"\s*:\s*(?={arguments})')
 
     @cached_property
     def _plain_end(self) -> re.Pattern[str]:
         return re.compile(rf"\}}\s*{re.escape(self.closer)}")
 
-    def _finds_another(self, cx: Context) -> Step[bool]:
-        separator = yield from cx.take(markers(",", ";"))
-        gap = cx.blank + separator
-        if (yield from cx.peek()) == "{":
-            return True
-        if self.closer:
-            yield from self._read_closer(cx)
-        else:
-            cx.give_back(cx.blank if separator == ";" else gap + cx.blank)
-        return False
 
-    def _read_closer(self, cx: Context) -> Step[None]:
-        """After calls that have left already. Anything before it may be the remains of another."""
-        marker = yield from cx.take(cx.call_ends)
-        if marker != self.closer:
-            cx.give_back(marker)
-        if not marker and cx.is_at_end(cx.call_ends):
-            cx.at, cx.was_cut = len(cx.text), True
-        elif not marker:
-            yield from cx.abandon(cx.begin(cx.draft()))
+class LoneEnvelope(Envelopes, frozen=True):
+    """Hermes and Qwen models may leave out the opener, and write one envelope bare, in a fence, or before a closer."""
 
-    def _read_array(self, cx: Context) -> Step[None]:
-        if not self.closer and (yield from cx.take(markers("]"))):
+    def read(self, cx: Context) -> Step[None]:
+        cursor = cx.cursor
+        fence = yield from cursor.take(markers("```json", "```"))
+        if not (call := (yield from self._read_one(cx))):
             return
-        marker = ","
-        while marker in (",", ""):
-            if not (draft := self._take_plain(cx, cx.call_ends) or (yield from self._read_one(cx))):
-                return
-            cx.finish(draft)
-            marker = yield from cx.take(cx.call_ends.plus(",", "]"))
-            if marker == "," and (yield from cx.take(markers("]"))):
-                marker = "]"
-            elif not marker and cx.is_at_end(cx.call_ends):
-                cx.at = len(cx.text)
-                break
-        if marker != "]":
-            cx.was_cut = True  # More calls may have been meant to follow.
-            cx.give_back("" if marker == self.closer else marker)
-        elif self.closer:
-            yield from self._read_closer(cx)
-
-    def _read_one(self, cx: Context) -> Step[PendingCall | None]:
-        """An envelope, up to its last brace. None if no other can follow: it was prose, or has been dealt with."""
-        if self.scope is START:  # It shows nothing before its name, so it can wait for what may be a plain head.
-            yield from cx.ahead(self._plain_head, _FIRST_KEY_SO_FAR)
-        envelope = _Envelope(cx, self)
-        draft = envelope.draft
-        is_object = cx.text.startswith("{", cx.at) or (yield from cx.peek()) == "{"
-        is_whole = is_object and (yield from envelope.read())
-        is_cut = not is_whole and cx.is_at_end(cx.call_ends)
-        if not envelope.is_call:
-            prose = cx.stop_recording()
-            if not (is_cut and cx.tool(draft.name)):
-                cx.say(prose)
-                return None
-            cx.begin(draft)
-        if is_whole:
-            return draft
-        if self.scope is Scope.WHOLE_ANSWER and not is_cut:
-            raise NotACall
-        if not (self.closer or is_cut) and cx.on_trial is None:
-            # With no closer to skip to, the element's own brace is where the next one may start.
-            cx.builder.fail(draft, BAD_MARKUP)
-            if (yield from cx.json(cx.call_ends, discard, depth=1)):
-                return draft
-        yield from cx.abandon(draft)
-        return None
+        if not fence:
+            if not (yield from cursor.take(markers(self.closer))):
+                cursor.give_back(cursor.blank)
+        elif not (yield from cursor.take(markers("```"))):
+            if not cursor.is_at_end(markers("```")):
+                raise NotACall
+            cursor.skip_rest()
+            cx.turn.finish(call, CUT_OFF)
 
 
 class _Envelope:
-    """Reads the members of one envelope into a draft."""
+    """This reads the members of one envelope into a call."""
 
     def __init__(self, cx: Context, form: Envelopes) -> None:
         self.cx = cx
+        self.cursor = cx.cursor
         self.form = form
-        self.head = head = form.plain_head(cx)
-        self.draft = cx.draft(head[1] if head else "")
-        self.is_call = bool(head) or form.scope is not START  # Else it is data until it has both a name and arguments.
-        self.is_strict = form.scope is WHOLE_ANSWER
+        self.head = form.plain_head(cx)
+        name = ""
+        if self.head:
+            name = self.head[1]
+        self.call = cx.turn.new_call(name)
+        self.add_arguments = partial(cx.builder.add, self.call)
+        # Llama 3's calls have no opener, so its object is data until it has both a name and arguments.
+        self.is_call = bool(self.head) or form.scope is not START
+        self.is_strict = form.scope is WHOLE_ANSWER  # Anything unusual shows that the object is data.
         self.has_arguments = False
-        self.is_definition = False  # It has no opener, and describes a tool.
-        self.strangers: set[str] = set()
+        self.is_definition = False  # The object has no opener, and describes a tool.
+        self.unknown_keys: set[str] = set()
         if self.is_call:
-            cx.begin(self.draft)
+            cx.turn.begin(self.call)
         else:
-            cx.record()
+            cx.cursor.record()
 
     def read(self) -> Step[bool]:
-        """From the opening brace. False if it is cut or broken."""
-        cx, following = self.cx, ","
+        """Read from the opening brace. This returns False if the envelope is cut or broken."""
+        cursor = self.cursor
         if self.head:
-            cx.at, self.has_arguments = self.head.end(), True
-            following = (
-                (yield from cx.peek())
-                if (yield from cx.json(cx.call_ends, partial(self.cx.builder.add, self.draft)))
-                else ""
-            )
-        while following == ",":
-            cx.at += 1
-            if plain := (yield from cx.ahead(*_PLAIN_KEY)):
-                cx.at, key = plain.end(), plain[1]
-            else:
-                key = yield from _read_string(cx)
-                if not (yield from cx.take(markers(":"))):
-                    return False
-            following = (yield from cx.peek()) if (yield from self._value_reader(key)) else ""
+            cursor.skip_past(self.head)
+            self.has_arguments = True
+            is_whole = yield from cursor.json(self.cx.call_ends, self.add_arguments)
+        else:
+            is_whole = yield from self._read_member()
+        following = ""
+        while is_whole and (following := (yield from cursor.peek())) == ",":
+            is_whole = yield from self._read_member()
         if following != "}":
             return False
-        cx.at += 1
-        if self.strangers or self.is_strict or self.is_definition:
-            self._check_members()
+        cursor.skip(1)
+        if self.is_strict:
+            self._check_is_no_data()
+        if self.is_definition:  # That may have shown only after the call had begun.
+            self.cx.builder.fail(self.call, _A_DEFINITION)
+        if self.unknown_keys:
+            self._check_unknown_keys()
         return True
 
+    def _read_member(self) -> Step[bool]:
+        """Read from the brace or the comma before a member."""
+        cursor = self.cursor
+        cursor.skip(1)
+        if plain := (yield from cursor.ahead(*_PLAIN_KEY)):
+            cursor.skip_past(plain)
+            key = plain[1]
+        else:
+            key = yield from _read_string(self.cx)
+            if not (yield from cursor.take(markers(":"))):
+                return False
+        return (yield from self._value_reader(key))
+
     def _value_reader(self, key: str) -> Step[bool]:
-        cx, form = self.cx, self.form
-        if not (form.name_key or self.draft.name):
-            self.cx.builder.rename(self.draft, key)
+        form = self.form
+        if not (form.name_key or self.call.name):
+            self.cx.builder.rename(self.call, key)
         if key not in form.argument_keys and form.name_key:
             return self._read_other(key)
-        if self.has_arguments:
-            repeated = f'"{key}"' if form.name_key else "name"
-            self.cx.builder.fail(self.draft, Fault("malformed", f"The call has more than one {repeated}."))
-        if self.is_strict or not (self.is_call and cx.text.startswith("{", cx.at)):
+        if self.has_arguments and form.name_key:
+            self._fail(f'The call has more than one "{key}".')
+        elif self.has_arguments:
+            self._fail("The call has more than one name.")
+        if self.is_strict or not (self.is_call and self.cursor.starts_with("{")):
             return self._read_doubtful_arguments()
         self.has_arguments = True
-        return cx.json(cx.call_ends, partial(self.cx.builder.add, self.draft))
+        return self.cursor.json(self.cx.call_ends, self.add_arguments)
 
     def _read_other(self, key: str) -> Step[bool]:
-        cx, form = self.cx, self.form
-        if key == form.name_key and (yield from cx.peek()) == '"':
-            self._take_name((yield from _read_string(cx)))
+        """Read the value of a member that does not hold the arguments."""
+        form = self.form
+        if key == form.name_key and (yield from self.cursor.peek()) == '"':
+            self._take_name((yield from _read_string(self.cx)))
             return True
         if key not in _LABELS and key != form.name_key:
             if self.is_strict:
                 raise NotACall
-            self.is_definition = self.is_definition or (key == "description" and form.scope is Scope.START)
-            if len(self.strangers) < NAME_SIZE:
-                self.strangers.add(key)
-        return (yield from _read_value(cx, discard))
+            if key == "description" and form.scope is START:
+                self.is_definition = True
+            if len(self.unknown_keys) < NAME_SIZE:
+                self.unknown_keys.add(key)
+        return (yield from _read_value(self.cx, discard))
 
     def _take_name(self, name: str) -> None:
-        cx, draft = self.cx, self.draft
-        if draft.name:
-            cx.builder.fail(draft, Fault("malformed", f'The call has more than one "{self.form.name_key}".'))
-        cx.builder.rename(draft, name)
-        if self.is_strict and not (cx.may_be_tool(draft.name) or (not draft.name and cx.is_at_end())):
-            raise NotACall
+        if self.call.name:
+            self._fail(f'The call has more than one "{self.form.name_key}".')
+        self.cx.builder.rename(self.call, name)
+        if self.is_strict:
+            is_cut_short = not name and self.cursor.is_at_end()
+            if not (self.cx.turn.may_be_tool(name) or is_cut_short):
+                raise NotACall
         if self.has_arguments:
             self._begin_if_call()
 
     def _read_doubtful_arguments(self) -> Step[bool]:
-        """They may be no object, or show that this is no call."""
-        cx = self.cx
-        if self.is_strict and not (yield from cx.ahead(*spaced(("{", '"{')))) and (yield from cx.peek()):
+        """Read arguments that may be no object, or may show that this is no call."""
+        cx, cursor = self.cx, self.cursor
+        if self.is_strict and not (yield from cursor.ahead(*spaced(("{", '"{')))) and (yield from cursor.peek()):
             raise NotACall
-        if not self.is_call and (yield from cx.ahead(*spaced((_SCHEMA_START,)))):
-            tool = cx.tool(self.draft.name)
-            self.is_definition = self.is_definition or not (tool and tool.types_of("properties"))
+        if not self.is_call and (yield from cursor.ahead(*spaced((_SCHEMA_START,)))):
+            self.is_definition = self.is_definition or not self._is_parameter("properties")
         self.has_arguments = True
         self._begin_if_call()
-        if cx.text.startswith("{", cx.at):
-            return (yield from cx.json(cx.call_ends, partial(self.cx.builder.add, self.draft)))
-        return (yield from _read_value(cx, partial(self.cx.builder.add, self.draft)))
+        if cursor.starts_with("{"):
+            return (yield from cursor.json(cx.call_ends, self.add_arguments))
+        return (yield from _read_value(cx, self.add_arguments))
 
     def _begin_if_call(self) -> None:
-        if not self.is_call and self.has_arguments and self.draft.name and not self.is_definition:
+        if not self.is_call and self.has_arguments and self.call.name and not self.is_definition:
             self.is_call = True
-            self.cx.stop_recording()
-            self.cx.begin(self.draft)
+            self.cursor.stop_recording()
+            self.cx.turn.begin(self.call)
 
-    def _check_members(self) -> None:
-        draft = self.draft
-        tool = self.cx.tool(draft.name) if self.strangers or self.is_strict else None
-        if self.is_strict:
-            is_definition = _is_a_schema(draft.buffer.text()) and not (tool and tool.types_of("type"))
-            if is_definition or not (draft.name and self.has_arguments):
-                raise NotACall
-        if self.is_definition:  # That showed only after it had begun.
-            self.cx.builder.fail(
-                draft, Fault("malformed", 'A call has no "description". This describes a tool, and was not run.')
-            )
-        # Running the call would drop what was meant as an argument.
-        if (self.strangers and not self.has_arguments) or (tool and any(map(tool.types_of, self.strangers))):
-            self.cx.builder.fail(
-                draft, Fault("malformed", f'The call must have its arguments under "{self.form.argument_keys[0]}".')
-            )
+    def _check_is_no_data(self) -> None:
+        is_definition = _is_a_schema(self.call.buffer.text()) and not self._is_parameter("type")
+        if is_definition or not (self.call.name and self.has_arguments):
+            raise NotACall
+
+    def _check_unknown_keys(self) -> None:
+        """The model may have put arguments beside the name. Running the call would drop them."""
+        if not self.has_arguments or any(map(self._is_parameter, self.unknown_keys)):
+            self._fail(f'The call must have its arguments under "{self.form.argument_keys[0]}".')
+
+    def _is_parameter(self, key: str) -> bool:
+        tool = self.cx.turn.tool(self.call.name)
+        return bool(tool and tool.types_of(key))
+
+    def _fail(self, message: str) -> None:
+        self.cx.builder.fail(self.call, Fault("malformed", message))
 
 
-class LoneEnvelope(Envelopes, frozen=True):
-    """Just one envelope: bare, in a code fence, or with only the closer."""
+def _read_array_end(cx: Context) -> Step[str | None]:
+    """Read what follows an array's element.
 
-    def read(self, cx: Context) -> Step[None]:
-        fence = yield from cx.take(markers("```json", "```"))
-        if not (draft := (yield from self._read_one(cx))):
-            return
-        if not fence:
-            cx.give_back("" if (yield from cx.take(markers(self.closer))) else cx.blank)
-        elif not (yield from cx.take(markers("```"))):
-            if not cx.is_at_end(markers("```")):
-                raise NotACall
-            cx.at = len(cx.text)
-            cx.finish(draft, CUT_OFF)
+    This returns None if another element follows. Otherwise it returns the marker that ends the array, or `""`.
+    """
+    cursor = cx.cursor
+    marker = yield from cursor.take(cx.call_ends.plus(",", "]"))
+    if marker == ",":
+        return (yield from cursor.take(markers("]"))) or None
+    if marker:
+        return marker
+    if cursor.is_at_end(cx.call_ends):
+        cursor.skip_rest()
+        return ""
+    return None
 
 
 def _read_string(cx: Context) -> Step[str]:
-    """A key or a name. `""` if it is none."""
-    if (yield from cx.peek()) != '"':
+    """Read a key or a name. This returns `""` if no valid string comes next."""
+    cursor = cx.cursor
+    if (yield from cursor.peek()) != '"':
         return ""
-    if plain := (yield from cx.ahead(*_PLAIN_STRING)):
-        cx.at = plain.end()
+    if plain := (yield from cursor.ahead(*_PLAIN_STRING)):
+        cursor.skip_past(plain)
         return plain[1]
-    held = cx.draft()
-    yield from cx.json(cx.call_ends, partial(cx.builder.add, held))
+    scratch = cx.turn.new_call()  # This never begins. It holds the string within a call's size limit.
+    yield from cursor.json(cx.call_ends, partial(cx.builder.add, scratch))
     try:
-        return str(load(held.buffer.text(), 1))
+        return str(load(scratch.buffer.text(), 1))
     except ValueError:
         return ""
 
 
 def _read_value(cx: Context, sink: Sink) -> Step[bool]:
-    depth = 0
+    """Pass on a JSON value of any type. This returns False if it is cut or broken."""
+    cursor, depth = cx.cursor, 0
     while True:
-        character = yield from cx.peek()
+        character = yield from cursor.peek()
         if character in ("{", '"'):
-            if not (yield from cx.json(cx.call_ends, sink)):
+            if not (yield from cursor.json(cx.call_ends, sink)):
                 return False
-        elif marker := (yield from cx.take(cx.call_ends)):
-            cx.give_back(marker)
+        elif marker := (yield from cursor.take(cx.call_ends)):
+            cursor.give_back(marker)
             return False
         elif character == "[" or (depth and character in ("]", ",")):
             depth += {"[": 1, "]": -1, ",": 0}[character]
-            cx.at += 1
+            cursor.skip(1)
             sink(character)
-        elif scalar := (yield from cx.run(_SCALAR)):
+        elif scalar := (yield from cursor.run(_SCALAR)):
             sink(scalar)
         else:
             return False
         if not depth:
             return True
-
-
-class Headed(Form, frozen=True, kw_only=True):
-    """A header with the name, then the arguments."""
-
-    header_end: str
-    header: str = r"(?P<name>.*)"  # Its groups are `name`, and `id` where the header has one.
-    may_lack_header_end: bool = False
-
-    @property
-    def finishers(self) -> tuple[str, ...]:
-        return (self.closer or "}",)
-
-    @property
-    def inner_markers(self) -> tuple[str, ...]:
-        return (self.header_end,)
-
-    @cached_property
-    def header_pattern(self) -> re.Pattern[str]:
-        return re.compile(self.header, re.DOTALL)
-
-    def read(self, cx: Context) -> Step[None]:
-        header, marker = yield from cx.word(cx.call_ends.plus(self.header_end, "{" if self.may_lack_header_end else ""))
-        found = self.header_pattern.fullmatch(header.strip())
-        parts = found.groupdict("") if found else {}
-        draft = cx.begin(cx.draft(parts.get("name", "").strip(), parts.get("id", "").strip()))
-        if marker != self.header_end:
-            cx.give_back(marker)
-        if found and (marker == self.header_end or (marker == "{" and is_name(draft.name))):
-            yield from read_body(cx, draft, self.closer)
-        else:
-            yield from cx.abandon(draft)
-
-
-def read_body(cx: Context, draft: PendingCall, closer: str) -> Step[None]:
-    """The arguments of a call that has its name, and its closer if the form has one."""
-    following = yield from cx.peek()
-    if following == "{" and (yield from cx.json(cx.call_ends, partial(cx.builder.add, draft))):
-        yield from cx.close_call(draft)
-    elif following != "{" and closer and (yield from cx.take(markers(closer))):
-        cx.finish(draft)
-    else:
-        yield from cx.abandon(draft)

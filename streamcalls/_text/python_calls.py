@@ -1,18 +1,25 @@
-"""Calls written as Python."""
+"""Calls written as Python. `literals` reads their arguments.
+
+[f(a=1), g(b="x")]                                Llama 4
+<|tool_call_start|>[f(a=1)]<|tool_call_end|>      LFM2
+<function_calls>f(a=1)</function_calls>           Olmo 3
+"""
 
 import re
 
 from .._core.faults import CUT_OFF, Fault
 from .._core.pending import PendingCall
+from .context import Context
 from .cursor import Step
-from .grammar import BAD_MARKUP, Context, Form, NotACall, Scope
+from .grammar import BAD_MARKUP, Form, Scope
 from .literals import Keywords
 from .markers import markers
+from .trial import NotACall
 
 _IN_A_SENTENCE = Fault("malformed", "The call is part of a sentence or a link, so it was not run. Write it alone.")
 _NAME = re.compile(r"[\w.-]*")
-_whole_head = re.compile(r"\s*([\w.-]{1,64})\(").match  # A shortcut for a name and parenthesis that are all here.
-# A name and a parenthesis, and then what shows whether a keyword argument follows.
+_WHOLE_HEAD = re.compile(r"\s*([\w.-]{1,64})\(")  # This is a shortcut for a name and a parenthesis that have both come.
+# This matches a name and a parenthesis, and then what shows whether a keyword argument follows.
 _LIST_START = re.compile(r"\[\s*([^\W\d][\w.-]*)\(\s*+(?:(\)|\w++\s*+=)|\w*+\s*+\S)")
 _LIST_START_SO_FAR = re.compile(r"\[\s*(?:[^\W\d][\w.-]*(?:\(\s*\w*\s*)?)?")
 # After one call in brackets, a link's target or the rest of a sentence shows that it is prose.
@@ -28,81 +35,95 @@ _PROSE = re.compile(_PROSE_AFTER), re.compile(_PROSE_AFTER_SO_FAR)
 
 
 class PythonList(Form, frozen=True):
-    """`[f(a=1), g()]`. No call is finished before the list is."""
+    """This form is a list of calls. No call is finished before the list is."""
 
     @property
     def finishers(self) -> tuple[str, ...]:
-        return tuple(f"{before}]" for before in "), \n\r\t")  # Not those of the lists among its arguments.
+        return tuple(f"{before}]" for before in "), \n\r\t")  # Few lists among the arguments end so.
 
     def read(self, cx: Context) -> Step[None]:
-        drafts: list[PendingCall] = []
+        cursor = cx.cursor
         if self.scope is Scope.START and not (yield from _starts_a_list(cx)):
             return
-        following = yield from cx.take(markers("["))
-        while following in ("[", ","):
-            if drafts and cx.skip_blanks() in "]" and (following := (yield from cx.take(markers("]")))):
-                break
-            is_whole = yield from _read_call(cx, drafts)
-            following = (yield from cx.take(markers(",", "]"))) if is_whole else ""
-        if following == "]" and self.closer and cx.on_trial is not None:
-            cx.give_back("" if (yield from cx.take(markers(self.closer))) else cx.blank)
-        may_be_label = following == "]" and self.scope is Scope.START and len(drafts) == 1
-        if may_be_label and (yield from _sees(cx, *_PROSE)):
-            cx.builder.fail(drafts[0], _IN_A_SENTENCE)
-        yield from _finish_all(cx, drafts, is_whole=following == "]")
+        calls: list[PendingCall] = []
+        is_whole = yield from _read_list(cx, calls)
+        if is_whole and self.closer and cx.trial.is_open:  # Outside a trial, the closer is dropped as noise.
+            closer = yield from cursor.take(markers(self.closer))
+            if not closer:
+                cursor.give_back(cursor.blank)
+        may_be_label = is_whole and self.scope is Scope.START and len(calls) == 1
+        if may_be_label and (yield from cursor.decide(cursor.ahead(*_PROSE))):
+            cx.builder.fail(calls[0], _IN_A_SENTENCE)
+        yield from _finish_all(cx, calls, is_whole)
 
 
 class PythonLines(Form, frozen=True):
-    """`f(a=1)` and `g()`, each on a line of its own. No call is finished before the closer."""
+    """Olmo 3 writes each call on a line of its own. No call is finished before the closer."""
 
     def read(self, cx: Context) -> Step[None]:
-        drafts: list[PendingCall] = []
+        cursor = cx.cursor
+        calls: list[PendingCall] = []
         is_closed = False
-        while not is_closed and (yield from _read_call(cx, drafts)):
-            yield from cx.take(markers(","))
-            is_closed = bool((yield from cx.take(markers(self.closer))))
-            if not is_closed and cx.is_at_end(cx.call_ends):
+        while not is_closed and (yield from _read_call(cx, calls)):
+            yield from cursor.take(markers(","))
+            is_closed = bool((yield from cursor.take(markers(self.closer))))
+            if not is_closed and cursor.is_at_end(cx.call_ends):
                 break
-        yield from _finish_all(cx, drafts, is_closed)
+        yield from _finish_all(cx, calls, is_closed)
 
 
 def _starts_a_list(cx: Context) -> Step[bool]:
-    """Whether a bracket at the start of the answer opens calls, and not a link or a note."""
-    if start := (yield from cx.ahead(_LIST_START, _LIST_START_SO_FAR)):
-        return bool(start[2] or cx.tool(start[1])) and not (yield from _sees(cx, *_SHORT_PROSE))
-    cut = cx.ended and _LIST_START_SO_FAR.fullmatch(cx.text, cx.at)
+    """Say whether a bracket at the start of Llama 4's answer opens calls, and not a link or a note."""
+    cursor = cx.cursor
+    if start := (yield from cursor.ahead(_LIST_START, _LIST_START_SO_FAR)):
+        looks_like_call = start[2] or cx.turn.tool(start[1])
+        return bool(looks_like_call) and not (yield from cursor.decide(cursor.ahead(*_SHORT_PROSE)))
+    cut = cursor.has_ended and cursor.match_rest(_LIST_START_SO_FAR)
     return bool(cut and "(" in cut[0])
 
 
-def _sees(cx: Context, prose: re.Pattern[str], so_far: re.Pattern[str]) -> Step[bool]:
-    cx.is_deciding = True
-    found = yield from cx.ahead(prose, so_far)
-    cx.is_deciding = False
-    return bool(found)
+def _read_list(cx: Context, calls: list[PendingCall]) -> Step[bool]:
+    """Read a list from its opening bracket into `calls`. This returns False if it is cut or broken."""
+    cursor = cx.cursor
+    following = yield from cursor.take(markers("["))
+    while following in ("[", ","):
+        may_end = calls and cursor.skip_blanks() in ("]", "")  # Python allows a comma after the last call.
+        if may_end and (yield from cursor.take(markers("]"))):
+            return True
+        if not (yield from _read_call(cx, calls)):
+            return False
+        following = yield from cursor.take(markers(",", "]"))
+    return following == "]"
 
 
-def _read_call(cx: Context, drafts: list[PendingCall]) -> Step[bool]:
-    if head := _whole_head(cx.text, cx.at):
-        cx.at, name, has_parenthesis = head.end(), head[1], "("
+def _read_call(cx: Context, calls: list[PendingCall]) -> Step[bool]:
+    """Read one call into `calls`. This returns False if it is cut or broken."""
+    cursor = cx.cursor
+    if head := cursor.take_match(_WHOLE_HEAD):
+        name, has_parenthesis = head[1], True
     else:
-        yield from cx.peek()
-        name = yield from cx.run(_NAME)
-        has_parenthesis = yield from cx.take(markers("("))
+        yield from cursor.peek()
+        name = yield from cursor.run(_NAME)
+        has_parenthesis = bool((yield from cursor.take(markers("("))))
     if cx.form and cx.form.scope is Scope.WHOLE_ANSWER:
-        is_cut_short = drafts and cx.is_at_end() and not has_parenthesis
-        if not (is_cut_short or (has_parenthesis and cx.may_be_tool(name))):
+        is_cut_short = calls and cursor.is_at_end() and not has_parenthesis
+        if not (is_cut_short or (has_parenthesis and cx.turn.may_be_tool(name))):
             raise NotACall
-    drafts.append(cx.begin(cx.draft(name)))
-    return bool(has_parenthesis) and (yield from Keywords(cx, drafts[-1], cx.call_ends).read())
+    call = cx.turn.begin_new(name)
+    calls.append(call)
+    return has_parenthesis and (yield from Keywords(cursor, cx.builder, call, cx.call_ends).read())
 
 
-def _finish_all(cx: Context, drafts: list[PendingCall], is_whole: bool) -> Step[None]:
+def _finish_all(cx: Context, calls: list[PendingCall], is_whole: bool) -> Step[None]:
     fault = None
     if not is_whole:
-        drafts = drafts or [cx.begin(cx.draft())]
-        fault = CUT_OFF if cx.is_at_end(cx.call_ends) and not drafts[-1].fault else BAD_MARKUP
-        if fault is BAD_MARKUP and cx.form and cx.form.scope is Scope.WHOLE_ANSWER:
+        calls = calls or [cx.turn.begin_new()]
+        if cx.cursor.is_at_end(cx.call_ends) and not calls[-1].fault:
+            fault = CUT_OFF
+        elif cx.form and cx.form.scope is Scope.WHOLE_ANSWER:
             raise NotACall
+        else:
+            fault = BAD_MARKUP
         yield from cx.skip_call()
-    for draft in drafts:
-        cx.finish(draft, fault)
+    for call in calls:
+        cx.turn.finish(call, fault)

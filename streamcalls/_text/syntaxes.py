@@ -8,8 +8,9 @@ from . import families as shared
 from .gemma_calls import Gemma
 from .grammar import Row, Scope
 from .harmony import ToolMessage, read_messages
+from .headed_calls import Headed
 from .headers import INKLING_CALL, MUSE_THINKING, InklingHeader, MuseHeader
-from .json_calls import Envelopes, Headed
+from .json_calls import Envelopes
 from .nested_calls import Elements
 from .python_calls import PythonLines, PythonList
 from .sections import Section
@@ -17,7 +18,7 @@ from .tag_calls import Tags
 
 _OUTSIDE_CODE = Scope.OUTSIDE_CODE
 _FUNCTION_TAG = Headed("<function=", "</function>", _OUTSIDE_CODE, header_end=">")
-_NO_SIZE = r"(?![\d.]*(b|m\b)|-bit)"  # After a digit that must be a version: `lfm-3b` is no LFM 3.
+_NO_SIZE = r"(?![\d.]*(b|m\b)|-bit)"  # This follows a digit that must be a version: `lfm-3b` is no LFM 3.
 _M3 = "]<]minimax[>["
 _LLAMA3_TURN, _GRANITE_TURN = ("<|end_header_id|>",), ("<|end_of_role|>",)
 

@@ -1,4 +1,11 @@
-"""Calls with one tag an argument. Values are raw, so a closer counts only if something legal follows it."""
+"""Calls with one tag for each argument.
+
+    <tool_call><function=f><parameter=city>Oslo</parameter></function></tool_call>    Qwen3-Coder
+    <tool_call>f<arg_key>city</arg_key><arg_value>Oslo</arg_value></tool_call>        GLM
+    <invoke name="f"><parameter name="city">Oslo</parameter></invoke>                 MiniMax M2
+
+These models do not escape a value, so a closer counts only if something legal follows it.
+"""
 
 import re
 from functools import cached_property
@@ -7,41 +14,44 @@ from .._core.faults import CUT_OFF, Fault
 from .._core.json.loading import quote
 from .._core.pending import PendingCall
 from .._core.strings import quoted
+from .context import Context
 from .cursor import Step
-from .grammar import BAD_MARKUP, Context, Form
-from .json_calls import read_body
+from .grammar import BAD_MARKUP, Form
+from .headed_calls import read_body
 from .markers import Markers, markers
 from .values import STATED_JSON, TEXT, ValueWriter
 
 _find_attributes = re.compile(r'(\w+)="([^"]*)"').findall
 _is_no_name = re.compile(r"[\s{]").search
 _KEY_LINE, _KEY_SO_FAR = re.compile(r"[^<>\n]+>\r?\n"), re.compile(r"[^<>\n]*(?:>\r?)?")
-_NEWLINE = re.compile(r"(\r)?\n"), re.compile(r"\r?")
+_NEWLINE = re.compile(r"\r?\n"), re.compile(r"\r?")
 _CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 
 class Tags(Form, frozen=True, kw_only=True):
-    head_end: str = ">"  # After the call's name or attributes; empty if the name just runs up to the next tag.
+    head_end: str = ">"  # This follows the call's name or attributes. GLM has none: its name runs up to the next tag.
     argument: str
     argument_head_end: str = ">"
     argument_end: str
-    function: str = ""  # Before the name, in an element of its own inside the opener and closer.
+    function: str = ""  # Qwen has the name in an element of its own, which starts with this.
     function_end: str = ""
-    value: str = ""  # Between an argument's head and its value.
-    has_attributes: bool = False  # Names and keys are attributes, and so may types be. Else the schema has those.
-    has_entities: bool = False
-    has_cdata: bool = False
-    on_own_lines: bool = False  # A newline at each end of a value is layout, and a tag that starts a line ends it.
-    may_end_open: bool = False  # At the very end of the output, the call's end also ends a value.
+    value: str = ""  # GLM has this between an argument's head and its value.
+    has_attributes: bool = False  # Names and keys are attributes, as MiniMax M2's are. DeepSeek states types there too.
+    has_entities: bool = False  # Kimi K3 escapes quotes and ampersands in an attribute.
+    has_cdata: bool = False  # MiniCPM5 may put a value in a CDATA section.
+    on_own_lines: bool = False  # Qwen puts a newline at each end of a value, and a tag that starts a line ends it.
+    may_end_open: bool = False  # GLM may leave out the last value's closer, at the very end of its output.
 
     @cached_property
     def end(self) -> str:
-        """What follows the last argument."""
+        """This marker follows the last argument."""
         return self.function_end or self.closer
 
     @property
     def finishers(self) -> tuple[str, ...]:
-        return (self.closer, "/>") if self.has_attributes else (self.closer,)
+        if self.has_attributes:
+            return self.closer, "/>"
+        return (self.closer,)
 
     @property
     def inner_markers(self) -> tuple[str, ...]:
@@ -49,115 +59,127 @@ class Tags(Form, frozen=True, kw_only=True):
 
     @cached_property
     def successors(self) -> Markers:
+        """One of these follows each argument."""
         return markers(self.argument, self.end)
 
     @cached_property
     def in_head(self) -> Markers:
-        """What ends an argument's head that stands inside a value."""
+        """Any of these ends an argument's head that stands inside a value."""
         return self.successors.plus(self.argument_head_end, self.argument_end)
 
     @cached_property
     def in_value(self) -> dict[str, Markers]:
-        """The markers that may end a value, by the newline that it starts with."""
-        at_line_start = (self.argument_end, self.argument, self.end) if self.on_own_lines else ()
-        open_end = self.end if self.may_end_open else ""
-        anywhere = markers(self.argument_end, self.argument, open_end, *(f"\n{tag}" for tag in at_line_start))
-        return {"\n": anywhere, "\r\n": anywhere.plus(*(f"\r\n{tag}" for tag in at_line_start))}
+        """These markers may end a value. They depend on the newline that the value starts with, if it has one."""
+        wanted = markers(self.argument_end, self.argument)
+        if self.may_end_open:
+            wanted = wanted.plus(self.end)
+        if not self.on_own_lines:
+            return {"": wanted}
+        at_line_start = (self.argument_end, self.argument, self.end)
+        wanted = wanted.plus(*(f"\n{tag}" for tag in at_line_start))
+        return {"": wanted, "\n": wanted, "\r\n": wanted.plus(*(f"\r\n{tag}" for tag in at_line_start))}
 
     @cached_property
     def markup(self) -> Markers:
-        """What no key holds."""
+        """No key holds any of these."""
         return markers("<", self.opener, self.closer, *(text for text in self.inner_markers if text != ">"))
 
     def read_head(self, head: str) -> tuple[str | None, str | None]:
-        """The name of the call or the argument that has this head, and what the head says of its type."""
+        """Return the name of the call or the argument that has this head, and what the head says of its type."""
         if not self.has_attributes:
             return head.strip(), None
         given = dict(_find_attributes(head))
-        name = given["name"] if "name" in given else given.get("tool", given.get("key"))
+        name = given.get("name", given.get("tool", given.get("key")))
         if name and self.has_entities:
             name = name.replace("&quot;", '"').replace("&amp;", "&")
         return name, given.get("string", given.get("type"))
 
     def read(self, cx: Context) -> Step[None]:
         if not self.function:
-            if draft := (yield from _Call(cx, self).read()):
-                cx.finish(draft)
-        elif self.opener == self.function or (yield from cx.take(markers(self.function))):
+            if call := (yield from _CallReader(cx, self).read()):
+                cx.turn.finish(call)
+        elif self.opener == self.function or (yield from cx.cursor.take(markers(self.function))):
             yield from self._read_functions(cx)
         else:
-            yield from cx.abandon(cx.begin(cx.draft()))
+            yield from cx.abandon(cx.turn.begin_new())
 
     def _read_functions(self, cx: Context) -> Step[None]:
-        """From the first one's name to the closer, which is not needed where the opener was missing too."""
+        """Read from the first function's name to the closer. Where Qwen left out the opener, we need no closer."""
+        cursor = cx.cursor
         successors, following = markers(self.function, self.closer), self.function
-        while following == self.function and (draft := (yield from _Call(cx, self).read())):
-            following = yield from cx.take(successors)
-            is_cut = not following and self.opener != self.function and cx.is_at_end(successors)
-            cx.finish(draft, CUT_OFF if is_cut else None)
-            if is_cut or (not following and cx.is_at_end(markers(self.closer))):
-                cx.at = len(cx.text)
+        while following == self.function and (call := (yield from _CallReader(cx, self).read())):
+            following = yield from cursor.take(successors)
+            is_cut = not following and self.opener != self.function and cursor.is_at_end(successors)
+            if is_cut:
+                cx.turn.finish(call, CUT_OFF)
+            else:
+                cx.turn.finish(call)
+            if is_cut or (not following and cursor.is_at_end(markers(self.closer))):
+                cursor.skip_rest()
             elif not following:
-                cx.give_back(cx.blank)
+                cursor.give_back(cursor.blank)
 
 
-class _Call:
-    """Reads one call, from its name to the end of its arguments."""
+class _CallReader:
+    """This reads one call, from its name to the end of its arguments."""
 
-    draft: PendingCall
+    call: PendingCall
 
     def __init__(self, cx: Context, tags: Tags) -> None:
         self.cx = cx
         self.tags = tags
         self.given: set[str] = set()
-        self.swallowed: set[str] = set()  # Declared arguments whose openers stand inside a value.
+        self.swallowed: set[str] = set()  # These declared arguments have their openers inside a value.
 
     def read(self) -> Step[PendingCall | None]:
-        """Returns the draft once its arguments are whole; None if it has been dealt with."""
+        """This returns the call once its arguments are whole, or None if it has finished the call itself."""
+        cursor = self.cx.cursor
         cx, tags = self.cx, self.tags
-        head, marker = yield from cx.word(cx.call_ends.plus(tags.head_end, tags.argument, tags.end))
+        head, marker = yield from cursor.word(cx.call_ends.plus(tags.head_end, tags.argument, tags.end))
         name = tags.read_head(head)[0] or ""
-        draft = self.draft = cx.begin(cx.draft("" if _is_no_name(name) else name))
-        self.tool = cx.tool(name)
+        self.tool = cx.turn.tool(name)
+        if _is_no_name(name):
+            name = ""
+        call = self.call = cx.turn.begin_new(name)
         if marker != tags.head_end:
-            cx.give_back(marker)
+            cursor.give_back(marker)
         if marker and tags.head_end in (marker, ""):
             if tags.has_attributes and head.endswith("/"):
-                return draft
-            if tags.has_attributes and (yield from cx.peek()) == "{":
-                yield from read_body(cx, draft, tags.closer)
+                return call
+            if tags.has_attributes and (yield from cursor.peek()) == "{":
+                yield from read_body(cx, call, tags.closer)
                 return None
             if (yield from self._read_arguments()):
-                return draft
-        yield from cx.abandon(draft)
+                return call
+        yield from cx.abandon(call)
         return None
 
     def _read_arguments(self) -> Step[bool]:
-        marker = yield from self.cx.take(self.tags.successors)
+        marker = yield from self.cx.cursor.take(self.tags.successors)
         while marker == self.tags.argument:
             marker = yield from self._read_argument()
         if marker and self.given:
-            self.cx.builder.add(self.draft, "}")
+            self.cx.builder.add(self.call, "}")
         if marker and (lost := self.swallowed - self.given):
             self.cx.builder.fail(
-                self.draft, Fault("malformed", f"The value before the argument {quoted(min(lost))} is not closed.")
+                self.call, Fault("malformed", f"The value before the argument {quoted(min(lost))} is not closed.")
             )
         return bool(marker)
 
     def _read_argument(self) -> Step[str]:
-        """From after its opener. Returns the tag that follows it, or `""` if it is cut or broken."""
-        cx, tags, draft = self.cx, self.tags, self.draft
-        head, marker = yield from cx.word(cx.call_ends.plus(tags.argument_head_end, tags.end))
+        """Read from just after the opener. This returns the tag that follows, or `""` if it is cut or broken."""
+        cursor = self.cx.cursor
+        cx, tags, call = self.cx, self.tags, self.call
+        head, marker = yield from cursor.word(cx.call_ends.plus(tags.argument_head_end, tags.end))
         key, stated_type = tags.read_head(head)
         if marker != tags.argument_head_end or key is None:
-            cx.give_back(marker)
+            cursor.give_back(marker)
             return ""
         if tags.markup.search(key) and not self._is_declared(key):
-            cx.builder.fail(draft, BAD_MARKUP)
-        has_opener = not tags.value or (yield from cx.take(markers(tags.value)))
-        cx.builder.add(draft, f"{', ' if self.given else '{'}{quote(key)}: ")
-        self.given.add("" if draft.fault else key)  # Past the limit, no more is kept.
-        writer = ValueWriter(cx, draft, self._types(key, stated_type))
+            cx.builder.fail(call, BAD_MARKUP)
+        has_opener = not tags.value or (yield from cursor.take(markers(tags.value)))
+        self._write_key(key)
+        writer = ValueWriter(cx, call, self._types(key, stated_type))
         if not has_opener:
             marker = yield from self._read_unopened_value(writer)
         elif tags.has_cdata and (yield from self._starts_cdata()):
@@ -168,124 +190,157 @@ class _Call:
             writer.close(key)
         return marker
 
+    def _write_key(self, key: str) -> None:
+        before = "{"
+        if self.given:
+            before = ", "
+        self.cx.builder.add(self.call, f"{before}{quote(key)}: ")
+        if self.call.fault:  # The call may be past its size limit, so we keep no more of its keys.
+            key = ""
+        self.given.add(key)
+
     def _is_declared(self, key: str) -> bool:
         return self.tool is not None and key in self.tool.properties
 
     def _types(self, key: str, stated: str | None) -> frozenset[str]:
+        if stated in ("true", "string"):  # DeepSeek writes `string="true"`, and Kimi K3 writes `type="string"`.
+            return TEXT
         if stated:
-            return TEXT if stated in ("true", "string") else STATED_JSON
-        return self.tool.types_of(key) if self.tool else frozenset()
+            return STATED_JSON
+        if self.tool:
+            return self.tool.types_of(key)
+        return frozenset()
 
     def _read_unopened_value(self, writer: ValueWriter) -> Step[str]:
-        """It has only one reading if it is not empty, holds no trace of a tag, and is closed."""
-        cx, tags = self.cx, self.tags
+        """GLM may leave out a value's opener. The value must then be closed, and hold text but no trace of a tag."""
+        cursor, tags = self.cx.cursor, self.tags
         traces = markers("<", tags.value[0], tags.value[1:], tags.argument_end[0])
-        if cx.text[cx.at : cx.at + 1] in (*traces.texts, ""):
+        if cursor.look(1) in (*traces.texts, ""):
             return ""
-        writer.add(cx.blank.removeprefix("\n"))  # Some versions put each tag on a line of its own.
-        cx.give_back((yield from cx.until(traces, writer.add)))
+        writer.add(cursor.blank.removeprefix("\n"))  # Some versions of GLM put each tag on its own line.
+        cursor.give_back((yield from cursor.until(traces, writer.add)))
         return (yield from self._read_closer())
 
     def _starts_cdata(self) -> Step[bool]:
-        cx = self.cx
-        marker = yield from cx.take(markers(_CDATA_START))
-        if cx.blank:
-            cx.give_back(cx.blank + marker)
-        return bool(marker) and not cx.blank
+        cursor = self.cx.cursor
+        marker = yield from cursor.take(markers(_CDATA_START))
+        if cursor.blank:
+            cursor.give_back(cursor.blank + marker)
+        return bool(marker) and not cursor.blank
 
     def _read_cdata(self, writer: ValueWriter) -> Step[str]:
-        cx = self.cx
-        while (yield from cx.until(markers(_CDATA_END), writer.add)):
-            following = yield from cx.take(markers(self.tags.argument_end, _CDATA_START))
+        cursor = self.cx.cursor
+        while (yield from cursor.until(markers(_CDATA_END), writer.add)):
+            following = yield from cursor.take(markers(self.tags.argument_end, _CDATA_START))
             if following == self.tags.argument_end:
-                return (yield from cx.take(self.tags.successors))
-            if not following or cx.blank:  # Else it goes on in a second section, which is how XML writes a `]]>`.
-                writer.add(_CDATA_END + cx.blank + following)
+                return (yield from cursor.take(self.tags.successors))
+            # If a second section follows at once, the value goes on in that, which is how XML writes a `]]>`.
+            if not following or cursor.blank:
+                writer.add(_CDATA_END + cursor.blank + following)
         return ""
 
     def _read_closer(self) -> Step[str]:
-        is_closed = yield from self.cx.take(markers(self.tags.argument_end))
-        return (yield from self.cx.take(self.tags.successors)) if is_closed else ""
+        if not (yield from self.cx.cursor.take(markers(self.tags.argument_end))):
+            return ""
+        return (yield from self.cx.cursor.take(self.tags.successors))
 
     def _read_value(self, writer: ValueWriter) -> Step[str]:
-        cx, tags = self.cx, self.tags
-        newline = (yield from cx.ahead(*_NEWLINE)) if tags.on_own_lines else None
-        writer.layout = newline[0] if newline else ""
-        wanted = tags.in_value["\r\n" if newline and newline[1] else "\n"].plus(*cx.row.call_openers)
-        while marker := (yield from cx.until(wanted, writer.add)):
+        """Read a raw value. This returns the tag that follows it, or `""` if the call is cut or broken."""
+        cx, cursor, tags = self.cx, self.cx.cursor, self.tags
+        newline = ""
+        if tags.on_own_lines and (found := (yield from cursor.ahead(*_NEWLINE))):
+            newline = writer.layout = found[0]
+        wanted = tags.in_value[newline].plus(*cx.row.call_openers)
+        while marker := (yield from cursor.until(wanted, writer.add)):
             if marker.endswith(tags.argument):
-                if marker != tags.argument and (yield from cx.ahead(_KEY_LINE, _KEY_SO_FAR)):
-                    return tags.argument
-                yield from self._note_swallowed()
+                following = yield from self._after_argument_opener(marker, writer)
             elif marker in cx.row.call_openers:
-                if (yield from self._starts_a_call()):
-                    if cx.on_trial is None:
-                        yield from self._read_quoted_call(writer, marker)
-                        continue
-                    for draft in cx.on_trial:  # The model broke off in this value, so all so far were drafts.
-                        cx.builder.fail(draft, BAD_MARKUP)
-                    cx.give_back(marker)
-                    return ""
-            elif (following := (yield from self._after_closer(marker))) is not None:
+                following = yield from self._after_call_opener(marker, writer)
+            else:
+                following = yield from self._after_closer(marker, writer)
+            if following is not None:
                 return following
-            writer.add(marker)
         return ""
 
+    # Each of the next three methods judges a marker inside a value. It returns what `_read_value` should if the value
+    # ends there. Otherwise it adds the marker to the value, and returns None.
+
+    def _after_argument_opener(self, marker: str, writer: ValueWriter) -> Step[str | None]:
+        """Qwen may leave out a value's closer, so a key on a line of its own starts the next argument."""
+        starts_a_line = marker != self.tags.argument
+        if starts_a_line and (yield from self.cx.cursor.ahead(_KEY_LINE, _KEY_SO_FAR)):
+            return self.tags.argument
+        yield from self._note_swallowed()
+        writer.add(marker)
+        return None
+
+    def _after_call_opener(self, marker: str, writer: ValueWriter) -> Step[str | None]:
+        cx = self.cx
+        if not (yield from self._starts_a_call()):
+            writer.add(marker)
+            return None
+        if not cx.trial.is_open:
+            yield from self._read_quoted_call(writer, marker)
+            return None
+        for call in cx.trial.calls:  # The model broke off in this value, so all of its calls so far were drafts.
+            cx.builder.fail(call, BAD_MARKUP)
+        cx.cursor.give_back(marker)
+        return ""
+
+    def _after_closer(self, marker: str, writer: ValueWriter) -> Step[str | None]:
+        cx, cursor, tags, row = self.cx, self.cx.cursor, self.tags, self.cx.row
+        blank = ""
+        if marker.endswith(tags.argument_end):
+            if following := (yield from cursor.take(tags.successors)):
+                return following
+            blank = cursor.blank
+        following = yield from cursor.decide(cursor.take(row.boundaries.plus(tags.closer)))
+        blank += cursor.blank
+        is_last = following in row.stops or (not following and cursor.is_at_end() and cx.turn.is_whole)
+        if (following == tags.closer and tags.on_own_lines) or (marker == tags.end and is_last):
+            cursor.give_back(following)
+            return tags.end
+        if following in row.call_openers and (yield from self._starts_a_call()):
+            cursor.give_back(following)  # A closer is missing. Reading on would make two calls into one.
+            return ""
+        cursor.give_back(blank + following)
+        writer.add(marker)
+        return None
+
     def _read_quoted_call(self, writer: ValueWriter, opener: str) -> Step[None]:
-        """A call inside a value, whose closers are its own and do not end that value."""
-        cx, tags = self.cx, self.tags
-        head, marker = yield from cx.word(markers(tags.head_end or tags.argument))
-        cx.give_back("" if tags.head_end else marker)
+        """Read a call that stands inside a value. Its closers are its own, and do not end that value."""
+        cursor, tags = self.cx.cursor, self.tags
+        head, marker = yield from cursor.word(markers(tags.head_end or tags.argument))
+        if not tags.head_end:
+            cursor.give_back(marker)
         writer.add(opener + head + tags.head_end)
-        while tag := (yield from cx.take(tags.successors)):
-            writer.add(cx.blank + tag)
+        while tag := (yield from cursor.take(tags.successors)):
+            writer.add(cursor.blank + tag)
             if tag == tags.end:
                 return
             yield from self._note_swallowed()
-            head, marker = yield from cx.word(tags.in_head)
+            head, marker = yield from cursor.word(tags.in_head)
             if marker != tags.argument_head_end:
-                cx.give_back(head + marker)
+                cursor.give_back(head + marker)
                 return
             writer.add(head + marker)
             if tags.value:
-                if not (yield from cx.take(markers(tags.value))):
+                if not (yield from cursor.take(markers(tags.value))):
                     break
-                writer.add(cx.blank + tags.value)
-            writer.add((yield from cx.until(markers(tags.argument_end), writer.add)))
-        cx.give_back(cx.blank)
-
-    def _after_closer(self, marker: str) -> Step[str | None]:
-        """The tag that follows the value, or `""` if the call is broken. None if the closer is part of the value."""
-        cx, tags, row = self.cx, self.tags, self.cx.row
-        blank = ""
-        if marker.endswith(tags.argument_end):
-            if following := (yield from cx.take(tags.successors)):
-                return following
-            blank = cx.blank
-        cx.is_deciding = True
-        following = yield from cx.take(row.boundaries.plus(tags.closer))
-        cx.is_deciding = False
-        blank += cx.blank
-        is_last = following in row.stops or (not following and cx.is_at_end() and cx.is_whole)
-        if (following == tags.closer and tags.on_own_lines) or (marker == tags.end and is_last):
-            cx.give_back(following)
-            return tags.end
-        if following in row.call_openers and (yield from self._starts_a_call()):
-            cx.give_back(following)  # A closer is missing. Reading on would make two calls into one.
-            return ""
-        cx.give_back(blank + following)
-        return None
+                writer.add(cursor.blank + tags.value)
+            writer.add((yield from cursor.until(markers(tags.argument_end), writer.add)))
+        cursor.give_back(cursor.blank)
 
     def _starts_a_call(self) -> Step[bool]:
-        """Whether the head of a call follows the opener that was just read."""
+        """Say whether the head of a call follows the opener that was just read."""
         tags = self.tags
-        head, marker = yield from self.cx.word_ahead(tags.successors.plus(tags.head_end, tags.argument_end))
+        head, marker = yield from self.cx.cursor.word_ahead(tags.successors.plus(tags.head_end, tags.argument_end))
         name, _ = tags.read_head(head.strip().removeprefix(tags.function))
         return marker == (tags.head_end or tags.argument) and bool(name and re.fullmatch(r"[\w.-]+", name))
 
     def _note_swallowed(self) -> Step[None]:
         tags = self.tags
-        head, marker = yield from self.cx.word_ahead(tags.in_head)
+        head, marker = yield from self.cx.cursor.word_ahead(tags.in_head)
         key, _ = tags.read_head(head)
         if marker == tags.argument_head_end and key and self._is_declared(key):
             self.swallowed.add(key)

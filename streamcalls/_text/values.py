@@ -1,4 +1,7 @@
-"""A tag's raw value, written out as JSON of the type that the tag or the schema gives it."""
+"""A tag's raw value, written out as JSON of the type that the tag or the schema gives it.
+
+<parameter=days>3</parameter>    becomes 3 where the schema has an integer, and "3" where it has a string.
+"""
 
 import re
 
@@ -7,7 +10,7 @@ from .._core.json.loading import TooDeep, load, quote
 from .._core.pending import PendingCall
 from .._core.strings import quoted
 from .._tools.schemas import type_name
-from .grammar import Context
+from .context import Context
 from .literals import literal_as_json
 
 TEXT = frozenset({"string"})
@@ -20,18 +23,22 @@ _HEAD_SIZE = 64
 
 
 class ValueWriter:
-    """Text streams. What may turn out to be another type is held until the value ends."""
+    """This adds one value to a call. Text goes in as it comes, but what may be another type waits for its end."""
 
-    def __init__(self, cx: Context, draft: PendingCall, types: frozenset[str]) -> None:
+    def __init__(self, cx: Context, call: PendingCall, types: frozenset[str]) -> None:
         self.cx = cx
-        self.draft = draft
+        self.call = call
         self.types = types
-        self.held = None if types == TEXT else cx.draft()
-        self.layout = ""  # What the text starts with that is no part of the value.
-        self.is_foreseen = bool(types) and "string" not in types
-        self.head: str | None = None if self.is_foreseen else ""  # Its start, while it may still prove to be text.
+        self.layout = ""  # The text starts with this, which is no part of the value.
+        self.is_foreseen = bool(types) and "string" not in types  # A listener sees the text before we have checked it.
+        self.head: str | None = None  # This is the value's start, for as long as that may show it to be text.
+        if not self.is_foreseen:
+            self.head = ""
+        self.held: PendingCall | None = None  # This never begins. It holds the value within a call's size limit.
         if types == TEXT:
-            cx.builder.add(draft, '"')
+            cx.builder.add(call, '"')
+        else:
+            self.held = cx.turn.new_call()
 
     def add(self, text: str) -> None:
         if self.layout:
@@ -43,27 +50,27 @@ class ValueWriter:
             elif len(self.head) == _HEAD_SIZE:
                 self.head = None
         if self.held is None:
-            self.cx.builder.add(self.draft, quote(text)[1:-1])
+            self.cx.builder.add(self.call, quote(text)[1:-1])
             return
         self.cx.builder.add(self.held, text)
-        self.cx.builder.fail(self.draft, self.held.fault)
+        self.cx.builder.fail(self.call, self.held.fault)
         if self.is_foreseen:
-            self.cx.builder.foresee(self.draft, text)
+            self.cx.builder.foresee(self.call, text)
 
     def close(self, key: str) -> None:
-        draft = self.draft
+        call = self.call
         if self.held is None:
-            self.cx.builder.add(draft, '"')
+            self.cx.builder.add(call, '"')
             return
         text = _text_of(self.held)
-        typed = as_json(self.cx, text, self.types, draft)
+        typed = as_json(self.cx, text, self.types, call)
         if not typed and self.types == STATED_JSON:
-            self.cx.builder.fail(draft, Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
+            self.cx.builder.fail(call, Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
         # What is no JSON goes in as text, and the schema then says what was expected.
         if self.is_foreseen:
-            self.cx.builder.confirm(draft, typed or quote(text), is_as_foreseen=bool(typed) and typed == text.strip())
+            self.cx.builder.confirm(call, typed or quote(text), is_as_foreseen=bool(typed) and typed == text.strip())
         else:
-            self.cx.builder.add(draft, typed or quote(text))
+            self.cx.builder.add(call, typed or quote(text))
 
     def _may_be_json(self, head: str) -> bool:
         opened = {"{": "object", "[": "array", '"': None}.get(head[:1], "")
@@ -73,40 +80,44 @@ class ValueWriter:
 
     def _as_text(self) -> None:
         assert self.held is not None
-        self.cx.builder.add(self.draft, quote(_text_of(self.held))[:-1])
+        self.cx.builder.add(self.call, quote(_text_of(self.held))[:-1])
         self.held = None
 
 
 def _text_of(held: PendingCall) -> str:
-    """What is left of an overlong one depends on where the stream was cut."""
-    return "" if held.buffer.is_too_long else held.buffer.text()
+    """An overlong value has no text, since what is left of it depends on where the stream was cut."""
+    if held.buffer.is_too_long:
+        return ""
+    return held.buffer.text()
 
 
 def _with_json_words(text: str) -> str:
-    """With JSON's words for Python's three, outside of strings."""
+    """Replace Python's `True`, `False` and `None`, outside of strings. Qwen's chat template prints those."""
     if "True" in text or "False" in text or "None" in text:
         return _python_word_or_string.sub(lambda found: PYTHON_WORDS.get(found[0], found[0]), text)
     return text
 
 
-def as_json(cx: Context, raw: str, types: frozenset[str], draft: PendingCall) -> str:
-    """The JSON that a raw value stands for. `""` if it is just text."""
+def as_json(cx: Context, raw: str, types: frozenset[str], call: PendingCall) -> str:
+    """Return the JSON that a raw value stands for, or `""` if the value is just text."""
     raw = raw.strip()
-    typed = _checked(cx, _with_json_words(raw), types, draft)
-    # Templates print containers as Python does. Where a string is allowed, that may be all that it is.
+    typed = _checked(cx, _with_json_words(raw), types, call)
+    # Some chat templates print containers as Python does. Where a string is allowed, such a value may be just that.
     if not typed and raw.startswith(("[", "{")) and types & {"array", "object"} and "string" not in types:
-        return _checked(cx, literal_as_json(raw, cx, cx.draft()), types, draft)
+        return _checked(cx, literal_as_json(raw, cx.builder), types, call)
     return typed
 
 
-def _checked(cx: Context, text: str, types: frozenset[str], draft: PendingCall) -> str:
+def _checked(cx: Context, text: str, types: frozenset[str], call: PendingCall) -> str:
     try:
-        value = load(text, cx.limits.depth)
+        value = load(text, cx.builder.limits.depth)
     except TooDeep:
         if "string" not in types:
-            cx.builder.fail(draft, too_deep(cx.limits.depth))
+            cx.builder.fail(call, too_deep(cx.builder.limits.depth))
         return ""
     except ValueError:
         return ""
     fits = "string" not in types or (type(value) is not str and type_name(value) in types)
-    return text if fits else ""
+    if not fits:
+        return ""
+    return text

@@ -1,5 +1,7 @@
 """Each shortcut, against the same text read without it."""
 
+import re
+
 import pytest
 
 import streamcalls
@@ -27,7 +29,7 @@ def test_feeding_lazily_releases_each_call_with_the_same_piece(syntax, size, mon
         return release_points(pieces, tools, syntax=syntax), essence(iterated(pieces, tools, syntax=syntax)[1])
 
     lazy = reading()
-    monkeypatch.setattr(TextReader, "feed_lazily", TextReader.feed)
+    monkeypatch.setattr(TextReader, "input_for_bare_text", lambda reader: reader._driver)
     assert reading() == lazy and len(lazy[0]) == len(CALLS)
 
 
@@ -82,7 +84,7 @@ def test_a_flat_object_reads_as_it_would_through_the_scanner(syntax, monkeypatch
 def test_a_python_calls_whole_head_reads_as_it_would_piece_by_piece(syntax, monkeypatch):
     texts = with_one_slip(WRITERS[syntax]([("f", {"a": 1}), ("f", {})]))
     quick = readings(texts, syntax)
-    monkeypatch.setattr(python_calls, "_whole_head", lambda *_: None)
+    monkeypatch.setattr(python_calls, "_WHOLE_HEAD", re.compile("(?!)"))
     assert readings(texts, syntax) == quick
 
 

@@ -1,0 +1,92 @@
+"""What every reader of raw text is given, and the ways to end a call that all forms share."""
+
+import re
+
+from .._core.builder import Builder
+from .._core.faults import CUT_OFF, TRAILING_TEXT, Fault
+from .._core.json.splitting import has_structure
+from .._core.pending import PendingCall
+from .cursor import Cursor, Sink, Step, discard
+from .grammar import BAD_MARKUP, Form, Row
+from .markers import Markers
+from .trial import NotACall, Trial
+from .turn import TextTurn
+
+_has_word = re.compile(r"\w").search
+# The first pattern matches a further member of a JSON object, and the second matches the beginnings of one.
+_MEMBER = re.compile(r', ?"[\w.-]+":'), re.compile(r'(?:, ?(?:"[\w.-]*"?)?)?')
+
+
+class Context:
+    """A reader takes text from `cursor`, begins and finishes a call in `turn`, and gives its arguments to `builder`."""
+
+    call_ends: Markers  # Any of these ends the markup of the form that is being read.
+
+    def __init__(self, builder: Builder, row: Row, say: Sink, think: Sink) -> None:
+        self.builder = builder
+        self.row = row
+        self.cursor = Cursor(builder.limits.turn_size)
+        self.trial = Trial(self.cursor, builder.limits.calls)
+        self.turn = TextTurn(builder, self.trial, say, think)
+        self.form: Form | None = None  # This form is being read.
+
+    def read(self, form: Form) -> Step[None]:
+        """Hand the text to a form's reader, from just after its opener."""
+        outer, self.form = self.form, form
+        self.call_ends = self.row.boundaries.plus(form.closer, self.turn.thinking_until.lstrip())
+        try:
+            yield from form.read(self)
+        finally:
+            self.form = outer
+
+    def close_call(self, call: PendingCall) -> Step[None]:
+        """Finish a call whose arguments are whole. A form with a closer needs it, but a stray token does no harm."""
+        if not (self.form and self.form.closer):
+            self.turn.finish(call)
+            if (yield from self.cursor.ahead(*_MEMBER)):  # A brace closed the arguments early, so the call lacks some.
+                self.builder.withdraw(call)
+                yield from self.abandon(self.turn.begin_new(call.name))
+            return
+        if self.cursor.take_text(self.form.closer):
+            self.turn.finish(call)
+            return
+        fault: Fault | None = None
+
+        def check_tail(text: str) -> None:
+            nonlocal fault
+            if has_structure(text):
+                fault = TRAILING_TEXT
+
+        if not (yield from self.skip_call(check_tail)):
+            fault = CUT_OFF
+        self.turn.finish(call, fault)
+
+    def abandon(self, call: PendingCall) -> Step[None]:
+        """Finish a call whose markup is broken or cut. The rest of that markup is still kept out of the text."""
+        if (yield from self.skip_call()):
+            self.turn.finish(call, BAD_MARKUP)
+        else:
+            self.turn.finish(call, CUT_OFF)
+
+    def skip_call(self, sink: Sink = discard) -> Step[bool]:
+        """Read to the end of a call's markup. This returns False if the input ends first."""
+        assert self.form
+        if self.trial.is_open:
+            marker = yield from self._skip_on_trial(self.form, sink)
+        else:
+            marker = yield from self.cursor.until(self.call_ends, sink)
+        if marker != self.form.closer:
+            self.cursor.give_back(marker)
+        return bool(marker)
+
+    def _skip_on_trial(self, form: Form, sink: Sink) -> Step[str]:
+        """Words that no closer takes into the call are prose, so the model has gone on from a draft."""
+        skipped, marker = yield from self.cursor.word(self.call_ends)
+        is_closed = bool(marker) and marker == form.closer
+        is_cut = not marker and self.cursor.is_at_end() and skipped.strip() in ("", *self.call_ends.beginnings)
+        is_at_boundary = bool(marker) and bool(form.opener) and not _has_word(skipped)
+        if not (is_closed or is_cut or is_at_boundary):
+            self.cursor.give_back(skipped + marker)
+            raise NotACall
+        sink(skipped)
+        return marker
