@@ -351,7 +351,7 @@ class Builder:
             self.parts.leave_out(call.part)
             self.is_release_due = True
             if self.listener:
-                self.listener.call_dropped(call)
+                self.listener.call_answered_by_provider(call)
         else:
             self.withdraw(call)
         self.ran_by_provider(call.name)

@@ -28,7 +28,7 @@ class ToolCall(_Result, frozen=True):
         name: The tool's name.
         namespace: The tool's namespace, or None if it has none.
         arguments: The decoded arguments. A custom call has `{"input": text}`, and a built-in one the provider's item.
-        raw: The model's own argument text.
+        raw: The model's own text of these arguments, or `{}` if it wrote none.
         kind: `"function"`, `"custom"` for a tool that takes free text, or `"builtin"` for one the provider defines.
 
     Example:

@@ -35,7 +35,11 @@ class Listener:
         """A call has joined the turn. It may have no name yet, and it may have text already, in `call.buffer`."""
 
     def arguments(self, call: PendingCall, text: str) -> None:
-        """More of a call's argument text has come. A server may send some even after the call's release."""
+        """More of a call's argument text has come, as the server sent it. Some may come even after the release.
+
+        If you collect this text, start again from `call.buffer.text()` in `call_changed`. Even so it can differ from
+        the result's `raw`: a call with no text gets `{}`, and glued objects are split.
+        """
 
     def call_changed(self, call: PendingCall) -> None:
         """A waiting call has another name, id, kind or index, or other text. Its text is now all in `call.buffer`."""
@@ -43,7 +47,7 @@ class Listener:
     def call_released(self, call: PendingCall, result: Call) -> None:
         """A call has its verdict. This is told once for each object if its text held several."""
 
-    def call_dropped(self, call: PendingCall) -> None:
+    def call_answered_by_provider(self, call: PendingCall) -> None:
         """The provider has answered a call itself, so that call will never be released."""
 
     def part_opened(self, part: Part) -> None:
@@ -89,9 +93,9 @@ class Both(Listener):
         for listener in self._listeners:
             listener.call_released(call, result)
 
-    def call_dropped(self, call: PendingCall) -> None:
+    def call_answered_by_provider(self, call: PendingCall) -> None:
         for listener in self._listeners:
-            listener.call_dropped(call)
+            listener.call_answered_by_provider(call)
 
     def part_opened(self, part: Part) -> None:
         for listener in self._listeners:

@@ -23,7 +23,10 @@ class AnswerSink(Protocol):
 
 
 class Reader(ABC):
-    """Tells the builder what one wire's events say. It holds no rule that is not particular to its wire."""
+    """Tells the builder what one wire's events say. It holds no rule that is not particular to its wire.
+
+    `_wires.WIRES` lists the readers.
+    """
 
     stops: ClassVar[Mapping[str, Stop]]  # The keys are stop reasons in lower case. Any other reason counts as a cut.
     gives_ids: ClassVar[bool] = True  # Its protocol has an id on every call.
@@ -69,7 +72,7 @@ def bare_reason(reason: str) -> str:
 
 
 class Input(Protocol):
-    """Whatever the pipeline gives a source's chunks to."""
+    """Whatever the pipeline gives chunks to: a `Framer`, the `Dispatcher`, an `EventInput`, or raw text's `Driver`."""
 
     def read(self, chunk: Any) -> None: ...
 

@@ -76,7 +76,7 @@ class LiveEvents(Listener):
             (self._by_index[result.index] if is_started else self._start(start)).stop()
         self._hand_over(result)
 
-    def call_dropped(self, call: PendingCall) -> None:
+    def call_answered_by_provider(self, call: PendingCall) -> None:
         self._by_call.pop(call, None)
         self._restarts.pop(call, None)
 

@@ -105,5 +105,5 @@ class ArgumentTree:
             return
         self._container = None
         self.is_whole = True
-        if self.root:  # An empty object may be a server's placeholder, which the real arguments follow.
+        if self.root:  # We read on only after `{}`, which some servers send before the real arguments.
             raise ArgumentsEnded

@@ -85,7 +85,7 @@ class Turn:
 
     @property
     def complete(self) -> bool:
-        """Whether the turn ended in order, and is not merely paused."""
+        """Whether the model finished: the turn was not cut, refused or paused."""
         return self._record.complete
 
     @property

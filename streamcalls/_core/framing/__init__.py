@@ -12,7 +12,7 @@ __all__ = ["EventSink", "Framer", "framer_for"]
 
 
 class Framer(Protocol):
-    """Cuts a body into events, and gives each to an `EventSink`."""
+    """Cuts a body into events, and gives each to an `EventSink`. `framer_for` chooses the class."""
 
     @property
     def event_name(self) -> bytes:

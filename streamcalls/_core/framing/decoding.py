@@ -19,7 +19,7 @@ _has_raw_control = re.compile(rb'(?:[^"]++|"(?:[^"\\\x00-\x1f]++|\\.)*+")*+"').m
 
 
 class EventSink(Protocol):
-    """What a framer gives its events to."""
+    """What a framer gives its events to, which is the pipeline's `Dispatcher`."""
 
     # Once the wire is known, a framer first offers an ordinary event's bytes to this input's `read_json`.
     direct: EventInput | None

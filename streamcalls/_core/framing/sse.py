@@ -134,7 +134,7 @@ class LineReader:
         return event is not NOT_JSON
 
     def _read_document(self, line: bytes) -> None:
-        """Error bodies, whole responses and Gemini without `alt=sse` have objects that span lines, also in an array."""
+        """Collect an object that spans lines, as in an error body, or in the array of Gemini without `alt=sse`."""
         text, at = line.decode("latin-1"), 0  # This gives one character for each byte, so that positions agree.
         while at < len(text):
             if self._state is READY:

@@ -37,7 +37,7 @@ def map_subschemas(schema: Keywords, replace: Replace) -> Keywords:
 
 
 def map_keyword(keyword: str, value: Any, replace: Replace) -> Any:
-    """Do the same for one keyword's value. A value that holds no schemas is returned as it is."""
+    """Apply `replace` to each schema in one keyword's value. A value that holds no schemas is returned as it is."""
     if keyword in HOLD_ONE:
         return replace(value, (keyword,))
     if keyword in HOLD_LIST and type(value) is list:

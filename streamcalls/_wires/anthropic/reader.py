@@ -155,7 +155,8 @@ class AnthropicReader(Reader):
         arguments = data.pop("input", None)
         call = self.begin(self.builder.new_call(id, name, index=index, namespace=namespace or None), data)
         self.builder.offer_arguments(call, arguments)
-        # A call that the model's own program makes has all its input here, so we show it without waiting for the stop.
+        # `input` is usually `{}`, which adds nothing. A call from Anthropic's code execution has all its input here, so
+        # we show that at once. A first fragment would replace it.
         self.builder.add_whole(call, arguments)
         return Block(call.part, call)
 

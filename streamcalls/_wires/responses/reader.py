@@ -210,7 +210,7 @@ class ResponsesReader(Reader):
         self._finish(item, data)
 
     def _finish(self, item: Item, data: dict[str, Any], is_cut: bool = False) -> None:
-        """Take an item's final form, which is the one that goes back. The last event gives that form once more."""
+        """Keep an item's final form for the reply. `response.completed` repeats it, so this may run twice."""
         was_done, item.is_done = item.is_done, True
         if not (item.call or was_done) and kind_of(data) == "builtin":  # Only now do we know all that it asks.
             item.call = self._begin(data, "builtin", item.type)
