@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from .argument_buffer import ArgumentBuffer
 from .buffer import Budget
@@ -79,8 +79,8 @@ class Builder:
         self.reopen()
         self.identify_response(id, model)
 
-    def restart(self) -> None:
-        """A gateway has begun the response again, so every call may come twice. This ends the turn."""
+    def restart(self) -> NoReturn:
+        """A gateway has begun the response again, so every call may come twice. This raises a `StreamError`."""
         self.note(Quirk.RESPONSE_RESTARTED)
         self.withdraw_all()
         raise StreamError("the response started again in the middle of the stream, as when a gateway retries")

@@ -37,15 +37,19 @@ class Listener:
     def arguments(self, call: PendingCall, text: str) -> None:
         """More of a call's argument text has come, as the server sent it. Some may come even after the release.
 
-        If you collect this text, start again from `call.buffer.text()` in `call_changed`. Even so it can differ from
-        the result's `raw`: a call with no text gets `{}`, and glued objects are split.
+        If you collect this text, start again from `call.buffer.text()` in `call_changed`. It may end in half of a
+        surrogate pair. The result's `raw` is what we keep of it, which can be shorter or longer.
         """
 
     def call_changed(self, call: PendingCall) -> None:
-        """A waiting call has another name, id, kind or index, or other text. Its text is now all in `call.buffer`."""
+        """A waiting call has another name, id, kind or place in the turn, or other text, all in `call.buffer`."""
 
     def call_released(self, call: PendingCall, result: Call) -> None:
-        """A call has its verdict. This is told once for each object if its text held several."""
+        """A call has its verdict.
+
+        This is told again for each further object in its text, and for text that came late. It comes with no
+        `call_began` for a call that the stop reason promised and that never came.
+        """
 
     def call_answered_by_provider(self, call: PendingCall) -> None:
         """The provider has answered a call itself, so that call will never be released."""

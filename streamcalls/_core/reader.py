@@ -78,7 +78,7 @@ class Input(Protocol):
 
 
 class EventInput(Protocol):
-    """The input for one wire's events: a `ReaderInput`, a shortcut in front of one, or a relay's."""
+    """The input for one wire's events: a `ReaderInput`, the `ChatShortcut` in front of one, or a relay's."""
 
     def read(self, chunk: Any) -> None:
         """Read a decoded event, as a dict or as an SDK's object."""

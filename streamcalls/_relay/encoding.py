@@ -12,7 +12,7 @@ from .._core.limits import NAME_SIZE
 from .._core.record import WireName
 from .._core.shapes import string
 
-Json = dict[str, Any]  # This is a decoded event, or an object in one, that the relay may change.
+Json = dict[str, Any]  # This is a decoded event, or an object in one, which the relay is free to change in place.
 _encode = msgspec.json.Encoder().encode
 _is_name = re.compile(r"[\w.:/-]+", re.ASCII).fullmatch
 # httpx's `iter_lines` ends a line at U+0085, U+2028 and U+2029, as `str.splitlines` does, so we escape them.

@@ -263,7 +263,7 @@ class Cursor:
         return word, marker
 
     def run(self, pattern: re.Pattern[str]) -> Step[str]:
-        """Read the longest run, up to a name's size, of the characters that the pattern repeats."""
+        """Read what a pattern such as `[a-z]*` matches here, up to a name's size. It must also match no text."""
         while True:
             found = pattern.match(self._text, self._at, self._at + NAME_SIZE)
             assert found

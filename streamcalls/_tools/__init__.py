@@ -3,7 +3,7 @@
 | Path | Its job |
 |---|---|
 | `toolset.py` | The public `Toolset`, which reads a tool list into a `Catalog` |
-| `catalog.py` | Which tool a call means, and whether the call may run |
+| `catalog.py` | Which tool a call means, and whether the call fits it |
 | `tool.py` | One tool with its validator, and the cache that all toolsets share |
 | `lists/` | Reading and writing each provider's tool list |
 | `schemas/` | Checking values against a JSON Schema |

@@ -1,4 +1,4 @@
-"""The tools of a request by name: which tool a call means, and whether the call may run."""
+"""The tools of a request by name: which tool a call means, and whether the call fits it."""
 
 from __future__ import annotations
 

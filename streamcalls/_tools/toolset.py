@@ -24,7 +24,7 @@ class Toolset:
             also have typed functions, methods and partials. Each is defined by its signature and docstring, and `run`
             calls it.
         tolerant: Let a definition that cannot be checked fail only the calls that depend on it.
-        coerce: Try arguments that fail their schema again, with strings decoded as the type that it wants (`"5"` as
+        coerce: Try arguments that fail their schema again, with strings decoded as the schema's type (`"5"` as
             `5`), and without nulls for optional keys.
 
     Raises:

@@ -265,6 +265,6 @@ def _is_unreadable(type: str) -> bool:
 
 
 def _may_be_a_call(data: Json) -> bool:
-    """Some items, such as a tool search, say only at their end who has to run them."""
+    """A tool search may say only at its end who has to run it, so until then we assume that the client does."""
     stated = {key: value for key, value in data.items() if value}
     return bool(kind_of(data) or kind_of({"execution": "client"} | stated))

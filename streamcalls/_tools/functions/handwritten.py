@@ -54,7 +54,7 @@ class HandwrittenParameters:
 def _annotation_of(signature: Signature, parameter: Parameter) -> Any:
     try:
         return signature.annotation(parameter)
-    except Exception:  # An annotation in quotes is any expression, and the definition does not need this one.
+    except Exception:  # An annotation in quotes can raise anything. The schema is hand-written, so we need no type.
         return Any
 
 

@@ -96,7 +96,7 @@ class ChatReader(Reader):
     # The chunk
 
     def read_id(self, given: Any) -> None:
-        """Read a chunk's id that is not the steady one. Some servers give every chunk an id of its own."""
+        """Read an id other than `steady_id`. Some servers give each chunk its own, so only a steady one counts."""
         id = string(given)
         if not id:
             return

@@ -98,7 +98,7 @@ class ChatShortcut:
             return False
         if chunk.id != self.reader.steady_id:
             self.read_id(chunk.id)
-        said = chunk.choices[0].delta.said
+        said = chunk.choices[0].delta.said  # `_decoder` gives this name to the delta's field `self.key`.
         if type(said) is str:
             self.reader.read_prose(self.key, said)
         else:

@@ -322,7 +322,7 @@ class ResponsesReader(Reader):
         self._finish(item, data, is_cut=is_call and is_open and not (item.is_done or has_completed))
 
     def _fail_calls_in_doubt(self) -> None:
-        """Fewer unaddressed arguments came than there were calls, so any of them may have gone to the wrong call."""
+        """Arguments with no id or index go to the calls in order. If some never came, the rest may be mismatched."""
         for item in self._unaddressed.in_doubt:
             if item.call:
                 self.builder.fail(item.call, CUT_OFF)
