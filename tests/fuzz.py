@@ -27,6 +27,7 @@ CALLS = [("f", {"a": 'x"}\\é😀', "b": [1, {"c": None}]}), ("g", {}), ("f", {"
 SCRIPT = Script(CALLS, "Hi", "Hm", lambda text: cut(text, 12))
 TOOLS = streamcalls.Toolset(declare("g", f={"type": "object", "properties": {"a": {"type": "string"}}}))
 TOKENS = [*"{}[]()\"':,\\ \n\r-.=<>e01a😀\ud83d\ude00", "\\u", "d83d", "de00", '"a"', '"b":', "true", "null", "True"]
+PROSE = ["", "", "", "`", "```", "\n```\n", "~~~", "So. ", " or so", "I say ", "Done", "."]
 
 
 class Dice:
@@ -97,7 +98,8 @@ def text(dice):
     markers = markers_of(syntax)
     written = WRITERS[dice.choose([syntax] * 7 + [dice.choose(SYNTAXES)])](CALLS[: dice.choose([3, 1])])
     before, after = (dice.choose(["", dice.choose(markers)]) for _ in range(2))  # Reasoning's tags, or a stop token.
-    written = dice.edited(before + written + after, [*TOKENS, "```", *markers])
+    before, after = before + dice.choose(PROSE), dice.choose(PROSE) + after + dice.choose(["", "", written])
+    written = dice.edited(before + written + after, [*TOKENS, *PROSE, *markers])
     check([[written], dice.cut(written)], **dice.options(), syntax=syntax, prompt=dice.choose(["", "", "<think>"]))
 
 

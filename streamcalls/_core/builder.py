@@ -216,6 +216,9 @@ class Builder:
             self.is_release_due = True
             if self.progress.stop:
                 self._begin_after_stop(call)
+        elif self.progress.stop or Quirk.RESPONSE_ID_CHANGED in self._quirks:
+            call.may_be_resent = True
+            self.judge.watch_for_repeats()
         if call.id:
             self.judge.claim_id(call)
         if data:
@@ -335,6 +338,15 @@ class Builder:
     def withdraw(self, call: PendingCall) -> None:
         """The call must not run. If it has been released already, we can only mark it as retracted."""
         self.queue.withdraw(call)
+
+    def dismiss(self, call: PendingCall, fault: Fault) -> None:
+        """The model never meant this call. It does not run, and it is no part of the reply."""
+        self.parts.leave_out(call.part)
+        if call.released_as:
+            self.withdraw(call)
+        else:
+            call.fault = fault
+            self.end(call)
 
     def withdraw_all(self) -> None:
         for call in self.queue.begun:
@@ -463,7 +475,7 @@ class Builder:
 
     def _quirk_codes(self, has_wire: bool) -> tuple[str, ...]:
         quirks = self._quirks.copy()
-        has_text_call = has_wire and MARKUP in [call.boundary for call in self.queue.begun]
+        has_text_call = has_wire and any(call.boundary is MARKUP and call.part.is_replayed for call in self.queue.begun)
         if has_text_call and Quirk.CALL_IN_REASONING not in quirks:
             quirks.add(Quirk.CALL_IN_TEXT)
         return tuple(sorted([quirk.code for quirk in quirks]))

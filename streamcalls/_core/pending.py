@@ -39,7 +39,7 @@ class PendingCall:
 
     __slots__ = (
         *("boundary", "buffer", "calls_before_end", "fault", "id", "index", "initial_text", "is_withdrawn", "kind"),
-        *("made_id", "name", "namespace", "part", "released_as", "released_hash", "state"),
+        *("made_id", "may_be_resent", "name", "namespace", "part", "released_as", "released_hash", "state"),
     )
 
     def __init__(
@@ -62,6 +62,7 @@ class PendingCall:
         self.state = NEW
         self.fault: Fault | None = None  # This says why the call must not run, where its text alone does not.
         self.is_withdrawn = False
+        self.may_be_resent = False  # It stands in text that came after a stop reason, or under a new response id.
         self.initial_text = ""  # These arguments came in the call's start, and count only if no text follows.
         self.calls_before_end = 0  # So many calls had begun when this one ended.
         self.made_id = ""  # We made this id for the next call that it is released as.

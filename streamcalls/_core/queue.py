@@ -42,8 +42,9 @@ class CallQueue:
         self.waiting.append(call)
         self._false_starts = None
 
-    def check_room(self) -> None:
-        if len(self.waiting) + len(self.released) >= self._limits.calls:
+    def check_room(self, kept_back: int = 0) -> None:
+        """Raise unless one more call fits, beside any that a reader has kept back."""
+        if len(self.waiting) + len(self.released) + kept_back >= self._limits.calls:
             raise StreamError(f"the turn has more than the limit of {self._limits.calls} calls")
 
     def remove(self, call: PendingCall) -> None:

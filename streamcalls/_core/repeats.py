@@ -14,7 +14,8 @@ class Repeats:
     """Finds the calls that a server or a gateway has sent a second time.
 
     A call repeats a valid one with the same tool and arguments if they share an id, or if just one of the two stood in
-    the model's text. A call with no text repeats any earlier one that had its id and name, and some text.
+    the model's text, or if a gateway may have begun that text again between them.
+    A call with no text repeats any earlier one that had its id and name, and some text.
     """
 
     def __init__(self) -> None:
@@ -22,6 +23,7 @@ class Repeats:
         self._named_ids: set[tuple[str, str]] = set()
         self._by_id: set[tuple[str, object]] = set()
         self._by_source: set[tuple[bool, object]] = set()  # The flag says whether the call stood in the text.
+        self._sent_first: set[object] = set()
 
     def has(self, call: PendingCall, namespace: str | None, name: str, raw: str, begun: Sequence[PendingCall]) -> bool:
         while begun[self._remembered] is not call:
@@ -32,6 +34,8 @@ class Repeats:
         if has_no_text and not is_in_text and (call.id, name) in self._named_ids:
             return True
         content = namespace, name, fingerprint(raw, call.kind)
+        if call.may_be_resent and content in self._sent_first:
+            return True
         return (call.id, content) in self._by_id or (not is_in_text, content) in self._by_source
 
     def _remember(self, call: PendingCall) -> None:
@@ -41,6 +45,8 @@ class Repeats:
             if result.ok:
                 content = result.namespace, result.name, fingerprint(result.raw, result.kind)
                 self._by_source.add((call.boundary is MARKUP, content))
+                if not call.may_be_resent:
+                    self._sent_first.add(content)
                 if call.id:
                     self._by_id.add((call.id, content))
 

@@ -5,6 +5,7 @@ import re
 from .._core.builder import Builder
 from .._core.faults import CUT_OFF, TRAILING_TEXT, Fault
 from .._core.json.splitting import has_structure
+from .._core.limits import NAME_SIZE
 from .._core.pending import PendingCall
 from .cursor import Cursor, Sink, Step, discard
 from .grammar import BAD_MARKUP, Form, Row
@@ -12,7 +13,8 @@ from .markers import Markers
 from .trial import NotACall, Trial
 from .turn import TextTurn
 
-_has_word = re.compile(r"\w").search
+_has_prose = re.compile(r"[\w`~]").search
+_has_arguments = re.compile(r'["{}\[]').search
 # The first pattern matches a further member of a JSON object, and the second matches the beginnings of one.
 _MEMBER = re.compile(r', ?"[\w.-]+":'), re.compile(r'(?:, ?(?:"[\w.-]*"?)?)?')
 
@@ -27,7 +29,7 @@ class Context:
         self.row = row
         self.cursor = Cursor(builder.limits.turn_size)
         self.trial = Trial(self.cursor, builder.limits.calls)
-        self.turn = TextTurn(builder, self.trial, say, think)
+        self.turn = TextTurn(builder, self.cursor, self.trial, say, think)
         self.form: Form | None = None  # This form is being read.
 
     def read(self, form: Form) -> Step[None]:
@@ -51,14 +53,20 @@ class Context:
             self.turn.finish(call)
             return
         fault: Fault | None = None
+        tail = ""
 
         def check_tail(text: str) -> None:
-            nonlocal fault
+            nonlocal fault, tail
+            tail = (tail + text)[:NAME_SIZE]
             if has_structure(text):
                 fault = TRAILING_TEXT
 
-        if not (yield from self.skip_call(check_tail)):
+        marker = yield from self._skip_to_marker(check_tail)
+        if not (marker or self.turn.has_stopped_normally):
             fault = CUT_OFF
+        is_prose = marker != self.form.closer and not self.form.closer.startswith(tail.strip())
+        if is_prose and not (self.trial.is_open or _has_arguments(tail)):
+            self.turn.answer.add_tail(tail)
         self.turn.finish(call, fault)
 
     def abandon(self, call: PendingCall) -> Step[None]:
@@ -68,8 +76,11 @@ class Context:
         else:
             self.turn.finish(call, CUT_OFF)
 
-    def skip_call(self, sink: Sink = discard) -> Step[bool]:
+    def skip_call(self) -> Step[bool]:
         """Read to the end of a call's markup. This returns False if the input ends first."""
+        return bool((yield from self._skip_to_marker(discard)))
+
+    def _skip_to_marker(self, sink: Sink) -> Step[str]:
         assert self.form
         if self.trial.is_open:
             marker = yield from self._skip_on_trial(self.form, sink)
@@ -77,14 +88,14 @@ class Context:
             marker = yield from self.cursor.until(self.call_ends, sink)
         if marker != self.form.closer:
             self.cursor.give_back(marker)
-        return bool(marker)
+        return marker
 
     def _skip_on_trial(self, form: Form, sink: Sink) -> Step[str]:
-        """Words that no closer takes into the call are prose, so the model has gone on from a draft."""
+        """Words that no closer takes into the call are prose, so the model has gone on from a draft or an example."""
         skipped, marker = yield from self.cursor.word(self.call_ends)
         is_closed = bool(marker) and marker == form.closer
         is_cut = not marker and self.cursor.is_at_end() and skipped.strip() in ("", *self.call_ends.beginnings)
-        is_at_boundary = bool(marker) and bool(form.opener) and not _has_word(skipped)
+        is_at_boundary = bool(marker) and bool(form.opener) and not _has_prose(skipped)
         if not (is_closed or is_cut or is_at_boundary):
             self.cursor.give_back(skipped + marker)
             raise NotACall

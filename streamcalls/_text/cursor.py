@@ -18,6 +18,8 @@ _Result = TypeVar("_Result")
 Step: TypeAlias = Generator[None, None, _Result]
 Sink: TypeAlias = Callable[[str], None]
 
+_MOST_KEPT = 256  # While we record, we move the text that has been read into the recording once it is this long.
+_MOST_LONG_READINGS = 4
 _skip_blank = re.compile(r"\s*").match
 _stays_in_string = re.compile(r'[^"\\]+').fullmatch
 
@@ -39,10 +41,20 @@ class HeldText:
             raise StreamError(f"the turn is larger than the limit of {self._limit} characters")
 
     def drop_last(self, size: int) -> None:
-        self._text.truncate(self._text.seek(self._text.tell() - size))
+        self._text.truncate(self._text.seek(max(self._text.tell() - size, 0)))
 
     def text(self) -> str:
         return self._text.getvalue()
+
+
+class Recording:
+    """What a cursor has read since some place, in case that turns out to be prose."""
+
+    __slots__ = ("earlier", "start")
+
+    def __init__(self, start: int) -> None:
+        self.earlier: HeldText | None = None  # The cursor has forgotten this much of it.
+        self.start = start  # The rest begins here in the cursor's text.
 
 
 class Cursor:
@@ -51,7 +63,8 @@ class Cursor:
     def __init__(self, limit: int) -> None:
         self.blank = ""  # The last `peek` or `take` skipped these blanks.
         self.has_ended = False  # No more text will come.
-        self.may_read_again = True  # We allow `read_again` only once, which keeps the cost linear.
+        self.recordings: list[Recording] = []
+        self.passed: list[str] = []  # The driver has given these pieces to `passing`, and the recordings lack them.
 
         # These three describe the step that is waiting for more text.
         self.is_in_string = False  # It is inside a JSON string.
@@ -62,12 +75,15 @@ class Cursor:
         self._text = ""
         self._at = 0
         self._backlog = ""
-        self._recorded: HeldText | None = None
-        self._recorded_from = 0
+        self._long_readings_left = _MOST_LONG_READINGS
 
     # For the driver
 
     def add(self, text: str) -> None:
+        if self.passed:
+            self._text += "".join(self.passed)
+            self._at = len(self._text)
+            self.passed.clear()
         self._text += text
         self.passing = None
 
@@ -76,11 +92,9 @@ class Cursor:
 
     def pause(self) -> str:
         """Forget what has been read, now that the readers wait. This returns any text that must be added again."""
-        if self._recorded:
+        if self._at > _MOST_KEPT or not self.recordings:
             self._forget_what_is_read()
-        else:
-            self._text, self._at = self._text[self._at :], 0
-        if self._text:
+        if self._at < len(self._text):
             self.passing = None
         if not self._backlog:
             return ""
@@ -88,9 +102,11 @@ class Cursor:
         return backlog
 
     def _forget_what_is_read(self) -> None:
-        if self._recorded:
-            self._recorded.add(self._text[self._recorded_from : self._at])
-            self.passing, self._recorded_from = None, 0
+        for recording in self.recordings:
+            if self._at > recording.start:
+                recording.earlier = recording.earlier or HeldText(self._limit)
+                recording.earlier.add(self._text[recording.start : self._at])
+            recording.start = 0
         self._text, self._at = self._text[self._at :], 0
 
     # Looking at the text that has come, without waiting for more
@@ -162,26 +178,36 @@ class Cursor:
             self._at -= len(text)
             return
         self._forget_what_is_read()  # Some of the text came in earlier pieces.
-        if self._recorded:
-            self._recorded.drop_last(len(text))
+        for recording in self.recordings:
+            if recording.earlier:
+                recording.earlier.drop_last(len(text))
         self._text = text + self._text
 
+    def may_read_again(self, text: str) -> bool:
+        """We read only a few long texts a second time, which keeps the cost linear."""
+        return len(text) <= NAME_SIZE or self._long_readings_left > 0
+
     def read_again(self, text: str) -> Step[None]:
-        """Unread a text of any length. The driver adds it again in slices."""
+        """Unread a text of any length. The driver adds a long one again in slices."""
+        if len(text) <= NAME_SIZE:
+            self.give_back(text)
+            return
+        self._long_readings_left -= 1
         self._backlog, self._text, self._at = text + self._text[self._at :], "", 0
-        self.may_read_again = False
         yield
 
-    def record(self) -> None:
-        """Keep what is read from here on, in case it turns out to be prose."""
-        self._recorded, self._recorded_from = HeldText(self._limit), self._at
+    def record(self) -> Recording:
+        recording = Recording(self._at)
+        self.recordings.append(recording)
+        return recording
 
-    def stop_recording(self) -> str:
-        """Return what has been read since `record`."""
-        recorded, self._recorded = self._recorded, None
-        if not recorded:
+    def stop_recording(self, recording: Recording) -> str:
+        """Return what has been read since `record`. That is nothing if the recording was stopped before."""
+        if recording not in self.recordings:
             return ""
-        return recorded.text() + self._text[self._recorded_from : self._at]
+        self.recordings.remove(recording)
+        rest = self._text[recording.start : self._at]
+        return recording.earlier.text() + rest if recording.earlier else rest
 
     # Steps, which wait for as much text as they need
 

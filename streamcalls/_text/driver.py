@@ -4,6 +4,7 @@ from .context import Context
 from .cursor import Step
 
 SLICE_SIZE = 2048  # We read text in slices of this size, which bounds every look ahead.
+_MOST_PASSED = 256  # The cursor records what was passed after so many pieces, or after one so long.
 
 
 class Driver:
@@ -11,15 +12,19 @@ class Driver:
 
     def __init__(self, cx: Context, readers: Step[None]) -> None:
         self._cursor = cx.cursor
-        self._trial = cx.trial
         self._turn = cx.turn
         self._readers = readers
 
     def read(self, piece: str) -> None:
-        if passing := self._cursor.passing:  # This is a shortcut past the readers, for text that they only pass on.
-            is_plain, sink = passing
+        cursor = self._cursor
+        if cursor.passing:  # This is a shortcut past the readers, for text that they only pass on.
+            is_plain, sink = cursor.passing
             if is_plain(piece):
                 sink(piece)
+                if cursor.recordings:
+                    cursor.passed.append(piece)
+                    if len(cursor.passed) > _MOST_PASSED or len(piece) > _MOST_PASSED:
+                        self.resume("")
                 return
         self.resume(piece)
 
@@ -31,8 +36,8 @@ class Driver:
             return
         self._cursor.add(text)
         next(self._readers, None)
-        if self._trial.is_open and not self._turn.thinking_until:  # In reasoning, an overlong call may be a draft.
-            self._trial.forget_if_overlong()
+        if self._cursor.recordings:
+            self._turn.forget_if_overlong()
         if backlog := self._cursor.pause():
             self.resume(backlog)
 

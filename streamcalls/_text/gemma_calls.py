@@ -6,16 +6,18 @@
 
 import re
 from functools import cached_property, partial
+from typing import Any
 
 from .._core.faults import CUT_OFF
 from .._core.json.loading import dump, load, quote
 from .._core.limits import NAME_SIZE
 from .._core.pending import PendingCall
+from .._tools.schemas.rereading import Path
 from .context import Context
 from .cursor import Sink, Step
 from .grammar import BAD_MARKUP, Form
 from .markers import markers
-from .values import PYTHON_WORDS, as_json
+from .values import PYTHON_WORDS, TEXT, as_json, settle_readings
 
 _LONGEST_WORD = 8 * NAME_SIZE
 _python_word = re.compile(r"\b(?:True|False|None)\b")
@@ -49,7 +51,7 @@ class Gemma(Form, frozen=True, kw_only=True):
             marker = yield from _Arguments(cx, self, call, partial(cx.builder.add, call)).read()
         if marker != self.closer:
             cursor.give_back(marker)
-        if not marker:
+        if not (marker or (cx.turn.has_stopped_normally and call.is_closed())):
             cx.turn.finish(call, CUT_OFF)
         elif call.is_closed():
             cx.turn.finish(call)
@@ -67,8 +69,9 @@ class Gemma(Form, frozen=True, kw_only=True):
 
         marker = yield from _Arguments(cx, self, call, hold_and_show).read()
         if not held.fault:
-            typed = _typed(cx, call.name, held.buffer.text())
+            typed, others = _typed(cx, call.name, held.buffer.text())
             cx.builder.confirm(call, typed or held.buffer.text(), is_as_foreseen=not typed)
+            settle_readings(cx, call, others)
         return marker
 
 
@@ -150,20 +153,28 @@ def _as_json_structure(structure: str) -> str:
     return "".join(parts)
 
 
-def _typed(cx: Context, name: str, text: str) -> str:
-    """Decode each string where the schema allows none. This returns the arguments, or `""` if nothing changes."""
+def _typed(cx: Context, name: str, text: str) -> tuple[str, dict[Path, Any]]:
+    """Decode each string where the schema allows none.
+
+    This returns the arguments, or `""` if nothing changes, and the other reading of each value that has two.
+    """
     try:
         arguments = load(text, cx.builder.limits.depth)
     except ValueError:
-        return ""
+        return "", {}
     tool, decoded = cx.turn.tool(name), {}
+    others: dict[Path, Any] = {}
     for key, value in arguments.items():
         if not tool or type(value) is not str:
             continue
         types = tool.types_of(key)
-        if types and "string" not in types and (typed := as_json(cx, value, types, cx.turn.new_call())):
-            decoded[key] = typed
+        if types == TEXT or not (typed := as_json(cx, value, types, cx.turn.new_call())):
+            continue
+        if types and "string" not in types:
+            decoded[key], others[key,] = typed, value
+        else:
+            others[key,] = load(typed, cx.builder.limits.depth)
     if not decoded:
-        return ""
+        return "", others
     members = (f"{quote(key)}: {decoded.get(key) or dump(value)}" for key, value in arguments.items())
-    return "{" + ", ".join(members) + "}"
+    return "{" + ", ".join(members) + "}", others

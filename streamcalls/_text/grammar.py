@@ -23,7 +23,6 @@ class Scope(Enum):
     """A scope says where a form is a call. Anywhere else it is text."""
 
     ANYWHERE = auto()
-    OUTSIDE_CODE = auto()  # Prose may quote it in a code fence or span: it is plain XML, or a sibling's form.
     SECTION = auto()  # It stands inside a section, as MiniMax M2's `<invoke>` does.
     START = auto()  # It has no opener and starts the answer, as Llama 3's JSON does.
     WHOLE_ANSWER = auto()  # It has no opener and is all of the answer, as xLAM's array is.
@@ -36,7 +35,7 @@ class Form(Struct, frozen=True, dict=True):
     closer: str = ""
     scope: Scope = Scope.ANYWHERE
     starts: tuple[str, ...] = ()  # If there are any, one of these must follow the opener, blanks aside.
-    may_precede_word: bool = True  # If this is False, a word after the opener shows that prose only names it.
+    may_be_fenced: bool = False  # Small models put a code fence around a real call in this form, and write no more.
 
     def read(self, cx: Context) -> Step[None]:
         """Read from just after the opener."""
@@ -50,6 +49,16 @@ class Form(Struct, frozen=True, dict=True):
     def finishers(self) -> tuple[str, ...]:
         """A call can only finish with one of these."""
         return (self.closer,)
+
+    @property
+    def beginners(self) -> tuple[str, ...]:
+        """A call can only begin with one of these."""
+        return (self.opener,)
+
+    @property
+    def is_header(self) -> bool:
+        """This is True for the header of a message, which is no call itself."""
+        return False
 
     @property
     def inner_markers(self) -> tuple[str, ...]:
@@ -73,6 +82,7 @@ class Row(Struct, frozen=True, kw_only=True, dict=True):
     thinking: tuple[tuple[str, str], ...] = (("<think>", "</think>"),)
     ends_thinking: tuple[str, ...] = ()  # These markers also end reasoning, as the start of Cohere's response does.
     noise: tuple[str, ...] = ()  # We drop these markers from the text.
+    message_end: str = ""  # Where a turn is a run of messages, this piece of noise ends each.
     trims: bool = False  # Blanks at both ends of text and reasoning are layout.
     needs_stop: bool = True  # In bare text, calls at the end of reasoning count only before a stop token.
     read_turn: Callable[[Context], Step[None]] | None = None  # Harmony has this in place of `read_prose`.
@@ -105,8 +115,28 @@ class Row(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def in_prose(self) -> Markers:
-        return self.openers.plus(*self.stops, *self.noise, *dict(self.thinking))
+        reasoning_markers = (*dict(self.thinking), *self.reasoning_closers)
+        return self.openers.plus(*self.stops, *self.noise, *reasoning_markers, *self.endings_before_closer)
+
+    @cached_property
+    def reasoning_closers(self) -> tuple[str, ...]:
+        """A message's end may close reasoning too, but it also follows every call, so it is not among these."""
+        return tuple(closer.strip() for _, closer in self.thinking if closer != self.message_end)
+
+    @cached_property
+    def endings_before_closer(self) -> dict[str, tuple[str, ...]]:
+        """For each closer of a call, the ways in which that call's arguments can end."""
+        endings: dict[str, tuple[str, ...]] = {}
+        for form in self.forms:
+            if form.closer and form.scope is Scope.ANYWHERE and not (form.wraps_calls or form.is_header):
+                tags = [marker for marker in form.inner_markers if len(marker) > 1 and not form.starts]
+                endings[form.closer] = (*endings.get(form.closer, ("}", "}]")), *tags)
+        return endings
 
     @cached_property
     def finishers(self) -> tuple[str, ...]:
         return tuple(text for form in self.forms if form.scope is not Scope.WHOLE_ANSWER for text in form.finishers)
+
+    @cached_property
+    def beginners(self) -> tuple[str, ...]:
+        return tuple(text for form in self.forms for text in form.beginners if text)

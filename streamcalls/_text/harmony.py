@@ -32,6 +32,10 @@ class ToolMessage(Form, frozen=True):
     def finishers(self) -> tuple[str, ...]:
         return ("}",)
 
+    @property
+    def beginners(self) -> tuple[str, ...]:
+        return (_MESSAGE,)
+
     def read(self, cx: Context) -> Step[None]:
         cursor = cx.cursor
         header, marker = yield from cursor.word(markers(_MESSAGE, *cx.row.stops))
@@ -55,7 +59,9 @@ def read_messages(cx: Context) -> Step[None]:
             cursor.skip(unmarked.end())
             yield from _read_text(cx, _sink_for_channel(cx, unmarked[1]))
         elif recipient.startswith("functions.") or cx.turn.tool(recipient):
+            cx.turn.answer.end_message()
             yield from cx.read(cx.row.forms[0])
+            cx.turn.answer.end_message()
         else:
             cursor.skip(len(header + marker))
             if marker == _MESSAGE:
@@ -137,6 +143,7 @@ def _read_text(cx: Context, sink: Sink, *headers: str) -> Step[None]:
         if not following and cursor.is_at_end(markers(_START, _CHANNEL)):
             cursor.skip_rest()
             if marker == "<|call|>" and names_a_tool and sink is not discard:  # We took a call's header for text.
+                cx.turn.answer.end_message()
                 cx.turn.finish(cx.turn.begin_new(), BAD_MARKUP)
             return
         if not following:

@@ -26,6 +26,10 @@ class MuseHeader(Form, frozen=True):
     def finishers(self) -> tuple[str, ...]:
         return ()
 
+    @property
+    def is_header(self) -> bool:
+        return True
+
     def read(self, cx: Context) -> Step[None]:
         cursor = cx.cursor
         header, marker = yield from cursor.word(cx.call_ends.plus(_MESSAGE))
@@ -40,6 +44,7 @@ class MuseHeader(Form, frozen=True):
         if is_cut:
             cx.turn.was_cut = True
         cx.turn.answer.end_message()
+        cx.turn.answer.is_to_user = recipient == "user" and marker == _MESSAGE
         if marker != _MESSAGE:
             cursor.give_back(marker)
         if (header + marker).endswith(MUSE_THINKING):
@@ -63,6 +68,10 @@ class InklingHeader(Form, frozen=True):
     @property
     def finishers(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def is_header(self) -> bool:
+        return True
 
     def read(self, cx: Context) -> Step[None]:
         cursor = cx.cursor

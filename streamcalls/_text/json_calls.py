@@ -21,13 +21,13 @@ from .markers import Markers, markers, spaced
 from .trial import NotACall
 
 # Python 3.11 reads a plain name several times as quickly as an enum's member.
-ANYWHERE, START, WHOLE_ANSWER = Scope.ANYWHERE, Scope.START, Scope.WHOLE_ANSWER
+START, WHOLE_ANSWER = Scope.START, Scope.WHOLE_ANSWER
 _BRACE = re.compile(r"\}")
 _SCALAR = re.compile(r"[\w.+-]*")
 # Each pair has a pattern, and a pattern for the beginnings of what that matches.
 _PLAIN_KEY = re.compile(r'\s*"(\w*)"\s*:\s*'), re.compile(r'\s*(?:"\w*"?)?')
 _PLAIN_STRING = re.compile(r'"([\w.-]*)"'), re.compile(r'"[\w.-]*')
-_FIRST_KEY_SO_FAR = re.compile(r'\{(?:"\w*)?')
+_FIRST_KEY_SO_FAR = re.compile(r'\s*\{(?:"\w*)?')
 _is_a_schema = re.compile(r'\{\s*"type"\s*:\s*"object"').match
 _SCHEMA_START = '{"type":"object","properties"'
 _NO_SCHEMA = r'\{\s*(?:\}|"(?!type")\w+")'
@@ -38,7 +38,6 @@ _A_DEFINITION = Fault("malformed", 'A call has no "description". This describes 
 class Envelopes(Form, frozen=True):
     """This form has one envelope, several, or an array of them."""
 
-    may_precede_word: bool = False
     name_key: str = "name"  # This is empty for Apertus, whose only key is the name, with the arguments as its value.
     argument_keys: tuple[str, ...] = ("arguments", "parameters")
     holds_many: bool = False  # The closer ends all the calls, so each is finished at its own brace.
@@ -48,6 +47,12 @@ class Envelopes(Form, frozen=True):
         if self.closer and not self.holds_many:
             return (self.closer,)
         return ("}",)
+
+    @property
+    def beginners(self) -> tuple[str, ...]:
+        if self.finishers == ("}",):
+            return (self.opener, "{")
+        return (self.opener,)
 
     def read(self, cx: Context) -> Step[None]:
         call = self._take_plain(cx, cx.call_ends)
@@ -80,7 +85,7 @@ class Envelopes(Form, frozen=True):
         return False
 
     def _read_closer(self, cx: Context) -> Step[None]:
-        """Read the closer after calls that have left already. Anything before it may be the remains of another."""
+        """Read the closer after calls that are finished. Anything before it may be the remains of another."""
         cursor = cx.cursor
         marker = yield from cursor.take(cx.call_ends)
         if marker != self.closer:
@@ -115,15 +120,15 @@ class Envelopes(Form, frozen=True):
         This returns None if no other envelope can follow, because this one was prose or has been finished as broken.
         """
         cursor = cx.cursor
-        if self.scope is START:  # Such a call shows nothing before its name, so we can wait for a plain head.
-            yield from cursor.ahead(self._plain_head, _FIRST_KEY_SO_FAR)
+        cx.turn.answer.next_call_begins()
+        yield from cursor.ahead(self._plain_head, _FIRST_KEY_SO_FAR)  # Nothing shows before the name, so we can wait.
         envelope = _Envelope(cx, self)
         call = envelope.call
         is_object = cursor.starts_with("{") or (yield from cursor.peek()) == "{"
         is_whole = is_object and (yield from envelope.read())
         is_cut = not is_whole and cursor.is_at_end(cx.call_ends)
         if not envelope.is_call:
-            prose = cursor.stop_recording()
+            prose = cursor.stop_recording(envelope.recording)
             if not (is_cut and cx.turn.tool(call.name)):
                 cx.turn.say(prose)
                 return None
@@ -150,7 +155,7 @@ class Envelopes(Form, frozen=True):
         return cx.cursor.match(self._plain_head)
 
     def take_whole(self, cx: Context) -> bool:
-        if not self.closer or self.holds_many or self.scope is not ANYWHERE:
+        if not self.closer or self.holds_many or self.starts:
             return False
         if call := self._take_plain(cx, cx.row.boundaries.plus(self.closer), self._plain_end):
             cx.turn.finish(call)
@@ -227,7 +232,7 @@ class _Envelope:
         if self.is_call:
             cx.turn.begin(self.call)
         else:
-            cx.cursor.record()
+            self.recording = cx.cursor.record()
 
     def read(self) -> Step[bool]:
         """Read from the opening brace. This returns False if the envelope is cut or broken."""
@@ -322,7 +327,7 @@ class _Envelope:
     def _begin_if_call(self) -> None:
         if not self.is_call and self.has_arguments and self.call.name and not self.is_definition:
             self.is_call = True
-            self.cursor.stop_recording()
+            self.cursor.stop_recording(self.recording)
             self.cx.turn.begin(self.call)
 
     def _check_is_no_data(self) -> None:

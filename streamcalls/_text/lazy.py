@@ -1,36 +1,38 @@
-"""A shortcut for bare text that nobody watches live: it piles up unread until a piece could finish a call.
+"""A shortcut for bare text that nobody watches live: it piles up unread until a piece could let a call leave.
 
-The readers then get a few long texts in place of many short ones, and each call still leaves with the same piece. The
-exception is a call whose closer is garbled, which waits for the next closer or for the end.
+That takes the end of one call and then the start of the next, so we watch for each in turn. The readers get a few long
+texts in place of many short ones, and each call still leaves with the same piece. The exception is a call whose closer
+is garbled, which waits for the next closer or for the end.
 """
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 
 from .context import Context
 from .driver import SLICE_SIZE, Driver
-from .grammar import Form
 from .markers import markers
 
 # Where a syntax's forms finish in several characters, learning the form early leaves only one to look for.
 _FIRST_LOOK = 256
+_SHORTEST_CALL = 4
 
 
-class _Finishers:
-    """The texts with which a call may finish, prepared for a quick search."""
+class _Watched:
+    """The texts with which a call may finish, or may begin, prepared for a quick search."""
 
     def __init__(self, texts: tuple[str, ...]) -> None:
         wanted = markers(*texts)
-        self.search: Callable[[str, int], object] = wanted.search
-        self.overlap = max(wanted.longest - 1, 1)  # So much of a finisher can come before its last character.
+        self.search: Callable[[str, int], re.Match[str] | None] = wanted.search
+        self.overlap = max(wanted.longest - 1, 1)  # So much of a text can come before its last character.
         self.last_characters = frozenset(text[-1] for text in texts)
-        # `in` is the quickest test of a piece. If the finishers end in several characters, `""` lets every piece pass.
+        # `in` is the quickest test of a piece. If the texts end in several characters, `""` lets every piece pass.
         self.last_character = ""
         if len(self.last_characters) == 1:
             [self.last_character] = self.last_characters
 
 
-_finishers = lru_cache(256)(_Finishers)
+_watch = lru_cache(256)(_Watched)
 
 
 class LazyInput:
@@ -39,13 +41,13 @@ class LazyInput:
     def __init__(self, cx: Context, driver: Driver) -> None:
         self._cx = cx
         self._driver = driver
-        self._form: Form | None = None  # We watch for this form's finishers, or for the whole row's if it is None.
-        self._finishers = _finishers(cx.row.finishers)
-        self._last_character = self._finishers.last_character
-        self._overlap = self._finishers.overlap
+        self._beginners = _watch(cx.row.beginners)
+        self._watched = _watch(cx.row.finishers)
+        self._last_character = self._watched.last_character
+        self._overlap = max(self._watched.overlap, self._beginners.overlap)
         self._waiting: list[str] = []
-        self._tail_size = 0  # So much of `_waiting` has been read already. It stays, since a finisher may start in it.
-        self._checked = 0  # So much of `_waiting` is known to finish no call.
+        self._tail_size = 0  # So much of `_waiting` has been read already. It stays, since a marker may start in it.
+        self._checked = 0  # So much of `_waiting` is known to have nothing that we watch for.
         self._is_in_string = False  # What has been checked ends inside a JSON string.
         self._room = SLICE_SIZE  # So much more text may pile up.
         if not self._last_character:
@@ -54,23 +56,30 @@ class LazyInput:
     def read(self, piece: str) -> None:
         self._waiting.append(piece)
         self._room -= len(piece)
-        if self._room < 0 or (self._last_character in piece and self._may_finish_a_call(piece)):
+        if self._room < 0:
             self.catch_up()
+        elif self._last_character in piece and (found := self._find_next_call(piece)):
+            # The readers are quickest on a call that has all come, so its first few characters wait for the rest.
+            rest = found.string[found.end() :]
+            self._hand_over(found.string, kept_back=len(rest) if len(rest) < _SHORTEST_CALL else 0)
 
     def catch_up(self) -> None:
-        """Give the driver what has piled up."""
-        if self._room == SLICE_SIZE:
-            return
-        text = "".join(self._waiting)
-        unread, tail = text[self._tail_size :], text[-self._overlap :]
-        self._waiting, self._room = [tail], SLICE_SIZE
-        self._tail_size = self._checked = len(tail)
+        """Give the driver all that has piled up."""
+        if self._room != SLICE_SIZE:
+            self._hand_over("".join(self._waiting), kept_back=0)
+
+    def _hand_over(self, text: str, kept_back: int) -> None:
+        end = len(text) - kept_back
+        unread, tail = text[self._tail_size : end], text[max(end - self._overlap, 0) :]
+        self._waiting, self._room = [tail], SLICE_SIZE - kept_back
+        self._tail_size = self._checked = len(tail) - kept_back
         self._driver.resume(unread)
         self._follow_the_readers()
 
-    def _may_finish_a_call(self, piece: str) -> bool:
-        if self._finishers.last_characters.isdisjoint(piece):
-            return False
+    def _find_next_call(self, piece: str) -> re.Match[str] | None:
+        """Search what has piled up for the start of a call that follows the end of one."""
+        if self._watched.last_characters.isdisjoint(piece):
+            return None
         text, checked = "".join(self._waiting), self._checked
         self._waiting = [text]
         self._checked = len(text)
@@ -79,21 +88,24 @@ class LazyInput:
             if '"' not in unescaped:
                 if unescaped.endswith("\\"):  # The next piece has the rest of this escape.
                     self._checked -= 1
-                return False
+                return None
             self._is_in_string = False
-        search = self._finishers.search
-        return search(text, checked - self._overlap) is not None
+        found = self._watched.search(text, checked - self._watched.overlap)
+        if found and self._watched is not self._beginners:
+            self._turn_to(self._beginners)
+            found = self._beginners.search(text, found.end())
+        return found
 
     def _follow_the_readers(self) -> None:
         """Learn what the readers are now waiting for."""
         cx = self._cx
         self._is_in_string = cx.cursor.is_in_string
-        if cx.cursor.is_deciding:
-            self._room = 0
-        form = cx.form
-        if cx.trial.is_open:
-            form = None
-        if form is not self._form:
-            self._form = form
-            self._finishers = _finishers((form and form.finishers) or cx.row.finishers)
-            self._last_character = self._finishers.last_character
+        if cx.cursor.is_deciding or cx.turn.answer.awaits_next_call:
+            self._turn_to(self._beginners)
+        elif cx.form and cx.form.finishers and not cx.trial.is_open:
+            self._turn_to(_watch(cx.form.finishers))
+        else:
+            self._turn_to(_watch(cx.row.finishers))
+
+    def _turn_to(self, watched: _Watched) -> None:
+        self._watched, self._last_character = watched, watched.last_character

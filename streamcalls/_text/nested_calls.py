@@ -12,12 +12,13 @@ from .._core.faults import too_deep
 from .._core.json.loading import quote
 from .._core.pending import PendingCall
 from .._tools.schemas import Graph, Node, reached, stated_types
+from .._tools.schemas.rereading import Path
 from .._tools.tool import Tool
 from .context import Context
 from .cursor import Sink, Step, discard
 from .grammar import Form
 from .markers import markers
-from .values import TEXT, ValueWriter, as_json
+from .values import TEXT, ValueWriter, as_json, settle_readings
 
 _find_name = re.compile(r'name="([^"\s]*)"').search
 _ITEM = "item"
@@ -88,6 +89,7 @@ class _Container:
         if is_array:
             self.opener, self.closer = "[", "]"
         self.size = 0
+        self.step: str | int = 0  # This is the key or the index of its latest member.
 
     def add_member(self, key: str) -> tuple[str, _Place]:
         """Return the JSON before the next member's value, and the schemas of that value."""
@@ -95,6 +97,7 @@ class _Container:
         comma = ""
         if at:
             comma = ", "
+        self.step = at if self.is_array else key
         if self.is_array:
             return comma, self.place.member(min(at, self.place.tuple_size))
         return f"{comma}{quote(key)}: ", self.place.member(key)
@@ -110,6 +113,7 @@ class _Tree:
         self.tags = markers(*form.inner_markers)
         self.plain_step = form.plain_step
         self.opened = [_Container("invoke", _root_of(cx.turn.tool(call.name)), is_array=False)]
+        self.other_readings: dict[Path, str] = {}
 
     def read(self) -> Step[bool]:
         """This returns False if the call is cut or broken. The tag at fault is then unread."""
@@ -120,6 +124,7 @@ class _Tree:
             if start == self.closing and key == self.opened[-1].key:
                 self.cx.builder.add(self.call, self.opened.pop().closer)
                 if not self.opened:
+                    settle_readings(self.cx, self.call, self.other_readings)
                     return True
                 tag = yield from self._read_tag()
             elif start == self.opening and self._may_open(key):
@@ -150,6 +155,8 @@ class _Tree:
                 label, place = opened[-1].add_member(key)
                 typed = place.types != TEXT and as_json(cx, text, place.types, call)
                 cx.builder.add(call, label + (typed or quote(text)))
+                if typed:
+                    self._keep_other_reading(text)
             else:
                 label, place = opened[-1].add_member(key)
                 cx.builder.add(call, label + self._open(key, place, first_key == _ITEM))
@@ -194,7 +201,12 @@ class _Tree:
             cursor.give_back(f"{tag[0]}{tag[1]}>")
             return None
         writer.close(key)
+        if writer.other_reading is not None:
+            self._keep_other_reading(writer.other_reading)
         return (yield from self._read_tag())
+
+    def _keep_other_reading(self, text: str) -> None:
+        self.other_readings[tuple(container.step for container in self.opened)] = text
 
     def _open(self, key: str, place: _Place, looks_like_array: bool) -> str:
         is_array = looks_like_array and ("array" in place.types or "object" not in place.types)

@@ -7,7 +7,7 @@
 
 import re
 
-from .._core.faults import CUT_OFF, Fault
+from .._core.faults import CUT_OFF
 from .._core.pending import PendingCall
 from .context import Context
 from .cursor import Step
@@ -16,15 +16,14 @@ from .literals import Keywords
 from .markers import markers
 from .trial import NotACall
 
-_IN_A_SENTENCE = Fault("malformed", "The call is part of a sentence or a link, so it was not run. Write it alone.")
 _NAME = re.compile(r"[\w.-]*")
 _WHOLE_HEAD = re.compile(r"\s*([\w.-]{1,64})\(")  # This is a shortcut for a name and a parenthesis that have both come.
 # This matches a name and a parenthesis, and then what shows whether a keyword argument follows.
 _LIST_START = re.compile(r"\[\s*([^\W\d][\w.-]*)\(\s*+(?:(\)|\w++\s*+=)|\w*+\s*+\S)")
 _LIST_START_SO_FAR = re.compile(r"\[\s*(?:[^\W\d][\w.-]*(?:\(\s*\w*\s*)?)?")
-# After one call in brackets, a link's target or the rest of a sentence shows that it is prose.
-_PROSE_AFTER = r"[(:]|\[[\w -]*\]| [a-z]"
-_PROSE_AFTER_SO_FAR = r"(?: |\[[\w -]*)?"
+# After one call in brackets, a link's target shows that it is a Markdown label, as in `[f()](#f)`.
+_PROSE_AFTER = r"[(:]|\[[\w -]*\]"
+_PROSE_AFTER_SO_FAR = r"(?:\[[\w -]*)?"
 # A call with no string or bracket in it is short, so it can wait for that before it begins.
 _SHORT_CALL = r"""\[[\w.-]+\([^"'()\[\]{}]{0,80}"""
 _SHORT_PROSE = (
@@ -53,7 +52,7 @@ class PythonList(Form, frozen=True):
                 cursor.give_back(cursor.blank)
         may_be_label = is_whole and self.scope is Scope.START and len(calls) == 1
         if may_be_label and (yield from cursor.decide(cursor.ahead(*_PROSE))):
-            cx.builder.fail(calls[0], _IN_A_SENTENCE)
+            cx.turn.answer.mark_as_label()
         yield from _finish_all(cx, calls, is_whole)
 
 
@@ -68,6 +67,7 @@ class PythonLines(Form, frozen=True):
             yield from cursor.take(markers(","))
             is_closed = bool((yield from cursor.take(markers(self.closer))))
             if not is_closed and cursor.is_at_end(cx.call_ends):
+                is_closed = cx.turn.has_stopped_normally and cursor.is_at_end()
                 break
         yield from _finish_all(cx, calls, is_closed)
 

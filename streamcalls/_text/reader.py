@@ -3,9 +3,9 @@
 from functools import partial
 
 from .._core.builder import Builder
+from .._core.errors import StreamError
 from .._core.quirks import Quirk
 from .._core.reader import Input
-from .answer import Trimmer
 from .context import Context
 from .cursor import Sink, discard
 from .custom import Syntax, row_of
@@ -14,6 +14,7 @@ from .grammar import Row
 from .lazy import LazyInput
 from .prose import read_prose
 from .reasoning import read_field
+from .trimmer import Trimmer
 
 
 class TextReader:
@@ -59,14 +60,25 @@ class TextReader:
     def close(self, is_whole: bool) -> bool:
         """The input is over. This returns whether the text ended outside of any call or reasoning."""
         builder, turn = self._cx.builder, self._cx.turn
-        self.catch_up()
-        turn.is_whole = is_whole
-        self._driver.read_to_end()
-        if self._trimmer:
-            self._trimmer.close()
+        try:
+            self.catch_up()
+            turn.is_whole = is_whole
+            self._driver.read_to_end()
+        except StreamError:  # The last of the text has gone past a limit, and what came before it must not be lost.
+            self._pass_on_the_rest(is_cut=True)
+            raise
+        self._pass_on_the_rest(is_cut=turn.was_cut or not is_whole)
         if is_whole and builder.has_field_reasoning and not (turn.answer.has_text or builder.calls_begun):
             _find_calls_in_field(builder, self._cx.row)
         return not turn.was_cut
+
+    def _pass_on_the_rest(self, is_cut: bool) -> None:
+        turn = self._cx.turn
+        ends_in_quotation = turn.answer.close(is_cut)
+        if ends_in_quotation and not turn.was_cut_in_reasoning:  # An example need not be whole.
+            turn.was_cut = False
+        if self._trimmer:
+            self._trimmer.close()
 
     def _keeps_ends(self) -> bool:
         return self._keeps_blanks and not self._cx.turn.has_markup
@@ -83,6 +95,7 @@ def _find_calls_in_field(builder: Builder, row: Row) -> None:
     driver = Driver(cx, read_field(cx))
     driver.resume(text)
     driver.read_to_end()
+    cx.turn.answer.close(is_cut=False)
 
 
 def _think_once(builder: Builder, text: str) -> None:

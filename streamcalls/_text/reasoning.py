@@ -6,34 +6,58 @@ A model drafts calls while it thinks, and sometimes makes its real ones without 
 of calls is read on trial, and counts only if the turn ends with it.
 """
 
+import re
+
 from .._core.faults import CUT_OFF
 from .._core.pending import PendingCall
 from .._core.quirks import Quirk
 from .context import Context
 from .cursor import Step
 from .markers import markers
-from .openers import choose_form
+from .openers import choose_form, may_follow
 from .trial import NotACall, is_past_a_limit
 
 
 def read_reasoning(cx: Context, closer: str) -> Step[None]:
-    """From after the opener."""
+    """Read from just after the opener."""
     cursor = cx.cursor
     row = cx.row
     cx.turn.thinking_until, cx.turn.has_markup = closer, True
+    cx.turn.reasoning_layout.end_message()
     ends = row.openers.plus(closer, closer.lstrip(), *row.ends_thinking, *row.stops)
     while True:
         marker = yield from cursor.until(ends, cx.turn.think)
         if marker in row.stops and (yield from cursor.peek()):
             cx.turn.think(marker + cursor.blank)
+        elif marker.strip() == closer.strip() != "" and (yield from _is_quoted(cx, marker)):
+            cx.turn.think(marker)
         elif marker and marker in row.by_opener:
             cursor.give_back(marker)
             if (yield from _try_calls(cx)):
                 break
         else:
-            cx.turn.was_cut = cx.turn.was_cut or not marker or marker in row.stops
+            if not marker or marker in row.stops:
+                cx.turn.was_cut = cx.turn.was_cut_in_reasoning = True
             break
     cx.turn.thinking_until = ""
+
+
+def _is_quoted(cx: Context, closer: str) -> Step[bool]:
+    """Whether the closer stands in code that closes soon. We look for less than Markdown would take for that.
+
+    A stray backtick in the reasoning must not join one in the answer, or the whole answer would be lost.
+    """
+    code = cx.turn.reasoning_layout.place().code
+    if code is None or closer == cx.row.message_end or (closer.startswith("\n") and not code.is_fence):
+        return False
+    marks = re.escape(code.marks)
+    if code.is_fence:
+        rest = r"(?:[^\n]|\n(?!\n))*"
+        end = rf"{rest}?\n *{marks} *\n"
+    else:
+        rest = r"[^`\n]*`*"
+        end = rf"[^`\n]*(?<!\s){marks}[^`A-Za-z0-9]"
+    return bool((yield from cx.cursor.ahead(re.compile(end), re.compile(rest))))
 
 
 def read_field(cx: Context) -> Step[None]:
@@ -62,7 +86,7 @@ def read_ending(cx: Context) -> Step[tuple[bool, bool]]:
 
 
 def _try_calls(cx: Context) -> Step[bool]:
-    """Read a run of calls. True if the turn ended with it; else it was a draft."""
+    """Read a run of calls. This returns True if the turn ended with it, and False if it was a draft."""
     cursor = cx.cursor
     was_cut, begun = cx.turn.was_cut, cx.builder.calls_begun
     calls = cx.trial.start()
@@ -94,13 +118,13 @@ def _try_calls(cx: Context) -> Step[bool]:
 
 
 def _read_run(cx: Context, calls: list[PendingCall]) -> Step[bool]:
-    """Read calls for as long as only blanks part them. False if what was read cannot be meant as calls."""
+    """Read calls for as long as only blanks part them. This returns False if they cannot be meant as calls."""
     cursor = cx.cursor
     row = cx.row
     while marker := (yield from cursor.take(row.openers)):
         known = len(calls)
         form = yield from choose_form(cx, row.by_opener[marker])
-        if not form:
+        if not (form and (form.starts or (yield from may_follow(cx, form)))):
             return False
         yield from cx.read(form)
         for call in calls[known:]:
@@ -114,7 +138,7 @@ def _read_run(cx: Context, calls: list[PendingCall]) -> Step[bool]:
 def _took_the_closer(cx: Context, calls: list[PendingCall], text: str) -> bool:
     """Whether the model broke off a draft in mid-value, so that what followed its reasoning was read as the value."""
     closer = cx.turn.thinking_until.lstrip()
-    if not (closer and closer in text and calls and cx.cursor.may_read_again):
+    if not (closer and closer in text and calls and cx.cursor.may_read_again(text)):
         return False
     *earlier, last = calls
     if last.is_closed() or any(is_past_a_limit(call) or closer in call.buffer.text() for call in earlier):

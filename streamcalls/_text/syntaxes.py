@@ -16,15 +16,15 @@ from .python_calls import PythonLines, PythonList
 from .sections import Section
 from .tag_calls import Tags
 
-_OUTSIDE_CODE = Scope.OUTSIDE_CODE
-_FUNCTION_TAG = Headed("<function=", "</function>", _OUTSIDE_CODE, header_end=">")
+_FUNCTION_TAG = Headed("<function=", "</function>", header_end=">")
 _NO_SIZE = r"(?![\d.]*(b|m\b)|-bit)"  # This follows a digit that must be a version: `lfm-3b` is no LFM 3.
 _M3 = "]<]minimax[>["
+_K3_GAPS = ("", " ")  # Engines put a blank on both sides of a special token, unless they are told not to.
 _LLAMA3_TURN, _GRANITE_TURN = ("<|end_header_id|>",), ("<|end_of_role|>",)
 
 _HERMES = Row(
-    family="Hermes, Qwen 2.5, Qwen3, QwQ, SmolLM3, Bielik, MiMo-VL, Trinity, Ripple, Kolibri",
-    ids=rf"qwen|qwq|hermes|smollm-?3{_NO_SIZE}|bielik|mimo-(vl|7b)|\b(trinity|ripple|kolibri)\b|groq.*tool-use"
+    family="Hermes, Qwen 2.5, Qwen3, QwQ, SmolLM2 and 3, Bielik, MiMo-VL, Trinity, Ripple, Kolibri",
+    ids=rf"qwen|qwq|hermes|smollm-?[23]{_NO_SIZE}|bielik|mimo-(vl|7b)|\b(trinity|ripple|kolibri)\b|groq.*tool-use"
     r"|cogito(:|$|.*llama)|tongyi-deepresearch|\bjan-(nano|v[12])|intern-s1-pro",
     forms=shared.hermes({}),
     stops=("<|im_end|>", "<|endoftext|>", "<|eot_id|>"),
@@ -34,10 +34,10 @@ _HERMES = Row(
 _CHATML = replace(_HERMES, stops=("<|im_end|>", "<|endoftext|>"))
 _QWEN_XML = replace(
     _HERMES,
-    family="Qwen3-Coder, Qwen3.5 and later, Nemotron 3, Step 3.5 and 5, LFM3, Nanbeige",
+    family="Qwen3-Coder, Qwen3.5 and later, Nemotron 3, Step 3.5 and 5, LFM3, Nanbeige, Ornith",
     ids=rf"(qw(en|opus)-?(3[.-]?[5-9]|[4-9])|nemotron-(nano-)?3(?!-8b)|nemotron3|lfm-?3|intellect-3){_NO_SIZE}"
     rf"|(^|stepfun(-ai)?[.-]+)step-?(3[.-][5-9]|5)(?!\d){_NO_SIZE}|qwen-?3.*coder|nanbeige|nemotron-cascade-2\b"
-    r"|trinity-large-thinking",
+    r"|trinity-large-thinking|\bornith(?![a-z])",
     forms=shared.qwen_xml({}),
     needs_stop=False,
 )
@@ -52,7 +52,7 @@ _GLM = Row(
 _MISTRAL = Row(
     family="Later Mistral, Magistral, Ministral and Devstral models",
     ids=r"mistral|ministral|magistral|devstral|codestral|pixtral|voxtral",
-    forms=shared.mistral(as_array=_OUTSIDE_CODE, as_header=Scope.ANYWHERE),
+    forms=shared.mistral(),
     stops=("</s>",),
     assistant=("[/INST]", "[/TOOL_RESULTS]"),
     thinking=(("[THINK]", "[/THINK]"), ("<think>", "</think>")),
@@ -75,17 +75,20 @@ _MINIMAX = Row(
 
 
 def _dsml(family: str, ids: str, section: str) -> Row:
-    earlier = (replace(form, scope=_OUTSIDE_CODE) for form in _DEEPSEEK.forms)
-    return replace(_DEEPSEEK, family=family, ids=ids, forms=(*shared.dsml(section), *earlier), trims=True)
+    return replace(_DEEPSEEK, family=family, ids=ids, forms=(*shared.dsml(section), *_DEEPSEEK.forms), trims=True)
 
 
 def _hy3_forms(suffix: str) -> shared.Forms:
-    tags = shared.glm(shared.glm_tags("{}" + suffix), _OUTSIDE_CODE, name_end=f"<tool_sep{suffix}>")
+    tags = shared.glm(shared.glm_tags("{}" + suffix), is_glm_itself=False, name_end=f"<tool_sep{suffix}>")
     return shared.section(f"tool_calls{suffix}"), *tags
 
 
-def _unlined_qwen(tag: str, scope: Scope) -> shared.Forms:
-    return shared.qwen_xml(shared.call_tag(tag), scope, on_own_lines=False)
+def _k3_tags(token: str, *names: str) -> tuple[str, ...]:
+    return tuple(shared.k3_tag(token, name, gap) for name in names for gap in _K3_GAPS)
+
+
+def _unlined_qwen(tag: str) -> shared.Forms:
+    return shared.qwen_xml(shared.call_tag(tag), may_be_fenced=tag == "tool_call", on_own_lines=False)
 
 
 # A model's syntax is the first whose pattern fits its id. Models that are named after the one they were made from, and
@@ -111,7 +114,7 @@ SYNTAXES = {
     "functools": Row(
         family="Phi-4-mini, FireFunction",
         ids=r"phi-?4-mini|firefunction",
-        forms=(Envelopes("functools", scope=_OUTSIDE_CODE, starts=("[{",)),),
+        forms=(Envelopes("functools", starts=("[{",)), shared.envelope_list("<|tool_call|>", "<|/tool_call|>")),
         stops=("<|end|>", "<|eot_id|>", "<|endoftext|>"),
         assistant=("<|assistant|>", *_LLAMA3_TURN),
     ),
@@ -149,7 +152,7 @@ SYNTAXES = {
         assistant=(*_LLAMA3_TURN, "<start_of_turn>model"),
         thinking=(),
     ),
-    "mimo": replace(_CHATML, family="MiMo V2", ids=r"mimo-v2", forms=_unlined_qwen("tool_call", Scope.ANYWHERE)),
+    "mimo": replace(_CHATML, family="MiMo V2", ids=r"mimo-v2", forms=_unlined_qwen("tool_call")),
     "qwen3-xml": _QWEN_XML,
     "hermes": _HERMES,
     "granite4.2": replace(
@@ -163,14 +166,14 @@ SYNTAXES = {
     "granite4": replace(
         _HERMES,
         family="Granite 4.0 and 4.1",
-        ids=rf"granite-?4{_NO_SIZE}",
+        ids=rf"granite-?4{_NO_SIZE}(?!.*tiny-preview)",
         stops=("<|end_of_text|>",),
         assistant=_GRANITE_TURN,
     ),
     "granite3": Row(
-        family="Granite 3",
-        ids=rf"granite-?3{_NO_SIZE}",
-        forms=(shared.envelope_list("<|tool_call|>", scope=Scope.ANYWHERE), shared.envelope_list("<tool_call>")),
+        family="Granite 3, Granite 4.0 Tiny Preview",
+        ids=rf"granite-?3{_NO_SIZE}|granite-?4.*tiny-preview",
+        forms=(shared.envelope_list("<|tool_call|>"), shared.envelope_list("<tool_call>")),
         stops=("<|end_of_text|>",),
         assistant=_GRANITE_TURN,
     ),
@@ -188,13 +191,16 @@ SYNTAXES = {
         _HERMES,
         family="Seed-OSS",
         ids=r"seed-oss",
-        forms=_unlined_qwen("seed:tool_call", _OUTSIDE_CODE),
+        forms=_unlined_qwen("seed:tool_call"),
         stops=("<seed:eos>",),
         assistant=("<seed:bos>assistant",),
         thinking=(("<seed:think>", "</seed:think>"),),
     ),
     "zaya": replace(
-        _CHATML, family="ZAYA", ids=r"\bzaya", forms=shared.qwen_xml(shared.call_tag("zyphra_tool_call"), _OUTSIDE_CODE)
+        _CHATML,
+        family="ZAYA",
+        ids=r"\bzaya",
+        forms=shared.qwen_xml(shared.call_tag("zyphra_tool_call"), may_be_fenced=False),
     ),
     "glm": _GLM,
     "laguna": replace(_GLM, family="Laguna", ids=r"\blaguna", stops=("</assistant>",), assistant=("<assistant>",)),
@@ -215,17 +221,21 @@ SYNTAXES = {
         _GLM,
         family="K2 Horizon",
         ids=r"k2-horizon",
-        forms=(shared.section("ifm|tool_calls"), *shared.glm(shared.glm_tags("ifm|{}"), _OUTSIDE_CODE)),
+        forms=(
+            shared.section("ifm|tool_calls"),
+            Envelopes("<ifm|tool_call>", "</ifm|tool_call>", starts=shared.JSON_STARTS),
+            *shared.glm(shared.glm_tags("ifm|{}", "arg_type"), is_glm_itself=False),
+        ),
         stops=("<|ifm|im_end|>",),
         assistant=("<|ifm|im_start|>assistant",),
-        thinking=(("<ifm|think>", "</ifm|think>"),),
+        thinking=tuple((f"<ifm|{tag}>", f"</ifm|{tag}>") for tag in ("think", "think_fast", "think_faster")),
     ),
     "longcat": Row(
         family="LongCat",
         ids=r"longcat",
         forms=(
-            Envelopes("<longcat_tool_call>", "</longcat_tool_call>", _OUTSIDE_CODE, shared.JSON_STARTS),
-            *shared.glm(shared.glm_tags("longcat_{}"), _OUTSIDE_CODE),
+            Envelopes("<longcat_tool_call>", "</longcat_tool_call>", starts=shared.JSON_STARTS),
+            *shared.glm(shared.glm_tags("longcat_{}"), is_glm_itself=False),
         ),
         stops=("</longcat_s>",),
         assistant=("ASSISTANT:", "<longcat_assistant>"),
@@ -252,7 +262,7 @@ SYNTAXES = {
             Envelopes("", scope=Scope.START, starts=("{",)),
             shared.ANSWER_AS_PYTHON,
             Envelopes("<|python_tag|>", starts=shared.JSON_STARTS),
-            PythonList("<|python_tag|>", scope=_OUTSIDE_CODE),
+            PythonList("<|python_tag|>"),
             _FUNCTION_TAG,
         ),
         stops=("<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"),
@@ -264,46 +274,28 @@ SYNTAXES = {
         family="Mistral 7B, Mixtral, Nemo, and others up to March 2025",
         ids=r"mistral(:|-7b|-nemo|$)|mixtral|pixtral|codestral:|ministral-[38]b(?!.*2512)|stral.*(24\d\d|250[13]|v0\.\d)"
         r"|small-?3\.1",
-        forms=shared.mistral(as_array=Scope.ANYWHERE, as_header=_OUTSIDE_CODE),
     ),
     "mistral": _MISTRAL,
     "kimi-k3": Row(
         family="Kimi K3",
         ids=r"kimi-?k3",
-        forms=(
-            Section("<|open|>tools<|sep|>", "<|close|>tools<|sep|>", may_precede_word=True),
-            Tags(
-                "<|open|>call",
-                "<|close|>call<|sep|>",
-                head_end="<|sep|>",
-                argument="<|open|>argument",
-                argument_head_end="<|sep|>",
-                argument_end="<|close|>argument<|sep|>",
-                has_attributes=True,
-                has_entities=True,
-            ),
-        ),
+        forms=tuple(form for gap in _K3_GAPS for form in shared.kimi_k3(gap)),
         stops=("<|end_of_msg|>",),
         assistant=("<|open|>message",),
-        thinking=(("<|open|>think<|sep|>", "<|close|>think<|sep|>"),),
-        ends_thinking=("<|open|>response<|sep|>",),
-        noise=(
-            "<|open|>response<|sep|>",
-            "<|close|>response<|sep|>",
-            "<|close|>think<|sep|>",
-            "<|close|>message<|sep|>",
-        ),
+        thinking=tuple(zip(_k3_tags("open", "think"), _k3_tags("close", "think"), strict=True)),
+        # The prompt opens the reasoning with no blanks, even where the engine then closes it with some.
+        ends_thinking=(*_k3_tags("open", "response"), *_k3_tags("close", "think")),
+        noise=(*_k3_tags("open", "response"), *_k3_tags("close", "response", "think", "message")),
     ),
     "kimi-k2": Row(
         family="Kimi K2, Kimi Linear",
         ids=r"kimi-?(k2|linear)",
         forms=(
-            Section("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>", may_precede_word=True),
-            Section("<|tool_call_section_begin|>", "<|tool_call_section_end|>", _OUTSIDE_CODE),
+            Section("<|tool_calls_section_begin|>", "<|tool_calls_section_end|>"),
+            Section("<|tool_call_section_begin|>", "<|tool_call_section_end|>"),
             Headed(
                 "<|tool_call_begin|>",
                 "<|tool_call_end|>",
-                _OUTSIDE_CODE,
                 header_end="<|tool_call_argument_begin|>",
                 header=r"(?P<id>(?:functions\.)?(?P<name>.*?)(?::\d+)?)",
             ),
@@ -379,6 +371,7 @@ SYNTAXES = {
         assistant=("<|start|>assistant",),
         thinking=((MUSE_THINKING, "<|eom|>"),),
         noise=("<|eom|>",),
+        message_end="<|eom|>",
         trims=True,
     ),
     "minicpm5": replace(
@@ -389,8 +382,7 @@ SYNTAXES = {
             Tags(
                 "<function ",
                 "</function>",
-                _OUTSIDE_CODE,
-                ('name="',),
+                starts=('name="',),
                 argument="<param ",
                 argument_end="</param>",
                 has_attributes=True,
@@ -409,7 +401,7 @@ SYNTAXES = {
         _CHATML,
         family="Olmo 3",
         ids=rf"\bolmo-?3{_NO_SIZE}",
-        forms=(PythonLines("<function_calls>", "</function_calls>", _OUTSIDE_CODE, may_precede_word=False),),
+        forms=(PythonLines("<function_calls>", "</function_calls>"),),
     ),
     "cohere": Row(
         family="Command R7B, Command A, North",
@@ -479,6 +471,25 @@ SYNTAXES = {
         assistant=("<|message_model|>",),
         thinking=(("<|content_thinking|>", "<|end_message|>"),),
         noise=("<|content_text|>", "<|end_message|>"),
+        message_end="<|end_message|>",
+    ),
+    "solar2": Row(
+        family="Solar Open2",
+        ids=rf"solar-open-?2{_NO_SIZE}",
+        forms=(
+            Tags(
+                "<|tool_call:start|>",
+                "<|tool_call:end|>",
+                head_end="",
+                argument="<|tool_arg:start|>",
+                argument_head_end="<|tool_arg:value|>",
+                argument_end="<|tool_arg:end|>",
+            ),
+        ),
+        stops=("<|im:end|>",),
+        assistant=("<|im:start|>assistant",),
+        thinking=(("<|think:start|>", "<|think:end|>"),),
+        trims=True,
     ),
     "solar": Row(
         family="Solar Open",
@@ -496,6 +507,7 @@ SYNTAXES = {
         assistant=("<|begin|>assistant",),
         thinking=(("<|think|>", "<|end|>"),),
         noise=("<|begin|>assistant", "<|content|>", "<|end|>"),
+        message_end="<|end|>",
     ),
 }
 

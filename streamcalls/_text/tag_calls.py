@@ -14,17 +14,19 @@ from .._core.faults import CUT_OFF, Fault
 from .._core.json.loading import quote
 from .._core.pending import PendingCall
 from .._core.strings import quoted
+from .._tools.schemas.rereading import Path
 from .context import Context
-from .cursor import Step
+from .cursor import Sink, Step, discard
 from .grammar import BAD_MARKUP, Form
 from .headed_calls import read_body
 from .markers import Markers, markers
-from .values import STATED_JSON, TEXT, ValueWriter
+from .values import STATED_JSON, TEXT, ValueWriter, settle_readings
 
 _find_attributes = re.compile(r'(\w+)="([^"]*)"').findall
 _is_no_name = re.compile(r"[\s{]").search
 _KEY_LINE, _KEY_SO_FAR = re.compile(r"[^<>\n]+>\r?\n"), re.compile(r"[^<>\n]*(?:>\r?)?")
 _NEWLINE = re.compile(r"\r?\n"), re.compile(r"\r?")
+_JSON_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 _CDATA_START, _CDATA_END = "<![CDATA[", "]]>"
 
 
@@ -36,6 +38,9 @@ class Tags(Form, frozen=True, kw_only=True):
     function: str = ""  # Qwen has the name in an element of its own, which starts with this.
     function_end: str = ""
     value: str = ""  # GLM has this between an argument's head and its value.
+    type: str = ""  # K2 Horizon may state a value's type before it, in an element that starts with this.
+    type_end: str = ""
+    padding: str = ""  # An engine has put this before each value, as it has around every special token.
     has_attributes: bool = False  # Names and keys are attributes, as MiniMax M2's are. DeepSeek states types there too.
     has_entities: bool = False  # Kimi K3 escapes quotes and ampersands in an attribute.
     has_cdata: bool = False  # MiniCPM5 may put a value in a CDATA section.
@@ -55,7 +60,8 @@ class Tags(Form, frozen=True, kw_only=True):
 
     @property
     def inner_markers(self) -> tuple[str, ...]:
-        return (self.function, self.function_end, self.argument, self.argument_head_end, self.value, self.argument_end)
+        around_value = (self.type, self.type_end, self.value, self.argument_end.removeprefix(self.padding))
+        return (self.function, self.function_end, self.argument, self.argument_head_end, *around_value)
 
     @cached_property
     def successors(self) -> Markers:
@@ -109,7 +115,8 @@ class Tags(Form, frozen=True, kw_only=True):
         successors, following = markers(self.function, self.closer), self.function
         while following == self.function and (call := (yield from _CallReader(cx, self).read())):
             following = yield from cursor.take(successors)
-            is_cut = not following and self.opener != self.function and cursor.is_at_end(successors)
+            needs_closer = self.opener != self.function and not cx.turn.has_stopped_normally
+            is_cut = needs_closer and not following and cursor.is_at_end(successors)
             if is_cut:
                 cx.turn.finish(call, CUT_OFF)
             else:
@@ -129,6 +136,7 @@ class _CallReader:
         self.cx = cx
         self.tags = tags
         self.given: set[str] = set()
+        self.other_readings: dict[Path, str] = {}
         self.swallowed: set[str] = set()  # These declared arguments have their openers inside a value.
 
     def read(self) -> Step[PendingCall | None]:
@@ -164,6 +172,8 @@ class _CallReader:
             self.cx.builder.fail(
                 self.call, Fault("malformed", f"The value before the argument {quoted(min(lost))} is not closed.")
             )
+        if marker:
+            settle_readings(self.cx, self.call, self.other_readings)
         return bool(marker)
 
     def _read_argument(self) -> Step[str]:
@@ -177,9 +187,12 @@ class _CallReader:
             return ""
         if tags.markup.search(key) and not self._is_declared(key):
             cx.builder.fail(call, BAD_MARKUP)
+        if tags.type:
+            stated_type = yield from self._read_type(discard)
         has_opener = not tags.value or (yield from cursor.take(markers(tags.value)))
         self._write_key(key)
         writer = ValueWriter(cx, call, self._types(key, stated_type))
+        writer.layout = tags.padding
         if not has_opener:
             marker = yield from self._read_unopened_value(writer)
         elif tags.has_cdata and (yield from self._starts_cdata()):
@@ -188,7 +201,24 @@ class _CallReader:
             marker = yield from self._read_value(writer)
         if marker:
             writer.close(key)
+        if writer.other_reading is not None:
+            self.other_readings[key,] = writer.other_reading
         return marker
+
+    def _read_type(self, sink: Sink) -> Step[str | None]:
+        """Pass on the element with a value's type, if one comes. This returns the type if it is one of JSON's."""
+        cursor, tags = self.cx.cursor, self.tags
+        opener = yield from cursor.take(markers(tags.type))
+        blank = cursor.blank
+        if not opener:
+            cursor.give_back(blank)
+            return None
+        name, marker = yield from cursor.word(tags.markup)
+        if marker != tags.type_end:
+            cursor.give_back(blank + opener + name + marker)
+            return None
+        sink(blank + opener + name + marker)
+        return name.strip() if name.strip() in _JSON_TYPES else None
 
     def _write_key(self, key: str) -> None:
         before = "{"
@@ -279,7 +309,7 @@ class _CallReader:
         if not (yield from self._starts_a_call()):
             writer.add(marker)
             return None
-        if not cx.trial.is_open:
+        if not cx.turn.thinking_until:
             yield from self._read_quoted_call(writer, marker)
             return None
         for call in cx.trial.calls:  # The model broke off in this value, so all of its calls so far were drafts.
@@ -324,6 +354,8 @@ class _CallReader:
                 cursor.give_back(head + marker)
                 return
             writer.add(head + marker)
+            if tags.type:
+                yield from self._read_type(writer.add)
             if tags.value:
                 if not (yield from cursor.take(markers(tags.value))):
                     break

@@ -5,7 +5,7 @@ that it can still become prose or reasoning.
 """
 
 from .._core.pending import PendingCall
-from .cursor import Cursor
+from .cursor import Cursor, Recording
 
 
 class NotACall(Exception):
@@ -18,26 +18,22 @@ class Trial:
         self._most_calls = most_calls
         self.is_open = False
         self.calls: list[PendingCall] = []
+        self._recording = Recording(0)
 
     def start(self) -> list[PendingCall]:
         """Open a trial. This returns the list that its calls will join."""
         self.is_open, self.calls = True, []
-        self._cursor.record()
+        self._recording = self._cursor.record()
         return self.calls
 
     def hold(self, call: PendingCall) -> None:
         if len(self.calls) <= self._most_calls:  # One call too many is enough for the builder to refuse them.
             self.calls.append(call)
 
-    def forget_if_overlong(self) -> None:
-        """An overlong call is one whatever follows, and we keep no text of such a call."""
-        if self.calls and is_past_a_limit(self.calls[-1]):
-            self._cursor.stop_recording()
-
     def end(self) -> str:
         """Close the trial. This returns the text that was read during it."""
         self.is_open, self.calls = False, []
-        return self._cursor.stop_recording()
+        return self._cursor.stop_recording(self._recording)
 
 
 def is_past_a_limit(call: PendingCall) -> bool:

@@ -1,15 +1,26 @@
 """A tag's raw value, written out as JSON of the type that the tag or the schema gives it.
 
 <parameter=days>3</parameter>    becomes 3 where the schema has an integer, and "3" where it has a string.
+
+That is a first reading. If the whole schema then refuses the arguments, `settle_readings` tries the other one.
 """
 
+import json
 import re
+from contextlib import suppress
+from decimal import Decimal
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+import msgspec
 
 from .._core.faults import Fault, too_deep
 from .._core.json.loading import TooDeep, load, quote
 from .._core.pending import PendingCall
 from .._core.strings import quoted
 from .._tools.schemas import type_name
+from .._tools.schemas.rereading import Path
 from .context import Context
 from .literals import literal_as_json
 
@@ -20,6 +31,7 @@ _python_word_or_string = re.compile(r'"(?:[^"\\]+|\\.)*"?|True|False|None', re.D
 _WORDS = (*PYTHON_WORDS, *PYTHON_WORDS.values())
 _may_be_number = re.compile(r"[-\d][\d.eE+-]*").fullmatch
 _HEAD_SIZE = 64
+_encode_exactly = msgspec.json.Encoder(decimal_format="number").encode
 
 
 class ValueWriter:
@@ -29,6 +41,7 @@ class ValueWriter:
         self.cx = cx
         self.call = call
         self.types = types
+        self.other_reading: str | None = None  # This is the value's text, if we chose to read that as JSON.
         self.layout = ""  # The text starts with this, which is no part of the value.
         self.is_foreseen = bool(types) and "string" not in types  # A listener sees the text before we have checked it.
         self.head: str | None = None  # This is the value's start, for as long as that may show it to be text.
@@ -66,6 +79,8 @@ class ValueWriter:
         typed = as_json(self.cx, text, self.types, call)
         if not typed and self.types == STATED_JSON:
             self.cx.builder.fail(call, Fault("malformed", f"The value of {quoted(key)} is not valid JSON."))
+        if typed and self.types != STATED_JSON and not call.fault:
+            self.other_reading = text
         # What is no JSON goes in as text, and the schema then says what was expected.
         if self.is_foreseen:
             self.cx.builder.confirm(call, typed or quote(text), is_as_foreseen=bool(typed) and typed == text.strip())
@@ -82,6 +97,28 @@ class ValueWriter:
         assert self.held is not None
         self.cx.builder.add(self.call, quote(_text_of(self.held))[:-1])
         self.held = None
+
+
+def settle_readings(cx: Context, call: PendingCall, others: dict[Path, Any]) -> None:
+    """The arguments are whole. Where they are valid only with some values read otherwise, we write them again."""
+    if not others or call.fault or not (tool := cx.turn.tool(call.name)):
+        return
+    try:
+        arguments = load(call.buffer.text(), cx.builder.limits.depth)
+    except ValueError:  # The call's verdict will say what is wrong with them.
+        return
+    if not tool.is_valid(arguments) and (mended := tool.reread(arguments, others)):
+        cx.builder.replace_text(call, _rewritten(call.buffer.text(), mended, others))
+
+
+def _rewritten(text: str, mended: Any, others: dict[Path, Any]) -> str:
+    """Put in the other readings that were chosen. All other numbers keep the digits that the model wrote."""
+    exact = json.loads(text, strict=False, parse_float=Decimal)
+    for path, other in others.items():
+        with suppress(LookupError, TypeError):  # A value around this one has been given its own other reading.
+            if reduce(getitem, path, mended) is other:
+                reduce(getitem, path[:-1], exact)[path[-1]] = other
+    return msgspec.json.format(_encode_exactly(exact), indent=0).decode()
 
 
 def _text_of(held: PendingCall) -> str:

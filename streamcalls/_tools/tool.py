@@ -11,6 +11,7 @@ from .._core.faults import Fault
 from .lists.definitions import Definition, Unreadable, read_definitions
 from .schemas.coercing import coerced
 from .schemas.explaining import explain, unchecked
+from .schemas.rereading import Path, reread
 from .schemas.validator import Validator
 
 _CACHE_CAPACITY = 8 * 2**20
@@ -67,6 +68,10 @@ class Tool:
             if validator.is_valid(arguments):
                 return arguments
         return explain(validator, arguments, size)
+
+    def reread(self, arguments: dict[str, Any], others: dict[Path, Any]) -> Any:
+        """Take arguments that failed `is_valid`, and return valid ones with some values read otherwise, or None."""
+        return reread(self._compiled.validator, arguments, others)
 
     def types_of(self, key: str) -> frozenset[str]:
         """Return the JSON types that a top-level property may have. The set is empty if the schema does not say."""

@@ -143,8 +143,8 @@ def test_prose_that_only_resembles_a_body_is_text(text):
 def test_an_error_that_a_look_at_the_turn_meets_is_raised_by_the_next_step():
     for step in (lambda parser: parser.feed("x"), lambda parser: parser.close()):
         parser = streamcalls.Parser(syntax="hermes", limits=Limits(calls=1))
-        parser.feed('<tool_call>{"name": "f", "arguments": {}}</tool_call> And now for the next one: ')
-        parser.feed('<tool_call>{"name": "g",')  # It piles up unread, since it cannot finish a call.
+        parser.feed('<tool_call>{"name": "f", "arguments": {}}')
+        parser.feed('<tool_call>{"name": "g",')  # It piles up unread, since no closer has come before it.
         assert parser.turn.ending is None
         with pytest.raises(StreamError, match="limit of 1 calls"):
             step(parser)

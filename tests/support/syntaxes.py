@@ -75,6 +75,14 @@ def solar(name, arguments):
     return f"<|tool_call:begin|>Ab3<|tool_call:name|>{name}<|tool_call:args|>{dumps(arguments)}<|tool_call:end|>"
 
 
+def solar2(name, arguments):
+    pairs = (
+        f"<|tool_arg:start|>{key}<|tool_arg:value|>{raw_value(value)}<|tool_arg:end|>\n"
+        for key, value in arguments.items()
+    )
+    return f"<|tool_call:start|>{name}\n{''.join(pairs)}<|tool_call:end|>"
+
+
 def cohere(name, arguments):
     return dumps({"tool_call_id": "0", "tool_name": name, "parameters": arguments})
 
@@ -201,6 +209,7 @@ WRITERS = {
     "apertus": listed(lambda name, arguments: dumps({name: arguments}), "<|tools_prefix|>", "<|tools_suffix|>"),
     "function-tag": each(lambda name, arguments: f"<function={name}>{dumps(arguments)}</function>"),
     "inkling": each(inkling),
+    "solar2": each(solar2, between="\n"),
     "solar": each(solar, "<|tool_calls|>"),
 }
 SYNTAXES = list(WRITERS)

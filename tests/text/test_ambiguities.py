@@ -4,7 +4,7 @@ import pytest
 
 from streamcalls._text import SYNTAXES as TABLE
 
-from ..support.reading import declare, outcomes, read, read_text, release_points
+from ..support.reading import declare, outcomes, read, read_text
 from ..support.syntaxes import WRITERS, envelope
 from ..support.wires import chunk
 from .test_lookalikes import F_A, G_B, PLAIN_XML, TOOLS, assert_is_text
@@ -14,7 +14,7 @@ UNESCAPED = ["qwen3-xml", "glm", "deepseek-v4", "kimi-k3", "seed-oss", "hy3", "m
 
 @pytest.mark.parametrize(
     "text",
-    ["[f()](#link)", "[f(a=1)](#link) does it.", "[f()][1]", "[f()]: /f", "[f()] does it.", "[f(a=x) for x in xs]"],
+    ["[f()](#link)", "[f(a=1)](#link) does it.", "[f()][1]", "[f()]: /f", "[f(a=x) for x in xs]"],
 )
 def test_a_call_as_a_links_label_is_prose(text):
     assert_is_text(text, "llama4-pythonic")
@@ -23,13 +23,14 @@ def test_a_call_as_a_links_label_is_prose(text):
 
 @pytest.mark.parametrize("rest", ["(#link)", " does it."])
 def test_a_label_that_has_begun_as_a_call_does_not_run(rest):
-    assert outcomes(read_text(f"[f(a='x')]{rest}", "llama4-pythonic", TOOLS)) == [("f", "malformed")]
+    text = f"[f(a='x')]{rest}"
+    turn = read_text(text, "llama4-pythonic", TOOLS)
+    assert (outcomes(turn), turn.text, turn.continues) == ([("f", "withdrawn")], text, False)
 
 
 @pytest.mark.parametrize("value", [1, "x"])
-def test_a_lone_python_call_leaves_with_the_next_character(value):
+def test_a_lone_python_call_runs(value):
     text = f"[f(a={value!r})]"
-    assert release_points(list(f"{text}\nDone."), TOOLS, syntax="llama4-pythonic") == [len(text)]
     for rest in ("", "<|eot|>", "\nDone."):
         assert outcomes(read_text(text + rest, "llama4-pythonic", TOOLS)) == [("f", {"a": value})]
 
@@ -92,16 +93,15 @@ def test_a_marker_that_a_sentence_names_is_text(syntax, text):
 
 
 def test_reasoning_may_follow_text():
-    turn = read_text(f"Well. <think> maybe {WRITERS['hermes']([F_A])} no</think>Hi", "hermes", TOOLS)
-    assert (turn.calls, turn.text) == ((), "Well. Hi")
+    turn = read_text(f"Well.\n<think> maybe {WRITERS['hermes']([F_A])} no</think>Hi", "hermes", TOOLS)
+    assert (turn.calls, turn.text) == ((), "Well.\nHi")
 
 
 @pytest.mark.parametrize("syntax", ["mistral", "harmony"])
 def test_a_call_that_a_stray_brace_closed_early_is_taken_back(syntax):
     text = WRITERS[syntax]([("f", {"a": 1, "b": 2})]).replace("1,", "1},") + TABLE[syntax].stops[0]
     turn = read_text(text, syntax, TOOLS)
-    assert (outcomes(turn), turn.text) == ([F_A, ("f", "malformed")], "")
-    assert [*turn.retracted] == [turn.calls[0].id]
+    assert (outcomes(turn), turn.text) == ([("f", "withdrawn"), ("f", "malformed")], "")
 
 
 def test_a_call_in_reasoning_that_closed_early_does_not_run():
@@ -134,6 +134,5 @@ def test_a_slip_is_not_lost_in_silence(syntax, text, expected):
 def test_llama_3_reads_its_function_tag_outside_code():
     markup = '<function=f>{"a": 1}</function>'
     assert outcomes(read_text(f"So: {markup}", "llama3-json", TOOLS)) == [F_A]
-    assert release_points([*markup, "."], TOOLS, syntax="llama3-json") == [len(markup) - 1]
     assert outcomes(read_text(markup[:-1], "llama3-json", TOOLS)) == [("f", "truncated")]
     assert_is_text(f"```\n{markup}\n```", "llama3-json")

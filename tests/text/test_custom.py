@@ -34,7 +34,11 @@ def test_it_reads_whole_and_damaged_text_as_its_model_does(like, spelling):
 
 
 def test_the_markers_and_stops_that_it_replaces_are_text():
-    syntax = Syntax(like="hermes", markers={"<tool_call>": "<CALL>", "<think>": "<MUSE>"}, stops=["<END>"])
+    syntax = Syntax(
+        like="hermes",
+        markers={"<tool_call>": "<CALL>", "</tool_call>": "</CALL>", "<think>": "<MUSE>"},
+        stops=["<END>"],
+    )
     text = f"<think>{WRITERS['hermes'](CALLS)}<|im_end|>"
     assert read_text(text, syntax).text == text
     assert read_text("Hm</think>", syntax, prompt="<MUSE>").reasoning == "Hm"

@@ -98,6 +98,7 @@ def test_through_a_wire_its_stop_reason_stands_for_the_stop_token(is_whole, expe
     reader.say(f"Hm{HERMES_F}")
     assert not builder.queue.released
     reader.close(is_whole)
+    builder.close(has_failed=False)
     assert outcomes(builder.record(None)) == [expected]
 
 

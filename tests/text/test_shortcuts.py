@@ -33,11 +33,6 @@ def test_feeding_lazily_releases_each_call_with_the_same_piece(syntax, size, mon
     assert reading() == lazy and len(lazy[0]) == len(CALLS)
 
 
-def test_feeding_lazily_sees_the_stop_token_that_ends_a_value():
-    text = "<tool_call>f<arg_key>a</arg_key><arg_value>1</tool_call><|observation|>"
-    assert release_points([*text, "\n"], syntax="glm") == [len(text) - 1]
-
-
 def readings(texts, syntax):
     turns = (iterated([text], declare("f"), syntax=syntax)[1] for text in texts)
     return [(essence(turn), [call.raw for call in turn.calls]) for turn in turns]

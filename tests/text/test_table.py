@@ -32,6 +32,7 @@ UNKNOWN = [
     "gemma2:9b",
     "llama-30b",
     "smollm-360m",
+    "ornithology-7b",
     "liquid/LFM-350M",
     "embeddinggemma-300m",
     "checkpoint-step-5000",
@@ -125,6 +126,12 @@ UNKNOWN = [
         ("perplexity-ai/r1-1776", "deepseek-v3"),
         ("cogito-v1-preview-llama-8B", "hermes"),
         ("glm47-flash", "glm"),
+        ("Solar-Open2-250B-GGUF", "solar2"),
+        ("solar-open-20b", "solar"),
+        ("granite-4.0-tiny-preview-GGUF", "granite3"),
+        ("granite4:tiny-h", "granite4"),
+        ("Ornith-1.0-35B", "qwen3-xml"),
+        ("smollm2:135m", "hermes"),
     ],
 )
 def test_syntax_for(model, syntax):

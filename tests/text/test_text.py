@@ -34,7 +34,8 @@ def test_it_really_streams(syntax):
             arrived += text[at]
     assert arrived == calls[0][1]["s"]
     first, second = release_points(list(text + "\n\n"), syntax=syntax)
-    assert second < len(text) and (first < text.rindex("2") or syntax in ("llama4-pythonic", "lfm2", "olmo3"))
+    is_one_list = syntax in ("llama4-pythonic", "lfm2", "olmo3")
+    assert second == "close" and (first == "close" if is_one_list else first < text.rindex("2"))
 
 
 @pytest.mark.parametrize("syntax", SYNTAXES)
@@ -118,7 +119,7 @@ def test_calls_are_validated_and_limited(syntax):
         ("qwen3-xml", "<function=f>\n<parameter=a\n1\n</parameter>\n</function>", [("f", "malformed")]),
         ("mistral", WRITERS["mistral-v3"]([F_A]) + '[TOOL_CALLS]g{"b": 2}', [F_A, G_B]),
         ("mistral-v3", WRITERS["mistral"]([F_A]), [F_A]),
-        ("mistral", '[TOOL_CALLS] comes before {"a": 1}</s>', [("comes before", "malformed")]),
+        ("mistral", '[TOOL_CALLS]Comes before {"a": 1}</s>', [("Comes before", "malformed")]),
         ("llama3-json", "<|python_tag|>[f(a=1)]", [F_A]),
         ("lfm2", WRITERS["xlam"]([F_A, G_B]).join(["<|tool_call_start|>", "<|tool_call_end|>"]), [F_A, G_B]),
         ("lfm2", "<|tool_call_start|>[f(a='x\ny', b=null)]<|tool_call_end|>", [("f", {"a": "x\ny", "b": None})]),
@@ -398,4 +399,5 @@ def test_nothing_is_left_of_an_overlong_value_in_a_call_that_had_failed(size):
     parser = LiveParser(syntax="glm", limits=streamcalls.Limits(call_size=40))
     for part in cut(text, size):
         parser.feed(part)
+    parser.close()
     assert [(call.reason, call.raw) for call in parser.turn.calls] == [("malformed", '{"<a": ""}')]

@@ -72,10 +72,18 @@ class Validator:
 
     def types_of(self, key: str) -> frozenset[str]:
         """Return the JSON types that any branch of the schema gives to a top-level key."""
+        if self._pattern_holders:
+            named = [node for parent in self._pattern_holders for node in parent.schemas_naming(key)]
+            if named:
+                return stated_types([*self._nodes_by_key.get(key, ()), *named])
         known = key if key in self._nodes_by_key else None  # The keys that a model makes up must not grow the cache.
         if known not in self._types_by_key:
             self._types_by_key[known] = stated_types(self._nodes_by_key[known])
         return self._types_by_key[known]
+
+    @cached_property
+    def _pattern_holders(self) -> list[Node]:
+        return [node for node in reached([self.root], Node.branches) if "patternProperties" in node.maps]
 
     @cached_property
     def _nodes_by_key(self) -> dict[str | None, list[Node]]:
