@@ -5,8 +5,6 @@ import os
 import sys
 from typing import TextIO
 
-from msgspec.structs import asdict
-
 from .._core.events import (
     ArgumentText,
     ArgumentValue,
@@ -32,16 +30,13 @@ def complain(problem: object) -> None:
 
 
 class JsonLines:
-    """Writes one JSON object a line. With `names_events`, each has the name of its event under `event`."""
+    """Writes one JSON object a line."""
 
-    def __init__(self, file: TextIO, names_events: bool) -> None:
+    def __init__(self, file: TextIO) -> None:
         self.file = file
-        self.names_events = names_events
 
     def show(self, event: Event) -> None:
-        tag = {"event": type(event).__name__} if self.names_events else {}
-        verdict = {"ok": event.ok} if isinstance(event, (ToolCall, InvalidCall)) else {}
-        self.file.write(json.dumps(tag | verdict | asdict(event)) + "\n")
+        self.file.write(json.dumps(event.to_dict()) + "\n")
 
     def end_line(self) -> None:
         self.file.flush()

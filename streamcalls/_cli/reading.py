@@ -28,7 +28,7 @@ def read(arguments: Sequence[str]) -> int:
     if options.tools is not None:
         tools = read_tools(options.tools, options.coerce)
     syntax = options.syntax and syntax_named(options.syntax)
-    output = Terminal(sys.stdout) if sys.stdout.isatty() else JsonLines(sys.stdout, names_events=options.live)
+    output = Terminal(sys.stdout) if sys.stdout.isatty() else JsonLines(sys.stdout)
     with _open_input(options) as pieces:
         source = _flushing(pieces)
         stream = wrap(source, tools, wire=options.wire, choice=options.choice, syntax=syntax, prompt=options.prompt)

@@ -123,9 +123,14 @@ class Builder:
         if stop is Stop.REFUSED:
             self.refuse()
 
+    def run_out_of_tokens(self) -> None:
+        """The stop reason says that a limit on tokens is what cut the turn."""
+        self.progress.is_out_of_tokens = True
+
     def reopen(self) -> None:
         """The model is writing again. A stop reason says nothing about what follows it."""
         self.progress.stop = None
+        self.progress.is_out_of_tokens = False
         if self.progress.phase is CONCLUDED:
             self.progress.phase = STREAMING
 

@@ -2,8 +2,9 @@
 
 from typing import Any, ClassVar, Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
+from .media import Media, true_type
 from .strings import shorten
 
 Kind: TypeAlias = Literal["function", "custom", "builtin"]
@@ -12,10 +13,24 @@ Path: TypeAlias = tuple[str | int, ...]
 
 
 class _Result(Struct, frozen=True):
+    def to_dict(self) -> dict[str, Any]:
+        """Return a copy of the fields as plain JSON values, with the name of the class under `event`.
+
+        A call also has `ok`. This is what the `streamcalls` command prints.
+        """
+        fields = self._fields()
+        if "path" in fields:
+            fields["path"] = list(fields["path"])
+        verdict = {"ok": self.ok} if isinstance(self, (ToolCall, InvalidCall)) else {}
+        return {"event": type(self).__name__, **verdict, **to_builtins(fields)}
+
     def __repr__(self) -> str:
-        shown = (name for name in self.__struct_fields__ if name != "raw" and getattr(self, name) is not None)
-        body = ", ".join(f"{name}={shorten(repr(getattr(self, name)), 80)}" for name in shown)
+        shown = {name: value for name, value in self._fields().items() if name != "raw" and value is not None}
+        body = ", ".join(f"{name}={shorten(repr(value), 80)}" for name, value in shown.items())
         return f"{type(self).__name__}({body})"
+
+    def _fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__struct_fields__ if not name.startswith("_")}
 
 
 class ToolCall(_Result, frozen=True):
@@ -174,6 +189,26 @@ class ToolResult(_Result, frozen=True):
     name: str
     value: Any
     is_error: bool
+    _told: Any = None  # The run gives the JSON value that the model is told, or a tuple of texts and `Media`.
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as plain JSON values, with what the model is told as `value`.
+
+        So it has no exception's own text but a `ToolError`'s. A result with `Media` is a list of its parts, in which a
+        file is a dict of its `media_type` and its base64 `data`.
+        """
+        told = [_plain_part(part) for part in self._told] if isinstance(self._told, tuple) else to_builtins(self._told)
+        return {"event": type(self).__name__, **self._fields(), "value": told}
+
+    def __eq__(self, other: object) -> bool:
+        return self._fields() == other._fields() if isinstance(other, ToolResult) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((self.index, self.id))
+
+
+def _plain_part(part: str | Media) -> str | dict[str, str]:
+    return part if isinstance(part, str) else {"media_type": true_type(part), "data": part.base64}
 
 
 Call: TypeAlias = ToolCall | InvalidCall

@@ -11,6 +11,11 @@ class Fault(NamedTuple):
 
 
 CUT_OFF = Fault("truncated", "The call was cut off before its arguments were complete, so it was not run.")
+OUT_OF_TOKENS = Fault(
+    "truncated",
+    "The call was cut off because your response reached its token limit, so it was not run. "
+    "Send less at once: use shorter arguments, or split the work into several smaller calls, one in each response.",
+)
 NOT_AN_OBJECT = Fault("malformed", "The arguments must be one JSON object.")
 TRAILING_TEXT = Fault("malformed", "The arguments must be one JSON object, but more text followed its closing brace.")
 REPEATED = Fault("malformed", "This repeats an earlier call, so it was not run again.")

@@ -1,5 +1,6 @@
 """An image or a file in a tool's result."""
 
+import re
 from binascii import b2a_base64
 from collections.abc import Container
 
@@ -9,8 +10,22 @@ from .strings import quoted
 
 IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # Every server that sees images can read these.
 PDF = "application/pdf"
+UNKNOWN = "application/octet-stream"
 _USUAL_NAMES = {"image/jpg": "image/jpeg", "audio/mp3": "audio/mpeg", "audio/x-wav": "audio/wav"}
 _ALSO_TEXT = ("/json", "+json", "/xml", "+xml", "/yaml")
+# Each kind of file starts like this. Few servers take those after WebP, so they must not pass for a PNG either.
+_SIGNATURES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF.{4}WEBP",
+    "image/bmp": rb"BM.{4}\0{4}",
+    "image/tiff": rb"II\*\0|MM\0\*",
+    "image/avif": rb".{4}ftypavi[fs]",
+    "image/heic": rb".{4}ftyphei[cx]",
+    "image/svg+xml": rb"(<\?xml[^>]*>)?\s*<svg\b",
+    PDF: rb"%PDF-",
+}
 
 
 class Media(Struct, frozen=True):
@@ -18,7 +33,8 @@ class Media(Struct, frozen=True):
 
     Attributes:
         data: The file's own bytes, not base64.
-        media_type: The file's type, such as `"image/png"` or `"application/pdf"`.
+        media_type: The file's type, such as `"image/png"` or `"application/pdf"`. An image is sent under the type
+            that its bytes show, if that differs.
 
     Raises:
         TypeError: `data` is not `bytes`.
@@ -53,10 +69,19 @@ class Media(Struct, frozen=True):
         return f"data:{self.media_type};base64,{self.base64}"
 
 
+def true_type(media: Media) -> str:
+    """The usual name of the media's type. A server refuses an image under a wrong label, so its bytes decide."""
+    label = media.media_type.partition(";")[0].strip().lower()
+    if label.startswith("image/") or label == UNKNOWN:
+        for name, signature in _SIGNATURES.items():
+            if re.match(signature, media.data, re.DOTALL):
+                return name
+    return _USUAL_NAMES.get(label, label)
+
+
 def fitted(media: Media, types: Container[str]) -> Media | str:
     """The media, if it has one of these types. A server refuses a request with any other, so that becomes text."""
-    name = media.media_type.partition(";")[0].strip().lower()
-    name = _USUAL_NAMES.get(name, name)
+    name = true_type(media)
     if name in types and media.data:
         return Media(media.data, name)
     if name.startswith("text/") or name.endswith(_ALSO_TEXT):

@@ -6,7 +6,7 @@ from . import release
 from .buffer import Budget
 from .errors import StreamError
 from .events import Call
-from .faults import CUT_OFF, Fault
+from .faults import CUT_OFF, OUT_OF_TOKENS, Fault
 from .json.splitting import SNAPSHOTS, Parsed, has_structure
 from .judge import Judge
 from .limits import Limits
@@ -116,7 +116,10 @@ class CallQueue:
         if len(first_raw) != size or first_value is SNAPSHOTS:
             parsed = self._after_odd_text(call, parsed)
         for raw, value in parsed:
-            self._deliver(call, self._judge.judge(call, len(self.released), raw, value, self.begun))
+            if value is CUT_OFF and self._progress.is_out_of_tokens and call is self.begun[-1]:
+                self.report(call, raw, OUT_OF_TOKENS)  # The model had left any earlier call before the tokens ran out.
+            else:
+                self._deliver(call, self._judge.judge(call, len(self.released), raw, value, self.begun))
         if call.buffer.is_too_long:
             call.state = DROPPED
         else:

@@ -14,6 +14,10 @@ from .quirks import Quirk
 from .shapes import Fields, fields, string
 
 _decode_object = msgspec.json.Decoder(dict).decode
+# Gateways pass on the word of the provider behind them, so any of these can come on any wire.
+TOKEN_LIMITS = frozenset(
+    ["length", "model_length", "error_limit", "max_tokens", "max_output_tokens", "model_context_window_exceeded"]
+)
 
 
 class AnswerSink(Protocol):
@@ -29,6 +33,7 @@ class Reader(ABC):
     """
 
     stops: ClassVar[Mapping[str, Stop]]  # The keys are stop reasons in lower case. Any other reason counts as a cut.
+    token_limits: ClassVar[frozenset[str]] = TOKEN_LIMITS  # These stop reasons say that the tokens ran out.
     gives_ids: ClassVar[bool] = True  # Its protocol has an id on every call.
 
     def __init__(self, builder: Builder, answer: AnswerSink, choice: int) -> None:
@@ -59,6 +64,8 @@ class Reader(ABC):
         """Tell the builder of the provider's stop reason, if this is one."""
         if reason := string(reason):
             self.builder.stop(self.stops.get(reason) or self.stops.get(bare_reason(reason), Stop.CUT), reason)
+            if bare_reason(reason) in self.token_limits:
+                self.builder.run_out_of_tokens()
 
     def fail_if_cut(self, call: PendingCall | None) -> None:
         """The server closed this last call's object, and not the model. So if the turn was cut, the call was too."""

@@ -104,6 +104,7 @@ class AsyncStream:
         *,
         approve: AsyncApprove | None = None,
         concurrency: int = 1,
+        timeout: float | None = None,
         eager: bool = False,
         stored: bool = False,
     ) -> list[Any]:
@@ -114,7 +115,7 @@ class AsyncStream:
         """
         from .._running.async_runner import AsyncRunner  # Only those who run calls pay for the import.
 
-        runner = self._state.claim_for_run(AsyncRunner, functions, approve, concurrency, stored)
+        runner = self._state.claim_for_run(AsyncRunner, functions, approve, concurrency, timeout, stored)
         async for _ in self._run(runner, eager, is_live=False):
             pass
         return self.turn.messages(stored=stored)
@@ -125,6 +126,7 @@ class AsyncStream:
         *,
         approve: AsyncApprove | None = None,
         concurrency: int = 1,
+        timeout: float | None = None,
         eager: bool = False,
         stored: bool = False,
         raw: bool = False,
@@ -136,7 +138,7 @@ class AsyncStream:
         """
         from .._running.async_runner import AsyncRunner
 
-        self._runner = self._state.claim_for_run(AsyncRunner, functions, approve, concurrency, stored)
+        self._runner = self._state.claim_for_run(AsyncRunner, functions, approve, concurrency, timeout, stored)
         self._state.go_live(raw)
         return self._run(self._runner, eager, is_live=True)
 

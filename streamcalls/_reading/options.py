@@ -37,11 +37,21 @@ class Options(TypedDict, total=False):
 
 
 _NAMES = Options.__optional_keys__
+_BELONGING_ELSEWHERE = {
+    "coerce": "give it to a Toolset, and pass Toolset(tools, coerce=True) as the tools",
+    "tolerant": "give it to a Toolset, and pass Toolset(tools, tolerant=True) as the tools",
+    "strict": "give it to a Toolset's definitions, as in toolset.definitions(wire, strict=True)",
+    "raw": "give it to events, as in wrap(...).events(raw=True), or to a LiveParser",
+    **{
+        name: f"give it to run, as in wrap(...).run({name}=...)"
+        for name in ("functions", "approve", "concurrency", "timeout", "eager", "stored")
+    },
+}
 
 
 def check_options(options: Options) -> None:
     for name in options.keys() - _NAMES:
-        raise TypeError(f"there is no option {name!r}: the options are {', '.join(sorted(_NAMES))}")
+        raise TypeError(f"there is no option {name!r} here: {_advice_on(name)}")
     wire, choice, limits = options.get("wire"), options.get("choice", 0), options.get("limits")
     if wire is not None and wire not in WIRES:
         raise ValueError(f"unknown wire {wire!r}: the wires are {', '.join(WIRES)}")
@@ -53,3 +63,15 @@ def check_options(options: Options) -> None:
         raise ValueError("prompt= is for raw text: pass syntax= with it")
     if options.get("keep_open") and wire not in (None, *CONNECTION_WIRES):
         raise ValueError(f"{KEEP_OPEN_USE}, not {wire}")
+
+
+def _advice_on(unknown: str) -> str:
+    from difflib import get_close_matches  # Only a mistake pays for the import.
+
+    if unknown in _BELONGING_ELSEWHERE:
+        return _BELONGING_ELSEWHERE[unknown]
+    for nearest in get_close_matches(unknown, [*_NAMES, "tools", *_BELONGING_ELSEWHERE], n=1):
+        if nearest in _BELONGING_ELSEWHERE:
+            return f"if you mean {nearest!r}, {_BELONGING_ELSEWHERE[nearest]}"
+        return f"did you mean {nearest!r}?"
+    return f"the options are {', '.join(sorted(_NAMES))}"

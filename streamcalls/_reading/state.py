@@ -40,6 +40,7 @@ class StreamState:
         functions: Functions | None,
         approve: AsyncApprove | None,
         concurrency: int,
+        timeout: float | None,
         stored: bool,
     ) -> _Runner:
         """A mistake in the arguments raises here, and leaves the stream unread."""
@@ -50,7 +51,9 @@ class StreamState:
 
         self._require_unused()
         pipeline = self.pipeline
-        plan = Plan(pipeline.builder, pipeline.ledger, functions, approve, concurrency, self._is_cut_short, check_reply)
+        plan = Plan(
+            pipeline.builder, pipeline.ledger, functions, approve, concurrency, timeout, self._is_cut_short, check_reply
+        )
         runner = make_runner(plan)
         self._plan, self._is_used = plan, True
         return runner

@@ -105,6 +105,7 @@ class Stream:
         *,
         approve: Approve | None = None,
         concurrency: int = 1,
+        timeout: float | None = None,
         eager: bool = False,
         stored: bool = False,
     ) -> list[Any]:
@@ -114,6 +115,8 @@ class Stream:
             functions: A list of callables, or a mapping by tool name. It adds to the `Toolset`'s own functions.
             approve: Is asked about each call first. Only `True` allows, and a `str` is the reason that the model hears.
             concurrency: How many calls may run at once, in threads. With 1 they run in order on this thread.
+            timeout: The seconds that each call may take. One that takes longer gets an error result, and the others go
+                on. Each function then runs in a daemon thread, where a late one is left to end.
             eager: Start each call in a thread as it is released, and not once the whole stream has been read.
             stored: Return only the answers, for a server that keeps the conversation.
 
@@ -131,7 +134,7 @@ class Stream:
         """
         from .._running.runner import Runner  # Only those who run calls pay for the import.
 
-        runner = self._state.claim_for_run(Runner, functions, approve, concurrency, stored)
+        runner = self._state.claim_for_run(Runner, functions, approve, concurrency, timeout, stored)
         deque(self._run(runner, eager, is_live=False), maxlen=0)
         return self.turn.messages(stored=stored)
 
@@ -141,6 +144,7 @@ class Stream:
         *,
         approve: Approve | None = None,
         concurrency: int = 1,
+        timeout: float | None = None,
         eager: bool = False,
         stored: bool = False,
         raw: bool = False,
@@ -152,7 +156,7 @@ class Stream:
         """
         from .._running.runner import Runner
 
-        runner = self._state.claim_for_run(Runner, functions, approve, concurrency, stored)
+        runner = self._state.claim_for_run(Runner, functions, approve, concurrency, timeout, stored)
         self._state.go_live(raw)
         return self._run(runner, eager, is_live=True)
 

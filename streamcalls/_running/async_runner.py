@@ -12,11 +12,14 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Sequ
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
+from time import monotonic
 from typing import Any
 
 from .._core.events import Call, ToolResult
+from .awaiting import result_within
 from .jobs import Job
 from .plan import Plan
+from .timeouts import attempt_within, discard_result
 
 # A task ends with its results, or with a `SystemExit` or `KeyboardInterrupt` for the caller to raise.
 _TaskResult = list[ToolResult] | BaseException
@@ -154,17 +157,18 @@ class AsyncRunner:
         return plan.apply_verdict(job.call, verdict)
 
     async def _run_job(self, job: Job) -> None:
+        started = monotonic()
         awaitable = self._call(job) if job.is_async else await self._call_in_thread(job)
         if awaitable is not None:
             try:
-                self._plan.finish(job.call, await _result_of(awaitable))
+                self._plan.finish(job.call, await result_within(awaitable, self._plan.timeout, started))
             finally:
                 self._plan.ledger.end(job.call.id, None)  # This counts only if `finish` was not reached.
 
     def _call(self, job: Job) -> Awaitable[Any] | None:
         """Call the function and record its result. If that has to be awaited, return it instead."""
         try:
-            result = job.attempt()
+            result = job.attempt() if job.is_async else attempt_within(job, self._plan.timeout)
             if inspect.isawaitable(result):
                 return result
             self._plan.finish(job.call, result)
@@ -195,10 +199,7 @@ class AsyncRunner:
             self._pool.shutdown()  # Its work is done, so this does not hold up the event loop.
             self._pool = None
         for job, future in self._threaded:
-            # A sync function may have returned a coroutine after its task was cancelled.
-            returned = None if future.exception() else future.result()
-            if inspect.iscoroutine(returned):
-                returned.close()
+            discard_result(future)  # Its task may have been cancelled before the thread ended.
             self._plan.ledger.end(job.call.id, None)
         self._threaded.clear()
 
@@ -240,16 +241,3 @@ def _threadsafe_event() -> tuple[asyncio.Event, Callable[..., None]]:
             loop.call_soon_threadsafe(event.set)
 
     return event, wake
-
-
-async def _result_of(awaitable: Awaitable[Any]) -> Any:
-    """Return what an async tool returns or raises."""
-    try:
-        return await awaitable
-    except Exception as error:
-        return error
-    except asyncio.CancelledError as error:
-        task = asyncio.current_task()
-        if task and task.cancelling():
-            raise
-        return error  # Nobody cancelled the run, so this came from something that the tool itself awaited.

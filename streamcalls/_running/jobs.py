@@ -1,6 +1,6 @@
 """Turning a valid call into a job: finding its function, and applying the arguments that the model wrote."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from msgspec import structs, to_builtins
@@ -15,6 +15,7 @@ from .._tools.functions.digits import Digits
 from .._tools.functions.signatures import Function, is_async, name_of
 from .._tools.lists.availability import DEFAULT_NAMESPACE
 from .._tools.tool import Tool, qualified
+from .._tools.toolset import Toolset
 from .options import Functions
 
 
@@ -102,7 +103,11 @@ def _arguments_of(call: ToolCall, tool: Tool, tools: Catalog, digits: Digits) ->
 
 def _by_name(functions: Functions) -> dict[str, Function]:
     if callable(functions):
-        raise TypeError("functions must be a list of callables, or a mapping by name")
+        raise TypeError(f"put the function in a list, as in run([{name_of(functions) or 'function'}])")
+    if isinstance(functions, Toolset):
+        raise TypeError("give the Toolset to wrap or parse, as in wrap(response, toolset).run()")
+    if isinstance(functions, str) or not isinstance(functions, Iterable):
+        raise TypeError(f"functions must be a list of callables, or a mapping by name, not {type(functions).__name__}")
     pairs = functions.items() if isinstance(functions, Mapping) else ((name_of(each), each) for each in functions)
     named: dict[str, Function] = {}
     for name, function in pairs:

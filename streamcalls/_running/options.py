@@ -18,6 +18,13 @@ def check_approve(approve: object) -> None:
         raise TypeError(f"approve must be a function that takes a call, not {type(approve).__name__}")
 
 
+def check_timeout(timeout: object) -> None:
+    if timeout is None:
+        return
+    if isinstance(timeout, bool) or not isinstance(timeout, (int, float)) or not timeout > 0:
+        raise ValueError(f"timeout must be a positive number of seconds, or None for no limit, not {timeout!r}")
+
+
 def refusal_in(verdict: object) -> str:
     """Return what the model is told of a call that `approve` did not allow, or an empty string if it did."""
     if verdict is True:

@@ -17,7 +17,7 @@ from .._tools.catalog import Catalog
 from .actions import ActionOrder
 from .jobs import Job, JobMaker
 from .ledger import Ledger
-from .options import AsyncApprove, Functions, check_approve, refusal_in
+from .options import AsyncApprove, Functions, check_approve, check_timeout, refusal_in
 from .results import Outcome, failure, outcome_of
 
 _UNSENDABLE = "The tool ran, but its result could not be sent."
@@ -55,6 +55,7 @@ class Plan:
         functions: Functions | None,
         approve: AsyncApprove | None,
         concurrency: int,
+        timeout: float | None,
         is_closed: Callable[[], bool] = lambda: False,
         check_reply: Callable[[], object] = lambda: None,
     ) -> None:
@@ -63,12 +64,14 @@ class Plan:
         if type(concurrency) is not int or concurrency < 1:
             raise ValueError(f"concurrency must be a positive integer, not {concurrency!r}")
         check_approve(approve)
+        check_timeout(timeout)
         self._job_maker = JobMaker(turn.tools, functions)
         self.functions = self._job_maker.functions
         self.ledger = ledger
         self.actions = ActionOrder(ledger)
         self.approve = approve
         self.concurrency = concurrency
+        self.timeout = timeout
         self._turn = turn
         self._is_closed = is_closed
         self._check_reply = check_reply
@@ -146,7 +149,8 @@ class Plan:
         if call.ok and not self.ledger.is_answered(call.id, or_declined=self.may_start()):
             return []
         outcome = self.ledger.outcome(call, call.id in self._turn.retracted)
-        return [ToolResult(call.index, call.id, call.name, outcome.result, outcome.is_error)]
+        told = outcome.parts or outcome.value
+        return [ToolResult(call.index, call.id, call.name, outcome.result, outcome.is_error, told)]
 
     def _decline_if_retracted(self, call: ToolCall) -> bool:
         is_retracted = call.id in self._turn.retracted

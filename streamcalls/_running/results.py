@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from .._core.errors import ToolError
 from .._core.json.loading import dump
-from .._core.media import Media
+from .._core.media import UNKNOWN, Media
 from .._core.shapes import fields
 from .values import as_json_value, encodable
 
@@ -85,6 +85,6 @@ def _mcp_part(block: Any) -> Any:
         return own["text"]
     encoded = own.get("data", own.get("blob"))
     if encoded is not None:
-        return Media(a2b_base64(encoded), own.get("mime_type") or own.get("mimeType") or "application/octet-stream")
+        return Media(a2b_base64(encoded), own.get("mime_type") or own.get("mimeType") or UNKNOWN)
     # This is a link to a resource. MCP's metadata is for the client, and not for the model.
     return {key: value for key, value in own.items() if value is not None and key not in ("meta", "_meta")}

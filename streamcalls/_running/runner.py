@@ -12,6 +12,7 @@ from .._core.events import Call, ToolResult
 from .._tools.functions.signatures import is_async
 from .jobs import Job
 from .plan import Plan
+from .timeouts import attempt_within
 
 
 class Runner:
@@ -101,7 +102,7 @@ class Runner:
         plan = self._plan
         if job and (has_started or plan.start(job.call)):
             try:
-                plan.finish(job.call, job.attempt())
+                plan.finish(job.call, attempt_within(job, plan.timeout))
             except BaseException:
                 plan.interrupt(job.call)
                 raise

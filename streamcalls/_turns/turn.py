@@ -169,6 +169,7 @@ class Turn:
         *,
         approve: Approve | None = None,
         concurrency: int = 1,
+        timeout: float | None = None,
         stored: bool = False,
     ) -> list[Any]:
         """Run each valid call that has not yet run, and return the messages to append to the conversation.
@@ -182,6 +183,8 @@ class Turn:
             approve: A function that is asked about each call before it runs. Only `True` allows the call, and a `str`
                 is the reason that the model is told.
             concurrency: How many calls may run at a time, in threads. By default they run in order on this thread.
+            timeout: The seconds that each call may take. One that takes longer gets an error result, and the others go
+                on. Each function then runs in a daemon thread, where a late one is left to end.
             stored: Return only the answers, for a server that keeps the conversation.
 
         Raises:
@@ -203,7 +206,7 @@ class Turn:
         """
         from .._running.runner import Runner
 
-        for _ in Runner(self._plan(functions, approve, concurrency, stored)).run(self.calls):
+        for _ in Runner(self._plan(functions, approve, concurrency, timeout, stored)).run(self.calls):
             pass
         return self.messages(stored=stored)
 
@@ -213,6 +216,7 @@ class Turn:
         *,
         approve: AsyncApprove | None = None,
         concurrency: int = 1,
+        timeout: float | None = None,
         stored: bool = False,
     ) -> list[Any]:
         """Run each valid call that has not yet run under asyncio, and return the messages to append.
@@ -225,6 +229,8 @@ class Turn:
             approve: A function, sync or async, that is asked about each call before it runs. Only `True` allows the
                 call, and a `str` is the reason that the model is told.
             concurrency: How many calls may run at a time.
+            timeout: The seconds that each call may take. One that takes longer gets an error result, and the others go
+                on. A late async function is cancelled, and a sync one is left to end in a daemon thread.
             stored: Return only the answers, for a server that keeps the conversation.
 
         Raises:
@@ -236,7 +242,7 @@ class Turn:
         from .._running.async_runner import AsyncRunner, require_asyncio
 
         require_asyncio()
-        async for _ in AsyncRunner(self._plan(functions, approve, concurrency, stored)).run(self.calls):
+        async for _ in AsyncRunner(self._plan(functions, approve, concurrency, timeout, stored)).run(self.calls):
             pass
         return self.messages(stored=stored)
 
@@ -320,12 +326,19 @@ class Turn:
             self._prose[kind] = self._record.prose(kind)
         return self._prose[kind]
 
-    def _plan(self, functions: Functions | None, approve: AsyncApprove | None, concurrency: int, stored: bool) -> Plan:
+    def _plan(
+        self,
+        functions: Functions | None,
+        approve: AsyncApprove | None,
+        concurrency: int,
+        timeout: float | None,
+        stored: bool,
+    ) -> Plan:
         from .._running.plan import EndedTurn, Plan
 
         self._require_end()
         check_stored(self.wire, stored)
-        return Plan(EndedTurn(self._tools, self.retracted), self._ledger, functions, approve, concurrency)
+        return Plan(EndedTurn(self._tools, self.retracted), self._ledger, functions, approve, concurrency, timeout)
 
     def _require_end(self) -> None:
         if self.ending is None:

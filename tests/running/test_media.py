@@ -71,7 +71,11 @@ def test_an_image_reaches_the_server_in_its_own_form(sdk):
 
 @pytest.mark.parametrize("sdk", [sdk for sdk in PLACES if sdk != "mistral"])
 def test_every_file_is_sent_or_told_of(sdk):
-    others = [Media(b"a,b\xff", "text/csv; charset=utf-8"), Media(b"PK", "application/zip"), Media(DATA, "IMAGE/JPG")]
+    others = [
+        Media(b"a,b\xff", "text/csv; charset=utf-8"),
+        Media(b"PK", "application/zip"),
+        Media(DATA[:6], "IMAGE/JPG"),
+    ]
     sent = json.dumps(sent_through(sdk, turn_after(sdk, [PDF, WAV, *others], PDF).messages()))
     files = {"anthropic": 3, "bedrock-converse": 3, "cohere": 1, "ollama": 1}.get(sdk, 4)
     assert (sent.count(START), sent.count("cannot be sent to you")) == (files, 5 - files)
@@ -146,3 +150,20 @@ def test_an_errors_image_follows_the_answers_on_anthropic():
     failed = mcp.CallToolResult(content=[IMAGE], is_error=True)
     error, done, _, image = turn_after("anthropic", failed, "done").messages()[1]["content"]
     assert (error["is_error"], type(error["content"]), done["content"], image["source"]) == (True, str, "done", SOURCE)
+
+
+@pytest.mark.parametrize("label", ["image/png", "image/gif", "application/octet-stream"])
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [(DATA, "png"), (b"\xff\xd8\xff\xdb", "jpeg"), (b"GIF87a", "gif"), (b"RIFF\n\0\0\0WEBPVP8 ", "webp")],
+)
+def test_an_image_goes_under_the_type_of_its_bytes(data, kind, label):
+    block = {"type": "image", "data": base64.b64encode(data).decode(), "mimeType": label}
+    for result in (Media(data, label), mcp.CallToolResult(content=[block])):
+        (answer,) = turn_after("anthropic", result).messages()[-1]["content"]
+        assert answer["content"][0]["source"]["media_type"] == f"image/{kind}"
+
+
+def test_an_image_that_the_wire_refuses_does_not_pass_for_a_png():
+    (answer,) = turn_after("anthropic", Media(b"II*\0\x08\0\0\0", "image/png")).messages()[-1]["content"]
+    assert "image/tiff" in str(answer["content"]) and "cannot be sent" in str(answer["content"])

@@ -19,7 +19,7 @@ from ..._core.json.loading import as_text
 from ..._core.pending import PendingCall
 from ..._core.progress import Stop
 from ..._core.quirks import Quirk
-from ..._core.reader import AnswerSink, Reader
+from ..._core.reader import TOKEN_LIMITS, AnswerSink, Reader
 from ..._core.record import Usage
 from ..._core.shapes import Fields, copy_of, count, entries, fields, label, says_something, string
 from ..envelopes import raw_if_unknown
@@ -48,6 +48,7 @@ def recognises(event: Fields) -> bool:
 
 class InteractionsReader(Reader):
     stops = {"completed": Stop.NORMAL, "requires_action": Stop.HAS_CALLS, "requires_continuation": Stop.CONTINUED}
+    token_limits = TOKEN_LIMITS | {"incomplete"}  # This wire gives a status, and no reason.
 
     def __init__(self, builder: Builder, answer: AnswerSink, choice: int) -> None:
         Reader.__init__(self, builder, answer, choice)
