@@ -27,7 +27,7 @@ def test_a_file_and_a_pipe_print_one_object_a_call(tmp_path):
     status, lines, _ = command(tmp_path / "body")
     assert (status, lines) == command(input=BODY)[:2] == command("-", input=BODY)[:2]
     fields = {"index": 1, "id": "call_1", "name": "g", "namespace": None, "raw": '{"b": 2}', "kind": "function"}
-    assert (status, lines[1]) == (0, {"ok": True, "arguments": {"b": 2}, **fields})
+    assert (status, lines[1]) == (0, {"event": "ToolCall", "ok": True, "arguments": {"b": 2}, **fields})
 
 
 @pytest.mark.parametrize(

@@ -130,7 +130,7 @@ def test_the_endpoint_streams_ag_ui_events(cook):
         body = browser.post("/agent", json=run).text
     events = [pydantic.TypeAdapter(Event).validate_json(data) for data in re.findall("^data: (.*)", body, re.MULTILINE)]
     assert [event.type.value for event in (events[0], events[-1])] == ["RUN_STARTED", "RUN_FINISHED"]
-    results = ("one", "The call failed.")
+    results = ("one", requests[1]["messages"][-1]["content"])  # The browser sees what the model is told.
     for id, (name, arguments), content in zip(("call_0", "call_1"), calls, results, strict=True):
         start, *pieces, end, result = (event for event in events if getattr(event, "tool_call_id", None) == id)
         assert (start.tool_call_name, json.loads("".join(piece.delta for piece in pieces))) == (name, arguments)

@@ -99,7 +99,7 @@ async def async_tool(n):
         (TOOLS, {"f": print}, {"approve": async_tool}, "'approve' is an async function"),
         (TOOLS, {"f": print}, {"approve": True}, "approve must be a function"),
         (TOOLS, {"f": 1}, {}, "not callable"),
-        (TOOLS, print, {}, "must be a list"),
+        (TOOLS, print, {}, "in a list"),
         (TOOLS, {"f": print}, {"concurrency": 0}, "concurrency"),
     ],
 )

@@ -30,6 +30,8 @@ def cut_events(wire, reason):
         events = replaced(replaced(events, "completed", "incomplete"), "response.completed", "response.incomplete")
         events[-1]["response"][details] = {"reason": reason}
         return events
+    if wire == "anthropic":  # Its blocks have the same word as its stop reason.
+        return [*events[:-2], *replaced(events[-2:], "tool_use", reason)]
     stop = {"openai-chat": "tool_calls", "cohere": "TOOL_CALL", "gemini-interactions": "requires_action"}
     return replaced(events, stop.get(wire, "tool_use"), reason)
 
