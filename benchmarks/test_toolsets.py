@@ -1,4 +1,4 @@
-"""What tool lists cost: reading a long one with each request, and explaining a fault."""
+"""What tool lists cost: reading a long one with each request, sending one, and explaining a fault."""
 
 from itertools import count
 
@@ -26,6 +26,18 @@ def test_500_tools_of_which_one_differs_by_user(measure, form):
         return streamcalls.parse(response, LISTS[form]([own, *SHARED])).calls[0].ok
 
     measure("500 tools, of which the called one is new with each request", form, "a request", read, expected=True)
+
+
+@pytest.mark.parametrize("wire", ["openai-chat", "anthropic", "bedrock-converse", "ollama"])
+@pytest.mark.parametrize(("column", "strict"), [("plain", False), ("strict", True)])
+def test_definitions_for_500_tools(measure, wire, column, strict):
+    tools = streamcalls.Toolset([tool(shape(span={"type": "integer"}, **FIELDS), f"files.t{n}") for n in range(500)])
+    tools.definitions(wire, strict=strict).clear()  # The first call fits them, and the list is the caller's to change.
+
+    def send():
+        return len(tools.definitions(wire, strict=strict))
+
+    measure("Definitions for 500 tools, from a Toolset that is kept", wire, column, send, expected=500)
 
 
 @pytest.mark.parametrize("depth", [1, 4, 16, 62])

@@ -13,6 +13,7 @@ from .json.loading import dump
 from .limits import NAME_SIZE
 from .pending import PendingCall
 from .quirks import Quirk
+from .record import is_joined_name
 from .repeats import Repeats
 
 if TYPE_CHECKING:
@@ -87,7 +88,9 @@ class Judge:
         if self.tools is None:
             return call.namespace, call.name
         if call.namespace is not None:
-            return call.namespace, self.declared_name(call.name)
+            name = self.declared_name(call.name)
+            tool = self.tools.find(call.namespace, name)
+            return call.namespace, tool.definition.name if tool else name
         tool = self.tools.find(None, call.name) or self.tools.find(None, self.declared_name(call.name))
         if tool is None:
             return None, self.declared_name(call.name)
@@ -97,7 +100,7 @@ class Judge:
         return self.tool_of(call)[1]
 
     def declared_name(self, name: str) -> str:
-        """Some servers leave blanks, a `functions.` prefix or their template's tokens around a declared name."""
+        """Some servers leave blanks, a `functions.` prefix or their template's tokens around a name or an alias."""
         if self.tools is None or name in self.tools.names or len(name) > NAME_SIZE:
             return name
         before, bracket, after = name.partition("<")
@@ -131,10 +134,17 @@ class Judge:
             self.made_ids.append(id)
         call.made_id = ""
         if name != call.name:
-            self._quirks.add(Quirk.NAME_DECORATED)
-            if call.name in (f"{namespace}.{name}", f"{namespace}__{name}"):
-                self.written_names[id] = call.name
+            self._record_name(id, call.name, namespace, name)
         return id
+
+    def _record_name(self, id: str, written: str, namespace: str | None, name: str) -> None:
+        """Keep the name that the reply must have, for a call that is released under another."""
+        bare = self.declared_name(written)
+        is_alias = self.tools is not None and self.tools.names_by_alias.get(bare) == name
+        if is_alias or is_joined_name(written, namespace, name):
+            self.written_names[id] = bare
+        if not is_alias or bare != written:
+            self._quirks.add(Quirk.NAME_DECORATED)
 
 
 def _new_id() -> str:

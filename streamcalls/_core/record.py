@@ -47,6 +47,11 @@ def updated_usage(earlier: Usage, later: Usage) -> Usage:
     return Usage(*[old if new is None else new for old, new in pairs])
 
 
+def is_joined_name(written: str, namespace: str | None, name: str) -> bool:
+    """Say whether the model wrote a tool's namespace and name as one. Any other written name is the tool's alias."""
+    return namespace is not None and written in (f"{namespace}.{name}", f"{namespace}__{name}")
+
+
 class Part(Struct, eq=False):
     """One piece of the assistant's turn."""
 

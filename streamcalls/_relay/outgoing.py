@@ -9,7 +9,7 @@ from .._core.builder import Builder
 from .._core.events import Call, Kind, ToolCall
 from .._core.json.loading import dump
 from .._core.progress import Stop
-from .._core.record import CallPart, Record, RefusalPart
+from .._core.record import CallPart, Record, RefusalPart, is_joined_name
 from .._core.strings import join_prose
 
 STAND_IN = "invalid_tool_call"
@@ -55,8 +55,10 @@ def _calls_of(record: Record, has_namespaces: bool) -> list[Outgoing]:
 
 
 def _outgoing(call: Call, data: dict[str, Any], place: float, record: Record, has_namespaces: bool) -> Outgoing:
-    # Without its namespace, a tool's own name could be another tool's.
-    name = call.name if has_namespaces else record.written_names.get(call.id, call.name)
+    name = call.name  # The client declared this name, and may not know the tool's alias.
+    written = record.written_names.get(call.id, "")
+    if not has_namespaces and is_joined_name(written, call.namespace, name):
+        name = written  # Without its namespace, a tool's own name could be another tool's.
     if call.ok:
         valid = structs.replace(call, arguments=record.arguments_of(call))
         return Outgoing(call.id, name, call.namespace, call.kind, _text_of(valid, record), data, place, valid)

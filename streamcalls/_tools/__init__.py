@@ -7,7 +7,7 @@
 | `tool.py` | One tool with its validator, and the cache that all toolsets share |
 | `lists/` | Reading and writing each provider's tool list |
 | `schemas/` | Checking values against a JSON Schema |
-| `functions/` | Making a tool of a Python function, and converting its arguments |
+| `functions/` | Making a tool of a Python function or class, and converting its arguments |
 """
 
 import msgspec

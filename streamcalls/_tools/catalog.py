@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from .._core.events import Kind
 from .._core.faults import Fault
 from .._core.strings import printable, quoted, shorten
+from .lists.aliases import made_unique
 from .lists.availability import DEFAULT_NAMESPACE, Availability, Selector, builtin_selector, tool_selector
 from .lists.definitions import Definition, Unreadable
 from .lists.predefined import GEMINI_ACTIONS
@@ -25,7 +26,17 @@ if TYPE_CHECKING:
 MAX_TOOLS = 10_000
 DECLARED_TWICE = "it is declared twice, in different ways"
 # A stored turn keeps only these fields of a definition. The rest of a request's entry may hold a token.
-_STORED_FIELDS = ("namespace", "name", "kind", "given_schema", "is_openapi", "flaw", "is_from_function", "toolset")
+_STORED_FIELDS = (
+    "namespace",
+    "name",
+    "kind",
+    "given_schema",
+    "is_openapi",
+    "flaw",
+    "is_from_function",
+    "is_from_class",
+    "toolset",
+)
 
 
 class Catalog:
@@ -34,7 +45,8 @@ class Catalog:
     def __init__(self, coerce: bool = False) -> None:
         self.coerce = coerce
         self.functions: dict[str, Binding] = {}  # The `Toolset`'s functions are here by name. They are never stored.
-        self.names: frozenset[str] = frozenset()  # These are the tools' names without their namespaces.
+        self.names: frozenset[str] = frozenset()  # These are the tools' names without their namespaces, and aliases.
+        self.names_by_alias: dict[str, str] = {}  # A wire that forbids a tool's name is sent its alias.
         self.loaded: frozenset[str] = frozenset()  # These are the full names of the tools that a tool search added.
         self._tools: dict[tuple[str | None, str], Tool] = {}
         self._availability = Availability()
@@ -49,6 +61,10 @@ class Catalog:
         """This is true if the request says nothing about what the model may call."""
         return not (self._tools or self._availability.rules_out_any)
 
+    @property
+    def rules_out_any(self) -> bool:
+        return self._availability.rules_out_any
+
     # These methods find a tool.
 
     def find(self, namespace: str | None, name: str) -> Tool | None:
@@ -56,10 +72,12 @@ class Catalog:
         tool = self._tools.get((namespace, name))
         if tool:
             return tool
-        if namespace in (name, DEFAULT_NAMESPACE):  # OpenAI puts a deferred function in a namespace of its own name.
-            return self._tools.get((None, name))
-        if namespace is not None:
-            return None
+        declared = self.names_by_alias.get(name, name)
+        if namespace is not None:  # OpenAI puts a deferred function in a namespace of its own name.
+            is_plain = namespace == DEFAULT_NAMESPACE or self.names_by_alias.get(namespace, namespace) == declared
+            return self._tools.get((None, declared)) if is_plain else None
+        if declared != name:
+            return self._tools[None, declared]
         if name in self.names:
             return self._tools.get((DEFAULT_NAMESPACE, name))
         fitting = self._by_joined_name.get(name, [])
@@ -160,8 +178,9 @@ class Catalog:
                 for tool in tools:
                     self._add_tool(tool, entry, loaded)
         finally:
+            self._give_aliases()
             self._add_loaded(loaded)
-            self.names = frozenset(name for _, name in self._tools)
+            self._list_names()
         return first_problem
 
     def extended(self, definitions: list[Any]) -> Catalog:
@@ -174,6 +193,16 @@ class Catalog:
         with suppress(ValueError):  # Whatever a server sends, the tools read so far stand.
             copy.add(entries_of("loaded", definitions))
         return copy
+
+    def _give_aliases(self) -> None:
+        """A loaded tool has no say in this, since the aliases were sent before it came."""
+        aliases = {tool.name: tool.alias for tool in self.tools if tool.alias and tool.name not in self.loaded}
+        if aliases:
+            declared = {tool.definition.name for tool in self.tools if tool.name not in self.loaded}
+            self.names_by_alias = made_unique(aliases, declared)
+
+    def _list_names(self) -> None:
+        self.names = frozenset(name for _, name in self._tools).union(self.names_by_alias)
 
     def _apply_ruling(self, ruling: Entry) -> None:
         selectors = [Selector(*selector) for selector in json.loads(ruling.source)]
@@ -202,7 +231,7 @@ class Catalog:
     def _add_loaded(self, tools: list[Tool]) -> None:
         if not tools:
             return
-        taken = {_function_name(tool) for tool in self.tools}
+        taken = {_function_name(tool) for tool in self.tools}.union(self.names_by_alias)
         added = []
         for tool in tools:
             namespace, name = _key_of(tool)
@@ -229,8 +258,9 @@ class Catalog:
         catalog = cls(data["coerce"])
         tools = [Tool(Definition(**stored)) for stored in data["tools"]]
         catalog._tools = {_key_of(tool): tool for tool in tools}
-        catalog.names = frozenset(name for _, name in catalog._tools)
         catalog.loaded = frozenset(data["loaded"])
+        catalog._give_aliases()
+        catalog._list_names()
         catalog._availability = Availability.from_data(data["availability"])
         return catalog
 

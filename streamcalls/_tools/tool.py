@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from .._core.faults import Fault
+from .lists.aliases import alias_of
 from .lists.definitions import Definition, Unreadable, read_definitions
 from .schemas.coercing import coerced
 from .schemas.explaining import explain, unchecked
@@ -36,11 +37,14 @@ class Tool:
         self.definition = definition
         self.kind = definition.kind
         self.name = qualified(definition.namespace, definition.name)
+        # Only a function outside any namespace is rewritten for a wire. The `Catalog` makes its alias unique.
+        self.alias = alias_of(definition.name) if definition.has_schema and not definition.namespace else ""
 
     @cached_property
     def _compiled(self) -> _Compiled:
+        is_from_pydantic = self.definition.is_from_function or self.definition.is_from_class
         try:
-            validator = Validator(self.definition.checked_schema(), self.definition.is_from_function)
+            validator = Validator(self.definition.checked_schema(), is_from_pydantic)
         except ValueError as error:
             return _Compiled(Validator(False), str(error))
         _cache.charge(validator.size * _OVERHEAD)

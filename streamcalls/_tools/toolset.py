@@ -1,17 +1,22 @@
 """The public `Toolset`: a tool list that has been read once, to send and to check calls against."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import msgspec
 
 from .._core.record import WireName
 from .._core.strings import printable, shorten
 from .catalog import DECLARED_TWICE, Catalog
-from .functions.signatures import is_function
+from .functions.signatures import is_function, name_of
 from .lists.definitions import Definition, Unreadable
-from .lists.requests import Entry, find_entries
+from .lists.requests import RULINGS, Entry, find_entries
 from .tool import tools_of
+
+if TYPE_CHECKING:
+    from .functions.binding import Binding
 
 
 class Toolset:
@@ -22,7 +27,8 @@ class Toolset:
     Args:
         tools: A list of any provider's definitions, as dicts or SDK objects, or a request that holds one. A list may
             also have typed functions, methods and partials. Each is defined by its signature and docstring, and `run`
-            calls it.
+            calls it. A pydantic model, a dataclass or a `TypedDict` is a definition with no function. Another
+            `Toolset` gives its tools and functions, but not its options.
         tolerant: Let a definition that cannot be checked fail only the calls that depend on it.
         coerce: Try arguments that fail their schema again, with strings decoded as the schema's type (`"5"` as
             `5`), and without nulls for optional keys.
@@ -45,24 +51,29 @@ class Toolset:
     def __init__(
         self, tools: Iterable[Any] | Mapping[str, Any], *, tolerant: bool = False, coerce: bool = False
     ) -> None:
+        _refuse_lone_tool(tools)
         self._start_empty(tolerant, coerce)
-        problem = self._catalog.add(self._keeping(find_entries(tools, self._define)))
+        problem = self._catalog.add(self._keeping(find_entries(tools, self._expand)))
         # A list of which nothing can be read is a mistake in the program, so even a tolerant toolset refuses it.
         if problem and not (tolerant and self._catalog.tools):
             raise ValueError(problem)
         if not tolerant:
             self._refuse_flaws()
 
-    def definitions(self, wire: WireName) -> list[Any]:
+    def definitions(self, wire: WireName, *, strict: bool = False) -> list[Any]:
         """Return a new list of the tools, in the form that a provider's request takes.
 
-        An entry that is no function tool, such as a provider's own search, is passed on as it was given.
+        Names and schemas are fitted to the wire's rules. Calls still have the declared names, and are checked against
+        the declared schemas. An entry that is no function tool, such as a provider's own search, is passed on as it is.
 
         Args:
             wire: The provider's API, such as `"openai-chat"`, `"openai-responses"`, `"anthropic"` or `"gemini"`.
+            strict: Ask for constrained decoding, on the wires that have it: OpenAI's Chat Completions and Responses,
+                Anthropic and Bedrock. On OpenAI every key is then required.
 
         Raises:
-            ValueError: There is no such wire. The message lists those that there are.
+            ValueError: There is no such wire, the wire forbids a parameter's name, or a tool cannot be strict. The
+                message names the tool.
 
         Example:
             >>> import streamcalls
@@ -72,12 +83,14 @@ class Toolset:
             >>> definition["description"], definition["input_schema"]["properties"]
             ('List the high tides.', {'port': {'type': 'string'}})
         """
-        if wire not in self._json_by_wire:
+        if (wire, strict) not in self._sent_json:
             from .lists.writing import write_definitions  # A program that only reads does not pay for the import.
 
-            self._json_by_wire[wire] = msgspec.json.encode(write_definitions(self._to_send(), wire))
+            aliases = {name: alias for alias, name in self._catalog.names_by_alias.items()}
+            written = write_definitions(self._to_send(), wire, aliases, strict)
+            self._sent_json[wire, strict] = msgspec.json.encode(written)
         # We decode a new list each time, since some SDKs change the one that they are given.
-        definitions: list[Any] = msgspec.json.decode(self._json_by_wire[wire])
+        definitions: list[Any] = msgspec.json.decode(self._sent_json[wire, strict])
         return definitions
 
     def __repr__(self) -> str:
@@ -100,7 +113,7 @@ class Toolset:
         self._is_tolerant = tolerant
         self._catalog = Catalog(coerce)
         self._entries: list[Entry] = []
-        self._json_by_wire: dict[WireName, bytes] = {}
+        self._sent_json: dict[tuple[WireName, bool], bytes] = {}  # The key is the arguments of `definitions`.
 
     def _keeping(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         """Keep each entry and pass it on. They go one by one, so that an endless list meets the catalog's limit."""
@@ -108,18 +121,44 @@ class Toolset:
             self._entries.append(entry)
             yield entry
 
+    def _expand(self, members: Iterable[Any]) -> Iterator[Any]:
+        """Yield a definition for each function and class, the entries of each toolset, and anything else as it is."""
+        for member in members:
+            if isinstance(member, Toolset):
+                yield from self._take_in(member)
+            elif callable(member):
+                yield self._define(member)
+            else:
+                yield member
+
+    def _take_in(self, other: Toolset) -> list[Entry]:
+        """Return another toolset's entries, and keep its functions."""
+        entries = [entry for entry in other._entries if entry.kind not in RULINGS]
+        if other._catalog.rules_out_any or any(entry.kind != "declared" for entry in entries):
+            raise ValueError(f"{other!r} is from a request that adds or rules out tools: make it from a list of tools")
+        for name, binding in other._catalog.functions.items():
+            self._keep_function(name, binding)
+        return entries
+
     def _define(self, given: Any) -> Any:
-        """Return the definition for a callable in the list, and keep the function for `run`."""
+        """Return the definition for a callable in the list, and keep a function for `run`."""
+        if isinstance(given, type):
+            from .functions.classes import definition_of_class  # Only programs with classes pay for the import.
+
+            return definition_of_class(given)
         if not is_function(given):
             return given
         from .functions.binding import Binding  # Only programs with functions pay for the import.
 
         binding = Binding(given)
         definition = binding.definition()
-        kept = self._catalog.functions.setdefault(definition["name"], binding)
-        if kept.function != given:
-            raise ValueError(f"two functions are named {definition['name']!r}: give one another __name__")
+        self._keep_function(definition["name"], binding)
         return definition
+
+    def _keep_function(self, name: str, binding: Binding) -> None:
+        kept = self._catalog.functions.setdefault(name, binding)
+        if kept.function != binding.function:
+            raise ValueError(f"two functions are named {name!r}: give one another __name__")
 
     def _refuse_flaws(self) -> None:
         for tool in self._catalog.tools:
@@ -144,6 +183,14 @@ class Toolset:
                 sent.add(function.name)
                 latest = self._catalog.find(None, function.name) or function
                 yield latest.definition
+
+
+def _refuse_lone_tool(tools: Any) -> None:
+    if isinstance(tools, Toolset):
+        raise ValueError("tools must be a list: put the toolset in a list, as in Toolset([toolset])")
+    if isinstance(tools, type) or (is_function(tools) and not isinstance(tools, Iterable)):
+        name = name_of(tools) or "function"
+        raise ValueError(f"tools must be a list: put {name} in a list, as in Toolset([{name}])")
 
 
 Tools: TypeAlias = Toolset | Iterable[Any] | Mapping[str, Any]

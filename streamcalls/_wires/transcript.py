@@ -10,7 +10,7 @@ from msgspec import Struct, structs, to_builtins
 from .._core.events import Call, has_arguments
 from .._core.json.loading import dump, reload
 from .._core.media import Media, fitted
-from .._core.record import CallPart, Part, Record, RefusalPart, TextPart
+from .._core.record import CallPart, Part, Record, RefusalPart, TextPart, is_joined_name
 
 
 class AnsweredCall(Struct):
@@ -76,12 +76,17 @@ class AnsweredCall(Struct):
     @property
     def name_in_namespace(self) -> str:
         """The name for a wire on which a call's namespace has a field of its own."""
-        return self.call.name if self.written_name and self.call.namespace else self.name
+        return self.call.name if self._has_joined_name else self.name
+
+    @property
+    def _has_joined_name(self) -> bool:
+        return is_joined_name(self.written_name, self.call.namespace, self.call.name)
 
     def name_allowing(self, marks: str) -> str:
         """Servers refuse a whole request over one call's name that no tool of theirs could have."""
         call = self.call
-        if call.ok or call.reason == "schema":
+        has_alias = self.written_name and not self._has_joined_name
+        if call.ok or call.reason == "schema" or has_alias:
             return self.written_name or call.name
         return re.sub(f"[^A-Za-z0-9_{marks}-]", "_", call.name[:64]) or "unnamed"
 

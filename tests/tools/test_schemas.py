@@ -220,3 +220,19 @@ def test_a_definition_keeps_what_a_model_needs():
 )
 def test_only_a_branch_that_matches_declares_a_key(schema, arguments, undeclared):
     assert catalog_of(Toolset([tool(schema)])).find(None, "f").undeclared_keys(arguments) == undeclared
+
+
+@pytest.mark.parametrize(
+    ("parameters", "good", "bad"),
+    [
+        ({"dependentRequired": {"to": ["subject"]}}, {"to": 1, "subject": 1}, {"to": 1}),
+        ({"dependencies": {"type": ["size"]}, "x-origin": {"team": "a"}}, {"type": 1, "size": 1}, {"type": 1}),
+        ({"const": {"type": "circle"}, "default": {}}, {"type": "circle"}, {"type": "square"}),
+        ({"dependencies": {"type": "list"}}, {"dependencies": []}, {"dependencies": 1}),
+        ({"default": {"type": "long"}}, {"default": 1}, {"default": 1.5}),
+        ({"const": {"type": "Double"}}, {"const": 1.5}, {"const": "1.5"}),
+    ],
+)
+def test_a_root_with_no_type_is_read_by_what_its_members_hold(parameters, good, bad):
+    tools = [{"name": "f", "parameters": parameters}]
+    assert (checked(tools, good).ok, checked(tools, bad).ok) == (True, False)

@@ -152,6 +152,11 @@ def _require_schema(name: str, member: Any) -> None:
         raise ValueError(f"pydantic refuses the parameter {name!r}: {error}") from error
 
 
+def schema_of_class(kind: type) -> dict[str, Any]:
+    """Return the schema of a model, a dataclass or a `TypedDict`, closed as it would be for a parameter."""
+    return TypeAdapter(_for_pydantic(kind, {})).json_schema(schema_generator=_SchemaWriter)
+
+
 def converter_to(annotation: Any) -> Converter | None:
     """Return a converter to one type, or None if pydantic does not know the type."""
     try:

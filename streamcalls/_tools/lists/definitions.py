@@ -11,7 +11,7 @@ These all give the same `Definition`:
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from ..._core.events import Kind
 from ..._core.limits import NAME_SIZE
@@ -21,8 +21,11 @@ from ..schemas.dialects import TooLarge, from_flat, translated
 from ..schemas.keywords import type_name
 from .predefined import predefined_names, toolset_in
 
-# This key marks an entry that was made from a signature. It is part of the entry's JSON, so a pickle keeps it.
+Provider = Literal["openai", "anthropic", "bedrock"]  # These have settings of the same names, with other rules.
+
+# These keys mark an entry that we made from Python. They are part of the entry's JSON, so a pickle keeps them.
 FROM_FUNCTION = "x-streamcalls-function"
+FROM_CLASS = "x-streamcalls-class"
 _JSON_SCHEMA_KEYS = ("input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema")
 _PARAMETER_KEYS = ("parameters", "parameter_definitions")  # These may also hold OpenAPI's dialect, or a flat map.
 _WRAPPERS = ("json", "jsonSchema", "schema")
@@ -49,7 +52,9 @@ class Definition:
     is_openapi: bool = False
     flaw: str = ""  # If no call to the tool can be checked, this says why.
     entry: Fields = field(default_factory=dict)  # The definition was read from this object.
+    provider: Provider | None = None  # It was given in this provider's form. MCP's form is no provider's.
     is_from_function: bool = False
+    is_from_class: bool = False
     toolset: str = ""  # If the tool is a provider's action, this is "computer" or "browser".
 
     @property
@@ -159,8 +164,18 @@ def _read_function(body: Fields, namespace: str | None, is_openapi: bool = False
         is_openapi=is_openapi,
         flaw=flaw,
         entry=body,
+        provider=_provider_of(body),
         is_from_function=FROM_FUNCTION in body,
+        is_from_class=FROM_CLASS in body,
     )
+
+
+def _provider_of(body: Fields) -> Provider | None:
+    if body.get("type") == "function" or "function" in body:
+        return "openai"
+    if "input_schema" in body:
+        return "anthropic"
+    return "bedrock" if "json" in fields(body.get("inputSchema")) else None
 
 
 def _first_value(body: Fields, keys: tuple[str, ...]) -> Any:

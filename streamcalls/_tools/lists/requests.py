@@ -43,14 +43,14 @@ class Entry(NamedTuple):
     source: bytes  # This is the tool, or the ruling's selectors, as JSON.
 
 
-def find_entries(tools: Any, define: Callable[[Any], Any]) -> Iterator[Entry]:
+def find_entries(tools: Any, expand: Callable[[Iterable[Any]], Iterable[Any]]) -> Iterator[Entry]:
     """Return the entries of a tool list or a request, in order.
 
-    Nothing else in a request is copied or kept, since a conversation can be large and need not be JSON. `define` gives
-    the definition of a callable in a list. A callable in a request is for the SDK to run, so it is a `ValueError`.
+    Nothing else in a request is copied or kept, since a conversation can be large and need not be JSON. `expand` turns
+    a list's members into definitions or entries. A callable in a request is the SDK's to run, and is a `ValueError`.
     """
     if _is_collection(tools) and not isinstance(tools, bytes):
-        return entries_of("declared", (define(tool) if callable(tool) else tool for tool in tools))
+        return entries_of("declared", expand(tools))
     holder = _fields_of(tools)
     if any(holder.get(key) for key in _DECLARATION_KEYS):
         return entries_of("declared", [tools])
@@ -62,6 +62,9 @@ def find_entries(tools: Any, define: Callable[[Any], Any]) -> Iterator[Entry]:
 def entries_of(kind: EntryKind, tools: Any) -> Iterator[Entry]:
     """Yield an entry for each of these tools."""
     for tool in _as_collection(tools):
+        if type(tool) is Entry:
+            yield tool
+            continue
         try:
             plain = tool if type(tool) is dict else _plain_copy(tool)
             for member in _one_by_one(plain):

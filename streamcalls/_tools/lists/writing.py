@@ -1,25 +1,87 @@
-"""Writing tool definitions in each wire's form, fitted to what its SDK accepts."""
+"""Writing tool definitions in each wire's form, fitted to what its server and its SDK accept."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from ..._core.record import WireName
-from ..schemas.keywords import STORES
-from ..schemas.references import follow
-from .definitions import Definition
+from ..._core.strings import printable
+from .definitions import Definition, Provider, read_definitions
+from .fitting import fitted_schema
 from .ollama import for_ollama
+from .rules import RULES
 
 Json = dict[str, Any]
 
-_MAY_STAND_BESIDE_A_ROOT_REFERENCE = {"$ref", "title", "description", "type", *STORES}
+
+class _Fitted(NamedTuple):
+    """A function tool, with the name and the schema that it is sent with."""
+
+    definition: Definition
+    name: str
+    schema: Json
+    is_made_strict: bool
+
+    def common_fields(self, schema_key: str) -> Json:
+        written: Json = {"name": self.name}
+        if self.definition.description.strip():
+            written["description"] = self.definition.description
+        return written | {schema_key: self.schema}
+
+    def settings(self, *keys: str) -> Json:
+        """Return those of these settings that the tool has, in whichever form it was given."""
+        entry = self.definition.entry
+        return {key: entry[key] for key in keys if entry.get(key) is not None}
+
+    def settings_for(self, provider: Provider, *keys: str) -> Json:
+        """Do the same unless it was given in another provider's form, where these names have other rules."""
+        return self.settings(*keys) if self._may_be_for(provider) else {}
+
+    def strict_for(self, provider: Provider) -> Json:
+        is_strict = self.is_made_strict or (self.definition.strict and self._may_be_for(provider))
+        return {"strict": True} if is_strict else {}
+
+    def _may_be_for(self, provider: Provider) -> bool:
+        return self.definition.provider in (None, provider)
 
 
-def write_definitions(tools: Iterable[Definition | Json], wire: WireName) -> list[Any]:
-    """Return the list to send. A dict among `tools` is an entry that only its own provider knows, and is passed on."""
+def write_definitions(
+    tools: Iterable[Definition | Json], wire: WireName, aliases: Mapping[str, str], is_strict: bool
+) -> list[Any]:
+    """Return the list to send. A dict among `tools` is an entry that only its own provider knows, and is passed on.
+
+    `aliases` has the alias of each name that some wire forbids.
+    """
     if wire not in _WRITERS:
         raise ValueError(f"unknown wire {wire!r}: the wires are {', '.join(_WRITERS)}")
-    write = _WRITERS[wire]
-    return _regrouped(write(tool) if isinstance(tool, Definition) else tool for tool in tools)
+    written = []
+    for tool in tools:
+        if isinstance(tool, Definition):
+            name = tool.name if RULES[wire].name.fullmatch(tool.name) else aliases[tool.name]
+            written.append(_write(tool, name, wire, is_strict))
+        elif is_strict and wire == "openai-responses" and tool.get("type") == "namespace":
+            written.append(_with_strict_member(tool))
+        else:
+            written.append(tool)
+    return _regrouped(written)
+
+
+def _write(tool: Definition, name: str, wire: WireName, is_strict: bool) -> Json:
+    refusal = f"tool {tool.name!r} cannot go to {wire}"
+    try:
+        schema = fitted_schema(tool, RULES[wire], is_strict)
+    except ValueError as error:
+        raise ValueError(printable(f"{refusal}: {error}")) from None
+    except RecursionError:
+        raise ValueError(printable(f"{refusal}: its schema nests too deeply")) from None
+    return _WRITERS[wire](_Fitted(tool, name, schema, is_strict))
+
+
+def _with_strict_member(namespace: Json) -> Json:
+    """A `Toolset` keeps a namespace as one entry for each member."""
+    for member in read_definitions(namespace):
+        if member.has_schema:
+            return namespace | {"tools": [_write(member, member.name, "openai-responses", is_strict=True)]}
+    return namespace
 
 
 def _regrouped(entries: Iterable[Json]) -> list[Json]:
@@ -40,75 +102,50 @@ def _regrouped(entries: Iterable[Json]) -> list[Json]:
     return joined
 
 
-def _common_fields(tool: Definition, schema_key: str, *settings: str) -> Json:
-    """Return the name, the description and the schema, with those of a provider's `settings` that the tool has."""
-    written: Json = {"name": tool.name}
-    if tool.description.strip():
-        written["description"] = tool.description
-    schema = _without_root_reference(tool.schema) if isinstance(tool.schema, dict) else {}
-    written[schema_key] = {"type": "object", "properties": {}} | schema  # Servers refuse a schema without these two.
-    return written | _settings(tool, *settings)
+def _chat(tool: _Fitted) -> Json:
+    function = tool.common_fields("parameters") | tool.strict_for("openai")
+    # Gateways to Anthropic take `cache_control` in this form.
+    return {"type": "function", "function": function} | tool.settings_for("openai", "cache_control")
 
 
-def _without_root_reference(schema: Json) -> Json:
-    """pydantic writes a recursive model, and zod a named one, as a bare `$ref`, which seems to have no parameters."""
-    if type(schema.get("$ref")) is not str or not schema.keys() <= _MAY_STAND_BESIDE_A_ROOT_REFERENCE:
-        return schema
-    target = follow(schema["$ref"], schema)
-    if type(target) is not dict:
-        return schema
-    return target | {key: schema[key] for key in schema if key != "$ref"}
-
-
-def _settings(tool: Definition, *keys: str) -> Json:
-    return {key: tool.entry[key] for key in keys if tool.entry.get(key) is not None}
-
-
-def _strict(tool: Definition) -> Json:
-    return {"strict": True} if tool.strict else {}
-
-
-def _chat(tool: Definition) -> Json:
-    function = _common_fields(tool, "parameters") | _strict(tool)
-    return {"type": "function", "function": function} | _settings(tool, "cache_control")
-
-
-def _responses(tool: Definition) -> Json:
-    function = _common_fields(tool, "parameters", "defer_loading", "allowed_callers", "async")
-    if "parameters" in tool.entry:  # MCP has an `output_schema` too, but it does not describe the text that we send.
-        function |= _settings(tool, "output_schema")
+def _responses(tool: _Fitted) -> Json:
+    function = tool.common_fields("parameters")
+    function |= tool.settings_for("openai", "defer_loading", "allowed_callers", "async")
+    if "parameters" in tool.definition.entry:  # MCP's `output_schema` does not describe the text that we send.
+        function |= tool.settings("output_schema")
     # If `strict` is left out, the server may turn it on, which makes every optional parameter required.
-    return {"type": "function", **function, "strict": bool(tool.strict)}
+    return {"type": "function", **function, "strict": False} | tool.strict_for("openai")
 
 
-def _flat(tool: Definition) -> Json:
-    return {"type": "function", **_common_fields(tool, "parameters")}
+def _flat(tool: _Fitted) -> Json:
+    return {"type": "function", **tool.common_fields("parameters")}
 
 
-def _anthropic(tool: Definition) -> Json:
-    settings = ("cache_control", "defer_loading", "allowed_callers", "eager_input_streaming", "input_examples")
-    return _common_fields(tool, "input_schema", *settings) | _strict(tool)
+def _anthropic(tool: _Fitted) -> Json:
+    function = tool.common_fields("input_schema")
+    function |= tool.settings("cache_control", "eager_input_streaming", "input_examples")
+    return function | tool.settings_for("anthropic", "defer_loading", "allowed_callers") | tool.strict_for("anthropic")
 
 
-def _gemini(tool: Definition) -> Json:
-    return {"functionDeclarations": [_common_fields(tool, "parametersJsonSchema", "behavior")]}
+def _gemini(tool: _Fitted) -> Json:
+    return {"functionDeclarations": [tool.common_fields("parametersJsonSchema") | tool.settings("behavior")]}
 
 
-def _bedrock(tool: Definition) -> Json:
-    spec = _common_fields(tool, "inputSchema") | _strict(tool)
-    return {"toolSpec": spec | {"inputSchema": {"json": spec["inputSchema"]}}}
+def _bedrock(tool: _Fitted) -> Json:
+    spec = tool.common_fields("inputSchema") | tool.strict_for("bedrock")
+    return {"toolSpec": spec | {"inputSchema": {"json": tool.schema}}}
 
 
-def _cohere(tool: Definition) -> Json:
-    return {"type": "function", "function": _common_fields(tool, "parameters")}
+def _cohere(tool: _Fitted) -> Json:
+    return {"type": "function", "function": tool.common_fields("parameters")}
 
 
-def _ollama(tool: Definition) -> Json:
-    function = _common_fields(tool, "parameters")
-    return {"type": "function", "function": function | {"parameters": for_ollama(function["parameters"])}}
+def _ollama(tool: _Fitted) -> Json:
+    function = tool.common_fields("parameters") | {"parameters": for_ollama(tool.schema)}
+    return {"type": "function", "function": function}
 
 
-_WRITERS: dict[WireName, Callable[[Definition], Json]] = {
+_WRITERS: dict[WireName, Callable[[_Fitted], Json]] = {
     "openai-chat": _chat,
     "openai-responses": _responses,
     "openai-realtime": _flat,

@@ -7,6 +7,7 @@ A schema passes through these files in order:
     to 2020-12      Node of      a value fits     that does not fit
                     each part
 
+`merging`, `strict` and `relinking` reshape the copy that is sent to a provider.
 `subschemas` is the one walk over the parts of a schema. Use it for any new rewrite.
 """
 

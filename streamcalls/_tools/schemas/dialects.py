@@ -6,7 +6,7 @@ The result is fit to send on: descriptions and other annotations stay, and so do
 import re
 from typing import Any, NamedTuple
 
-from .keywords import HOLD_MAP, HOLD_ONE, STORES, Keywords
+from .keywords import ASSERTIONS, HOLD_MAP, HOLD_ONE, STORES, Keywords
 from .references import Addresses, follow
 from .spellings import allowing_null, constrain, respelled
 from .subschemas import map_subschemas
@@ -15,6 +15,8 @@ MAX_PARTS = 20_000
 MAX_DEPTH = 128
 _ADDRESSING = ("$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary")
 _UNLIKELY_PARAMETER_NAMES = HOLD_ONE - {"items", "contains"}
+# These keywords hold an object that is no schema. Each is also a likely name for a parameter.
+_HOLD_DATA = frozenset(("const", "default", "example", "dependencies", "dependentRequired", "discriminator"))
 
 
 class TooLarge(ValueError):
@@ -48,7 +50,20 @@ def _is_map_of_properties(parameters: Keywords) -> bool:
     for keyword in (HOLD_MAP | STORES).intersection(parameters):
         if all(isinstance(value, (dict, bool)) for value in parameters[keyword].values()):
             return False
-    return not parameters or not parameters.keys() <= _UNLIKELY_PARAMETER_NAMES
+    return not parameters or not all(_is_keyword(key, value) for key, value in parameters.items())
+
+
+def _is_keyword(key: str, value: Keywords) -> bool:
+    """Say whether a member of a root with no `type` is a keyword, and not a parameter."""
+    if key in _HOLD_DATA or key.startswith("x-"):
+        return not _describes_a_value(value)
+    return key in _UNLIKELY_PARAMETER_NAMES
+
+
+def _describes_a_value(value: Keywords) -> bool:
+    plain = respelled(value, is_openapi=False)
+    has_type = ASSERTIONS["type"](plain.get("type"))
+    return has_type or not plain.keys().isdisjoint(("description", "$ref", "enum", "anyOf", "oneOf", "allOf"))
 
 
 def translated(schema: Any, is_openapi: bool = False) -> Any:
