@@ -44,7 +44,8 @@ def test_events_have_the_declared_name_and_every_reply_the_alias(wire):
     assert "name" not in str(turn.quirks)
     for copy in (Turn.from_json(turn.to_json(), TOOLS), pickle.loads(pickle.dumps(turn)), turn):
         reply = json.dumps(copy.run({NAME: lambda line: "The first line."}))
-        assert reply.count(ALIAS) >= 2 and NAME not in reply and "The first line." in reply
+        assert NAME not in reply and "The first line." in reply
+        assert reply.count(ALIAS) >= 2 or wire == "openai-realtime"  # That server keeps the calls.
 
 
 def test_a_broken_call_goes_back_under_its_alias():
@@ -62,7 +63,10 @@ def test_an_alias_may_come_in_pieces():
     ("syntax", "text"),
     [
         ("hermes", f'<tool_call>{{"name": "functions.{ALIAS}", "arguments": {{"line": 1}}}}</tool_call>'),
-        ("auto", f"<tool_call>\n<function={ALIAS}>\n<parameter=line>\n1\n</parameter>\n</function>\n</tool_call>"),
+        (
+            "qwen3-coder",
+            f"<tool_call>\n<function={ALIAS}>\n<parameter=line>\n1\n</parameter>\n</function>\n</tool_call>",
+        ),
         ("pythonic", f"[{ALIAS}(line=1)]"),
     ],
 )
@@ -90,5 +94,5 @@ def test_a_loaded_tool_cannot_take_an_alias():
 @pytest.mark.parametrize("declared", [NAME, ALIAS])
 def test_a_relay_sends_the_name_that_its_client_declared(wire, declared):
     body = body_of(wire, events_of(wire, Script([(ALIAS, {"line": 1})])))
-    relayed = b"".join(streamcalls.relay([body], [tool(shape(), declared)]))
+    relayed = b"".join(streamcalls.relay(body, [tool(shape(), declared)]))
     assert [(call.ok, call.name) for call in streamcalls.wrap([relayed])] == [(True, declared)]

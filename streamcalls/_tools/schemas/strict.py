@@ -8,6 +8,7 @@ import re
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
+from ..._core.json.loading import dump
 from ..._core.shapes import entries, fields, string
 from .keywords import Keywords, listed
 from .merging import COMBINERS, combined, described, has_union, merged
@@ -19,6 +20,8 @@ _ALWAYS_KEPT = frozenset(
     ("type", "properties", "required", "additionalProperties", "items", "anyOf", "$ref", "description", "title")
 )
 _SAY_WHAT_IT_IS = frozenset(("type", "anyOf", "$ref", "enum", "const"))
+# Merging writes references out, which never ends for a part that extends itself. This many characters may come of it.
+_MAX_MERGED_SIZE = 2**20
 # A decoder's grammar has no lookaround, flags or backreferences.
 _is_beyond_a_grammar = re.compile(r"\(\?(?!:)|\\[1-9]").search
 
@@ -48,6 +51,7 @@ class _Cutter:
     def __init__(self, root: Keywords, rules: StrictRules) -> None:
         self._root = root
         self._rules = rules
+        self._merged_size = 0
 
     def cut(self, schema: Any, place: str) -> Keywords:
         """Return the strict form of one part. `place` names the part in an error."""
@@ -79,7 +83,11 @@ class _Cutter:
     def as_one_object(self, schema: Keywords) -> Keywords:
         if self._rules.requires_every_key and has_union(schema, self._root):
             raise ValueError("it offers a choice of keys, and this wire would require them all")
-        return merged(schema, self._root, will_be_closed=True)
+        plain = merged(schema, self._root, will_be_closed=True)
+        self._merged_size += len(dump(plain["properties"]))
+        if self._merged_size > _MAX_MERGED_SIZE:
+            raise ValueError("its schema is too large once its objects are merged")
+        return plain
 
     def _with_one_form(self, schema: Keywords) -> Keywords:
         """Return a copy that has a type, a union or a reference, and no `allOf` or `oneOf`."""
