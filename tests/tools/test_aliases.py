@@ -64,7 +64,7 @@ def test_an_alias_may_come_in_pieces():
     [
         ("hermes", f'<tool_call>{{"name": "functions.{ALIAS}", "arguments": {{"line": 1}}}}</tool_call>'),
         (
-            "qwen3-coder",
+            "qwen3-xml",
             f"<tool_call>\n<function={ALIAS}>\n<parameter=line>\n1\n</parameter>\n</function>\n</tool_call>",
         ),
         ("pythonic", f"[{ALIAS}(line=1)]"),

@@ -150,7 +150,7 @@ def test_generated_tools_keep_the_wires_rules_and_lose_no_valid_call(wire):
         assert (function["name"] == original["name"]) == bool(re.fullmatch(NAME_RULES[wire], original["name"]))
         assert checked(tools, {}, function["name"]).name == original["name"]
         assert schema["type"] == "object" and "properties" in schema
-        if wire.startswith(("openai", "anthropic", "bedrock")):
+        if wire.startswith(("openai", "anthropic", "bedrock", "ollama")):
             assert schema.keys().isdisjoint(("anyOf", "oneOf", "allOf", "not", "$ref"))
         if wire.startswith("openai"):
             assert all(type(part["items"]) is dict for part in dicts_in(schema) if part.get("type") == "array")

@@ -49,7 +49,10 @@ class _Inliner:
             return copy
         self._references_left -= 1
         del copy["$ref"]
-        return self.inline(target, (*enclosing, reference)) | copy
+        written_out = self.inline(target, (*enclosing, reference))
+        if "properties" in copy:  # These must not replace the target's own.
+            return copy | {"allOf": [*listed(copy.get("allOf", [])), written_out]}
+        return written_out | copy
 
 
 def _fit_parameter(schema: Any) -> Keywords:

@@ -57,5 +57,6 @@ RULES: dict[WireName, Rules] = {
     "bedrock-converse": Rules(name=re.compile(r"[A-Za-z0-9_-]{1,64}"), needs_plain_root=True, strict=_CLAUDE_STRICT),
     # The name is from `cohere.types.Tool`.
     "cohere": Rules(name=re.compile(r"[A-Za-z_][A-Za-z0-9_]*")),
-    "ollama": Rules(name=re.compile(r".+", re.DOTALL)),
+    # `ollama.Tool` takes any name, and drops a union at the root with all its parameters.
+    "ollama": Rules(name=re.compile(r".+", re.DOTALL), needs_plain_root=True),
 }
