@@ -60,7 +60,7 @@ class LazyInput:
             self.catch_up()
         elif self._last_character in piece and (found := self._find_next_call(piece)):
             # The readers are quickest on a call that has all come, so its first few characters wait for the rest.
-            rest = found.string[found.end() :]
+            rest = found.string[max(found.end(), self._tail_size) :]
             self._hand_over(found.string, kept_back=len(rest) if len(rest) < _SHORTEST_CALL else 0)
 
     def catch_up(self) -> None:

@@ -326,7 +326,7 @@ def call_back(callback: list[Annotated[type, ""]] | functools.partial): ...
         ([later], "'later'.*'n' cannot be resolved"),
         ([lambda n: n], "no name"),
         ([partial(connect, nowhere=1)], "no signature"),
-        ([Owner], "class Owner"),
+        ([int], "class 'int' is no tool"),
         ([partial(orders, "db", "ann"), partial(orders, "db", "bob")], "two functions"),
     ],
 )

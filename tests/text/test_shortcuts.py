@@ -97,3 +97,8 @@ def test_text_that_passes_the_readers_by_gives_the_same_live_events(syntax, size
     quick = reading()
     monkeypatch.setattr(Cursor, "passing", property(lambda _: None, lambda *_: None), raising=False)
     assert reading() == quick
+
+
+def test_feeding_lazily_reads_no_character_twice():
+    text = '<|python_tag|>.{"a": {}}; {"b": {}}{{; {"c": {}}}{{}'
+    assert iterated(list(text), syntax="llama3-json")[1].text == text
