@@ -9,7 +9,7 @@ from .._core.shapes import Fields
 # These match any wire's words for a client's call, since gateways attach the event of the provider behind them.
 is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
 is_call_type = re.compile(
-    r"tool.?call(?!ing)|(?<!server_)(?<!mcp_)tool.?use(?!s)|function|input_json"
+    r"tool.?call(?!ing)|(?<!server_)(?<!mcp_)tool.?use(?!s)|function.?call|(?<![a-z])functions?(?![a-z])|input_json"
     r"|(?:shell|computer|apply_patch)_call(?!_output)",
     re.IGNORECASE,
 ).search
@@ -29,10 +29,9 @@ def screen(holder: dict[str, Any], known: Container[str] = ()) -> None:
     for key, value in holder.items():
         kind = type(value)
         if kind is str:
-            is_of_a_call = key in _TEXT_KEYS and value and key not in known
-        else:
-            is_of_a_call = (kind is dict or kind is list) and value and key not in known and _screen_field(key, value)
-        if is_of_a_call:
+            if key in _TEXT_KEYS and value and key not in known:
+                calls.append(key)
+        elif (kind is dict or kind is list) and value and key not in known and _screen_field(key, value):
             calls.append(key)
     for key in calls:
         del holder[key]

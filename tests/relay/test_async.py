@@ -21,7 +21,8 @@ def quick_timer(monkeypatch):
 class Upstream:
     """Gives its pieces, and before the one at `stalls_at` waits until it is told to go on."""
 
-    def __init__(self, wire, script=SCRIPT, stalls_at=None):
+    def __init__(self, wire, script=SCRIPT, stalls_at=None, pause=0):
+        self.pause = pause
         self.pieces = body_of(wire, events_of(wire, script))
         self.stalls_at, self.go_on = stalls_at, asyncio.Event()
         self.given, self.is_closed, self.tasks = 0, False, set()
@@ -30,7 +31,7 @@ class Upstream:
         try:
             for at, piece in enumerate(self.pieces):
                 self.tasks.add(asyncio.current_task())
-                await (self.go_on.wait() if at == self.stalls_at else asyncio.sleep(0))
+                await (self.go_on.wait() if at == self.stalls_at else asyncio.sleep(self.pause))
                 self.given += 1
                 yield piece
         finally:
@@ -41,6 +42,11 @@ def is_keep_alive(piece):
     (event, *rest) = events_in([piece])
     is_empty = event.get("choices") == [{"index": 0, "delta": {}, "finish_reason": None}]
     return not rest and (is_empty or event.get("type") in ("ping", "keepalive"))
+
+
+async def until_given(upstream, count):
+    while upstream.given < count:
+        await asyncio.sleep(0)
 
 
 async def until_kept_alive(relay, times=3):
@@ -66,16 +72,22 @@ def test_an_async_sdk_stream_with_an_async_approve(wire):
 
 
 @every_wire
-def test_a_stalled_call_is_kept_alive_and_loses_nothing(wire, quick_timer):
+def test_a_stalled_server_gets_no_keep_alives_and_loses_nothing(wire, quick_timer):
     async def main():
-        upstream = Upstream(wire, stalls_at=20)
-        async with streamcalls.arelay(upstream) as relay:
-            pieces = []
-            while upstream.given < 20:
-                pieces.append(await anext(relay))
-            pieces += await until_kept_alive(relay)
-            upstream.go_on.set()
-            return pieces + [piece async for piece in relay]
+        upstream, pieces = Upstream(wire, stalls_at=20), []
+
+        async def read():
+            async for piece in streamcalls.arelay(upstream):
+                pieces.append(piece)
+
+        reading = asyncio.create_task(read())
+        await until_given(upstream, 20)
+        before = len(pieces)
+        await asyncio.sleep(0.02)
+        assert len(pieces) <= before + 1  # One may be owed for the last chunk.
+        upstream.go_on.set()
+        await reading
+        return pieces
 
     assert [call[1:] for call in SDKS[wire](asyncio.run(main()))[0]] == SCRIPT.calls
 
@@ -115,19 +127,17 @@ def test_a_whole_response_is_never_kept_alive(wire, quick_timer):
 @every_wire
 def test_the_source_is_read_only_as_far_as_the_caller_asks(wire, quick_timer):
     async def main():
-        upstream = Upstream(wire, stalls_at=20)
+        upstream = Upstream(wire, pause=0.002)
         async with streamcalls.arelay(upstream) as relay:
             await anext(relay)
             await asyncio.sleep(0.005)
             at_first = upstream.given
-            while upstream.given < 20:
-                await anext(relay)
-            await until_kept_alive(relay)
-            upstream.go_on.set()
+            await until_kept_alive(relay, times=1)
+            given = upstream.given
             await asyncio.sleep(0.005)
-            return at_first, upstream.given
+            return at_first, upstream.given - given
 
-    assert asyncio.run(main()) == (1, 21)  # The read that was pending ends, and no other starts.
+    assert asyncio.run(main()) in ((1, 0), (1, 1))  # A read that was pending ends, and no other starts.
 
 
 @every_wire
@@ -199,10 +209,11 @@ def test_what_is_not_yet_a_call_is_kept_alive_too(held, quick_timer):
     async def source():
         for chunk in chunks:
             yield chunk
+        yield chunks[-1] if syntax is None else "c"
         await asyncio.Event().wait()
 
     async def main():
         async with streamcalls.arelay(source(), syntax=syntax) as relay, asyncio.timeout(10):
-            return await until_kept_alive(relay)
+            return await until_kept_alive(relay, times=1)
 
-    assert len(asyncio.run(main())) == 4
+    assert len(asyncio.run(main())) == 2

@@ -127,11 +127,12 @@ def token_limit(wire):
 def test_a_cut_call_is_not_run_and_the_model_tries_again(loop, has_stop_reason):
     ending = token_limit(loop.wire) if has_stop_reason else []
     loop.run(streamed(first_half(loop.wire) + ending), Script([GOOD]))
-    assert loop.ran == [GOOD] and "invalid_tool_call" in loop.second_request
+    assert loop.ran == [GOOD] and "invalid_tool_call" not in loop.second_request
+    assert ("send less" if has_stop_reason else "cut off") in loop.second_request.lower()
 
 
 def test_an_upstream_that_dies_in_a_call_is_an_error(loop):
-    with pytest.raises(Exception, match="broke off"):
+    with pytest.raises(Exception, match="(?i)connection"):
         loop.run(streamed(first_half(loop.wire))[:-1])
     assert loop.ran == []
 

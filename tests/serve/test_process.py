@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from http.client import IncompleteRead
 
 import pytest
 
@@ -68,7 +69,7 @@ def test_the_docs_policy_is_found_in_the_current_folder(upstream, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_open_streams_with_an_error_and_no_call(upstream, number):
+def test_a_signal_breaks_open_streams_off_with_no_call(upstream, number):
     with running(upstream.url, "--approve", f"{POLICY}:approve") as proxy:
         script, responses = Script([("write", {"path": "ask"})], "Hi"), []
         for wire, path in PATHS.items():
@@ -80,7 +81,8 @@ def test_a_signal_ends_open_streams_with_an_error_and_no_call(upstream, number):
             proxy.process.send_signal(number)
             assert proxy.process.wait(20) == 0
         for response in responses:
-            with response, pytest.raises(streamcalls.StreamError, match="server reported") as failure:
-                streamcalls.parse(response.read())
-            assert (failure.value.turn.text, failure.value.turn.calls) == ("Hi", ())
+            with response, pytest.raises(IncompleteRead) as failure:
+                response.read()
+            turn = streamcalls.parse(failure.value.partial)
+            assert (turn.text, turn.calls) == ("Hi", ())
         assert len(proxy.log.splitlines()) == 4

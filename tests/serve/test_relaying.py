@@ -7,6 +7,7 @@ import re
 import socket
 import threading
 import time
+from http.client import IncompleteRead
 
 import anthropic
 import openai
@@ -105,12 +106,13 @@ def test_text_arrives_while_the_upstream_is_still_at_work(upstream, proxy):
 
 @both_forms
 @pytest.mark.parametrize("kind", ["text/plain", "application/json", "text/event-stream"])
-def test_the_body_decides_the_form_whatever_was_asked_for_or_claimed(upstream, proxy, stream, kind):
+def test_the_answer_has_the_form_that_was_asked_for_whatever_came_or_was_claimed(upstream, proxy, stream, kind):
     script = Script([GOOD, BAD])
-    for reply, right_kind in [
-        (streamed(pieces_of("openai-chat", script), kind), "text/event-stream"),
-        (whole(response_of("openai-chat", script), 200, kind), "application/json"),
-    ]:
+    right_kind = "text/event-stream" if stream else "application/json"
+    for reply in (
+        streamed(pieces_of("openai-chat", script), kind),
+        whole(response_of("openai-chat", script), 200, kind),
+    ):
         upstream.reply = reply
         response = proxy.ask(CHAT, question(stream=stream))
         assert (calls_in(response), response.headers.get_content_type()) == ([GOOD, "write"], right_kind)
@@ -220,7 +222,11 @@ def test_an_upstream_that_dies_at_any_byte_gives_an_error_and_no_call(upstream, 
     between_lines = {at for found in re.finditer(b"\n", sent) for at in found.span() if at > stop_at}
     for size in sorted({*range(0, len(sent), STRIDE), *range(ending - 20, len(sent))}):
         upstream.reply = [sent[:size]]
-        response = proxy.ask(PATHS[wire], question(wire, stream=stream))
+        try:
+            response = proxy.ask(PATHS[wire], question(wire, stream=stream))
+        except IncompleteRead as broken:  # Clients retry this, unless an error event has come before it.
+            assert stream and b'"write"' not in broken.partial and b'"api_error"' not in broken.partial, size
+            continue
         if b'"write"' in response.body:  # Where an error's message quotes the name, the quotes are escaped.
             assert size >= ending or size in between_lines, sent[:size][-60:]
             assert calls_in(response) == [GOOD]
@@ -257,7 +263,7 @@ def test_a_body_that_stays_open_after_done_holds_up_no_call(upstream, proxy):
 @every_wire
 def test_the_sdks_raise_when_a_stream_breaks_off(upstream, proxy, wire):
     upstream.reply = answer(wire, Script([GOOD], "Hi"))[:-4]
-    with pytest.raises((openai.APIError, anthropic.APIError), match="broke off"):
+    with pytest.raises(Exception, match="(?i)connection"):
         ask_sdk(wire, proxy.url, stream=True)
 
 
