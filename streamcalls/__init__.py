@@ -23,6 +23,7 @@ from ._core.events import Path as Path  # Not in `__all__`, where it would hide 
 from ._core.limits import Limits
 from ._core.media import Media
 from ._core.record import Ending, Usage, WireName
+from ._guard import guard
 from ._reading.async_stream import AsyncStream, awrap
 from ._reading.options import Options
 from ._reading.parser import LiveParser, Parser, parse, syntax_for
@@ -85,6 +86,7 @@ __all__ = [
     "arelay",
     "awrap",
     "error_body",
+    "guard",
     "parse",
     "relay",
     "syntax_for",

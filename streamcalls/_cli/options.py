@@ -71,5 +71,11 @@ def _serving_parser() -> argparse.ArgumentParser:
         "--syntax", metavar="NAME", help="recover calls from text: a syntax, a model's id, or auto for each request's"
     )
     parser.add_argument("--coerce", action="store_true", help=_COERCE_HELP)
+    parser.add_argument(
+        "--no-validate",
+        dest="validate",
+        action="store_false",
+        help="also send a whole call that does not fit its schema or names no declared tool",
+    )
     parser.add_argument("--approve", metavar="MODULE:FUNCTION", help="send only calls for which this returns True")
     return parser

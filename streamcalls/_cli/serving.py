@@ -15,13 +15,14 @@ def serve(arguments: Sequence[str]) -> int:
     options = serving_options(arguments)
     if find_spec("aiohttp") is None:
         raise ValueError('serve needs aiohttp: in a clone of streamcalls, run pip install ".[serve]"')
-    from .._serve import server
-    from .._serve.requests import Settings
+    from .._proxying.settings import Settings
+    from .._serve import log, server
 
     syntax = options.syntax if options.syntax in (None, "auto") else syntax_named(options.syntax)
     # A shell variable that is not set gives an empty name, which must not mean that every call is approved.
     approve = None if options.approve is None else _import_approve(options.approve)
-    server.serve(options.upstream, options.host, options.port, Settings(syntax, options.coerce, approve))
+    settings = Settings(log.note, syntax, options.coerce, options.validate, approve)
+    server.serve(options.upstream, options.host, options.port, settings)
     return 0
 
 

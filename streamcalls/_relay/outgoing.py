@@ -1,16 +1,19 @@
 """What a relay sends once the turn has ended: its calls, and why it stopped."""
 
 import json
+from collections import Counter
 from typing import Any
 
 from msgspec import Struct, structs
 
 from .._core.builder import Builder
-from .._core.events import Call, Kind, ToolCall
-from .._core.json.loading import dump
+from .._core.events import Call, InvalidCall, Kind, ToolCall
+from .._core.json.loading import dump, reload
+from .._core.pending import MARKUP, NEXT_CALL, PendingCall
 from .._core.progress import Stop
-from .._core.record import CallPart, Record, RefusalPart
+from .._core.record import Record, RefusalPart
 from .._core.strings import join_prose
+from .manner import EndlessLoop
 
 STAND_IN = "invalid_tool_call"
 
@@ -26,54 +29,88 @@ class Outgoing(Struct):
     data: dict[str, Any]  # These are the provider's own fields, such as signatures.
     place: float  # Prose has the number of calls before it as its place, and a call stands halfway between.
     valid: ToolCall | None = None
+    refusal: str = ""  # If this is a stand-in, it tells the model this.
 
     def refuse(self, message: str) -> None:
-        """Become a call that no client can run by mistake, and that makes the model try again."""
-        self.text = join_prose(dump({"tool": self.name, "error": message}))
-        self.name, self.namespace, self.kind, self.valid = STAND_IN, None, "function", None
+        """Become a stand-in: a call that no client can run by mistake, and that makes the model try again."""
+        namespace = {"namespace": self.namespace} if self.namespace else {}
+        self.text = join_prose(dump({"tool": self.name, **namespace, "error": message}))
+        self.name, self.namespace, self.kind = STAND_IN, None, "function"
+        self.valid, self.refusal = None, message
 
 
 class Conclusion:
     """The calls and the stop reason of one choice whose turn has ended."""
 
-    def __init__(self, builder: Builder, has_namespaces: bool) -> None:
+    def __init__(self, builder: Builder, has_namespaces: bool, validate: bool) -> None:
         record = builder.record(None)
-        self.calls = [] if builder.progress.is_refused else _calls_of(record, has_namespaces)
-        self.stop = Stop.HAS_CALLS if self.calls else _stop_without_calls(builder, record)
+        self.calls: list[Outgoing] = []
+        if not builder.progress.is_refused:
+            self.calls = _Calls(builder, record, has_namespaces, validate).outgoing()
+        self._stop_without_calls = _stop_without_calls(builder, record)
+        self.stop = Stop.HAS_CALLS if self.calls else self._stop_without_calls
         self.finish = record.finish  # This is the server's own word for the stop.
 
-
-def _calls_of(record: Record, has_namespaces: bool) -> list[Outgoing]:
-    parts = [part for part in record.parts if isinstance(part, CallPart)]
-    never_came = record.calls[sum(len(part.calls) for part in parts) :]
-    outgoing = {}
-    for place, part in enumerate([*parts, CallPart({}, True, [*never_came])]):
-        for position, call in enumerate(part.calls if part.is_replayed else ()):
-            if call.id not in record.retracted and (call.ok or call.reason != "withdrawn"):
-                outgoing[call.index] = _outgoing(call, part.data_for(position), place + 0.5, record, has_namespaces)
-    return [outgoing[index] for index in sorted(outgoing)]
+    def end_loop(self) -> None:
+        """If there are only stand-ins, end the turn so that no client goes on: at the length limit, or in an error."""
+        if not (self.calls and all(call.refusal for call in self.calls)):
+            return
+        if self._stop_without_calls is not Stop.CUT:
+            raise EndlessLoop(self.calls[-1].refusal)
+        self.calls, self.stop = [], Stop.CUT
 
 
-def _outgoing(call: Call, data: dict[str, Any], place: float, record: Record, has_namespaces: bool) -> Outgoing:
-    # Without its namespace, a tool's own name could be another tool's.
-    name = call.name if has_namespaces else record.written_names.get(call.id, call.name)
-    if call.ok:
-        valid = structs.replace(call, arguments=record.arguments_of(call))
-        return Outgoing(call.id, name, call.namespace, call.kind, _text_of(valid, record), data, place, valid)
-    invalid = Outgoing(call.id, name, None, "function", "", data, place)
-    invalid.refuse(call.message)
-    return invalid
+class _Calls:
+    def __init__(self, builder: Builder, record: Record, has_namespaces: bool, validate: bool) -> None:
+        self._begun = builder.queue.begun
+        self._record = record
+        self._has_namespaces = has_namespaces
+        self._validate = validate
+        self._calls_at_index = Counter(pending.index for pending in self._begun)
+
+    def outgoing(self) -> list[Outgoing]:
+        by_index: dict[int, Outgoing] = {}
+        for place, pending in enumerate(self._begun):
+            for position, call in enumerate(pending.released_as if pending.part.is_replayed else ()):
+                if call.id not in self._record.retracted and (call.ok or call.reason != "withdrawn"):
+                    by_index[call.index] = self._of(call, pending, pending.part.data_for(position), place + 0.5)
+        came = {call.index for pending in self._begun for call in pending.released_as}
+        for call in self._record.calls:
+            if call.index not in came:  # The stop reason told of it, and it never came.
+                by_index[call.index] = self._of(call, None, {}, len(self._begun) + 0.5)
+        return [by_index[index] for index in sorted(by_index)]
+
+    def _of(self, call: Call, pending: PendingCall | None, data: dict[str, Any], place: float) -> Outgoing:
+        name, namespace = call.name, call.namespace
+        if not self._has_namespaces:  # Without its namespace, a tool's own name could be another tool's.
+            name, namespace = self._record.written_names.get(call.id, name), None
+        elif pending and pending.name == name:  # Such a call is in the default namespace, if it names none.
+            namespace = pending.namespace
+        outgoing = Outgoing(call.id, name, namespace, pending.kind if pending else "function", call.raw, data, place)
+        if isinstance(call, ToolCall):
+            outgoing.valid = structs.replace(call, arguments=self._record.arguments_of(call))
+            outgoing.text = self._record.retyped.get(call.id, call.raw)
+        elif not (pending and self._may_pass_unfit(call, pending)):
+            outgoing.refuse(call.message)
+        if outgoing.kind != "custom":
+            outgoing.text = _strict(outgoing.text)
+        return outgoing
+
+    def _may_pass_unfit(self, call: InvalidCall, pending: PendingCall) -> bool:
+        """No client would have run a call that we found in text or split from another, so that one must be valid."""
+        if self._validate or call.reason not in ("schema", "unknown_tool") or pending.boundary is MARKUP:
+            return False
+        shares_its_labels = pending.boundary is NEXT_CALL and not pending.id and self._calls_at_index[pending.index] > 1
+        return len(pending.released_as) == 1 and not shares_its_labels
 
 
-def _text_of(call: ToolCall, record: Record) -> str:
-    """The model's own text where it is strict JSON and what was validated, which keeps a prompt cache warm."""
-    if call.kind == "custom":
-        return call.raw
+def _strict(text: str) -> str:
+    """The model's own text goes on unless it has a raw control character. That keeps a prompt cache warm."""
     try:
-        json.loads(call.raw)
+        json.loads(text)
     except ValueError:
-        return dump(call.arguments)
-    return record.retyped.get(call.id, call.raw)
+        return dump(reload(text))
+    return text
 
 
 def _stop_without_calls(builder: Builder, record: Record) -> Stop:

@@ -14,6 +14,7 @@ from .._tools.functions.signatures import is_async
 from .._tools.toolset import Tools
 from .._turns.turn import Turn
 from .encoding import error_body as error_body
+from .manner import Manner, check_validate
 
 if TYPE_CHECKING:
     from asyncio import Task
@@ -24,12 +25,15 @@ if TYPE_CHECKING:
 _NEEDS_ARELAY = "approve is async: use arelay()"
 
 
-def _relayer_for(source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> Relayer:
+def _relayer_for(
+    source: Any, tools: Tools | None, approve: AsyncApprove | None, validate: bool, options: Options
+) -> Relayer:
     from .relayer import Relayer  # Only those who relay pay for the import.
 
     check_approve(approve)
+    check_validate(validate, approve)
     is_one_object = is_whole(source) and not isinstance(source, (str, bytes, bytearray, memoryview))
-    return Relayer(tools, is_one_object, options)
+    return Relayer(tools, is_one_object, options, Manner(validate))
 
 
 class Relay:
@@ -39,12 +43,9 @@ class Relay:
     the wire's error as its last piece, and then raises the `StreamError`, or the source's or `approve`'s own exception.
     """
 
-    def __init__(self, source: Any, tools: Tools | None, approve: Approve | None, options: Options) -> None:
-        chunks = [source] if is_whole(source) else source
-        self._source = Source(chunks, "relay", options.get("keep_open", False))
-        self._relayer = _relayer_for(source, tools, approve, options)
-        if approve and is_async(approve):
-            raise TypeError(_NEEDS_ARELAY)
+    def __init__(self, source: Source, relayer: Relayer, approve: Approve | None) -> None:
+        self._source = source
+        self._relayer = relayer
         # The generator has no reference to `self`, so dropping the relay closes the source at once.
         self._pieces = _pieces(self._source, self._relayer, approve)
 
@@ -128,10 +129,9 @@ class AsyncRelay:
     # We read the source in the caller's task for as long as every chunk goes on at once. While something is withheld,
     # we read it in a task of our own, so that we can give the caller a keep-alive without cancelling a read.
 
-    def __init__(self, source: Any, tools: Tools | None, approve: AsyncApprove | None, options: Options) -> None:
-        chunks = _as_one_chunk(source) if is_whole(source) else source
-        self._source = AsyncSource(chunks, "arelay", options.get("keep_open", False))
-        self._relayer = _relayer_for(source, tools, approve, options)
+    def __init__(self, source: AsyncSource, relayer: Relayer, approve: AsyncApprove | None) -> None:
+        self._source = source
+        self._relayer = relayer
         self._approve = approve
         self._calls: list[Outgoing] | None = None  # This is None until the input has ended.
         self._task: Task[bytes] | None = None
@@ -173,6 +173,9 @@ class AsyncRelay:
             self._task = asyncio.create_task(self._next_piece())
         task = self._task
         await asyncio.wait([task], timeout=self._relayer.seconds_to_keep_alive())
+        is_asking = self._calls is not None
+        if not (task.done() or is_asking or self._relayer.owes_keep_alive):  # The next chunk will bring its own.
+            await asyncio.wait([task])
         if self._task is not task:  # Another task has closed the relay.
             return b""
         if not task.done():
@@ -242,6 +245,7 @@ def relay(
     tools: Tools | None = None,
     *,
     approve: Approve | None = None,
+    validate: bool = True,
     **options: Unpack[Options],
 ) -> Relay:
     """Pass a response on as the bytes of a clean body in the same wire: Chat Completions, Responses or Anthropic.
@@ -254,11 +258,12 @@ def relay(
         tools: A `Toolset`, or the list (or whole request) that was sent to the provider.
         approve: A function that is asked about each valid call. Only `True` allows the call, and a `str` is the reason
             that the model is told.
+        validate: With False, a whole call also goes on if it does not fit its schema or names no declared tool.
         **options: Those of `wrap`.
 
     Raises:
         TypeError: The source or `approve` is async. Those are for `arelay`.
-        ValueError: An option or the tool list is wrong.
+        ValueError: An option or the tool list is wrong, or `approve` is given without validation.
 
     Example:
         >>> call = {"index": 0, "id": "c1", "function": {"name": "write", "arguments": '{"text": "Half a fi'}}
@@ -266,7 +271,11 @@ def relay(
         >>> b"Half a fi" in body, b'"name":"invalid_tool_call"' in body
         (False, True)
     """
-    return Relay(source, tools, approve, options)
+    chunks = Source([source] if is_whole(source) else source, "relay", options.get("keep_open", False))
+    relayer = _relayer_for(source, tools, approve, validate, options)
+    if approve and is_async(approve):
+        raise TypeError(_NEEDS_ARELAY)
+    return Relay(chunks, relayer, approve)
 
 
 def arelay(
@@ -274,22 +283,24 @@ def arelay(
     tools: Tools | None = None,
     *,
     approve: AsyncApprove | None = None,
+    validate: bool = True,
     **options: Unpack[Options],
 ) -> AsyncRelay:
     """Pass a response from an async source on as the bytes of a clean body in the same wire. It needs asyncio.
 
-    This is `relay` for async programs. While calls are withheld it sends keep-alives, even if the source is silent.
+    This is `relay` for async programs. It also sends keep-alives while `approve` waits.
 
     Args:
         source: What `awrap` takes, or a whole response, which comes out as a whole response.
         tools: A `Toolset`, or the list (or whole request) that was sent to the provider.
         approve: A function, sync or async, that is asked about each valid call. Only `True` allows the call, and a
             `str` is the reason that the model is told.
+        validate: With False, a whole call also goes on if it does not fit its schema or names no declared tool.
         **options: Those of `wrap`.
 
     Raises:
         TypeError: The source is sync, and so is for `relay`.
-        ValueError: An option or the tool list is wrong.
+        ValueError: An option or the tool list is wrong, or `approve` is given without validation.
 
     Example:
         >>> import asyncio
@@ -303,7 +314,9 @@ def arelay(
         >>> b'"name":"invalid_tool_call"' in body, b"Not today." in body
         (True, True)
     """
-    return AsyncRelay(source, tools, approve, options)
+    given = _as_one_chunk(source) if is_whole(source) else source
+    chunks = AsyncSource(given, "arelay", options.get("keep_open", False))
+    return AsyncRelay(chunks, _relayer_for(source, tools, approve, validate, options), approve)
 
 
 async def _as_one_chunk(response: Any) -> AsyncIterable[Any]:

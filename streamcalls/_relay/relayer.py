@@ -20,6 +20,7 @@ from .chat.choice import ChoiceCleaner
 from .chat.shortcut import RepeatedShapes
 from .chat.writer import ChatWriter
 from .encoding import Json, encoded, error_event, error_json, error_object
+from .manner import BrokenOff, Manner
 from .outgoing import Conclusion, Outgoing
 from .responses.writer import ResponsesWriter
 from .writer import Outlet, Writer, WriterInput, finish
@@ -33,20 +34,24 @@ _SERVER_SAID = "the server reported an error: "
 class Relayer:
     """Give each chunk to `step`. At the end call `conclude`, refuse the calls that are not approved, and `finish`."""
 
-    def __init__(self, tools: Tools | None, is_one_object: bool, options: Options) -> None:
+    def __init__(self, tools: Tools | None, is_one_object: bool, options: Options, manner: Manner) -> None:
         """`is_one_object` says that the input is one decoded value, so even its failure is not told as a stream."""
         self._tools = None if tools is None else as_toolset(tools)
         self._options = options
+        self._manner = manner
         self._reads_markup = options.get("syntax") is not None
         self.pipeline = Pipeline(self._tools, options, tap=self, keeps_blanks=True)
         self._other_choices: list[Pipeline] = []
         self._outlet = Outlet(self.pipeline.event_name)
+        if manner.form == "whole":
+            self._outlet.collected = []
         self._writer: Writer | None = None
         self._is_bare_text = False
         self._conclusions: list[Conclusion] = []
         self._early: list[tuple[str, Json]] = []  # These events came before the wire was known.
         self._first_byte = b"{" if is_one_object else b""  # This is the body's first that is no blank.
         self._is_quiet = False  # Nothing went on for the last chunk.
+        self.owes_keep_alive = False  # A chunk has come since we last sent anything.
         # The caller asked for the next piece at this time. Its own delays before that are no silence of ours.
         self.asked_at = monotonic()
         self.is_stopped = False  # Nothing more will be sent.
@@ -70,7 +75,7 @@ class Relayer:
                 self._writer.flush()
         except RecursionError:
             raise StreamError("an event is nested too deeply to relay") from None
-        self._is_quiet = not self._outlet.pieces
+        self._is_quiet = self.owes_keep_alive = not self._outlet.pieces
         return self.keep_alive_if_due() if self._is_quiet else self._outlet.take()
 
     def conclude(self) -> list[Outgoing]:
@@ -79,7 +84,11 @@ class Relayer:
         for pipeline in pipelines:
             pipeline.close()
         has_namespaces = not isinstance(self._writer, ChatWriter)
-        self._conclusions = [Conclusion(pipeline.builder, has_namespaces) for pipeline in pipelines]
+        self._conclusions = [Conclusion(one.builder, has_namespaces, self._manner.validate) for one in pipelines]
+        return self.calls
+
+    @property
+    def calls(self) -> list[Outgoing]:
         return [call for conclusion in self._conclusions for call in conclusion.calls]
 
     def finish(self) -> bytes:
@@ -87,6 +96,9 @@ class Relayer:
         if self.is_stopped:
             return b""
         assert self._writer
+        if self._manner.is_last_try:
+            for conclusion in self._conclusions:
+                conclusion.end_loop()
         ready = len(self._outlet.pieces)
         try:
             finish(self._writer, self._outlet, self._conclusions)
@@ -111,6 +123,8 @@ class Relayer:
         return b"" if monotonic() - self.asked_at < KEEP_ALIVE_SECONDS else self.keep_alive()
 
     def keep_alive(self) -> bytes:
+        """Call this only for a chunk that has come, or while `approve` waits. A client must see a server stall."""
+        self.owes_keep_alive = False
         if self.is_stopped or self._outlet.collected is not None:
             return self._outlet.take()
         if self._writer:
@@ -132,8 +146,11 @@ class Relayer:
         self.pipeline.fail(error)
         told = self._told_of(error)
         wire = "openai-chat" if self._is_bare_text else self.pipeline.wire or self._options.get("wire")
-        if not is_streaming and (writer or self._first_byte == b"{"):
+        form = self._manner.form
+        if form == "whole" or (form is None and not is_streaming and (writer or self._first_byte == b"{")):
             return encoded(error_json(wire, told))
+        if isinstance(error, BrokenOff):
+            return self._outlet.take()
         return self._outlet.take() + error_event(wire, told, self._outlet.sent)
 
     def _told_of(self, error: Exception) -> Json:
@@ -150,7 +167,7 @@ class Relayer:
     # The pipeline calls these three, as its `Tap`.
 
     def input_for_wire(self, wire: WireName, reader: Reader) -> EventInput:
-        may_be_whole = self._first_byte in (b"", b"{")
+        may_be_whole = self._manner.form is None and self._first_byte in (b"", b"{")
         if isinstance(reader, ChatReader):
             cleaner, writer = self._write_chat(reader)
             full = WriterInput(writer, self._outlet, self._early, may_be_whole)

@@ -103,6 +103,7 @@ class WriterInput:
         self._outlet = outlet
         self._early = early
         self._may_be_whole = may_be_whole
+        self._seemed_whole = False
 
     def input_for(self, chunk: Any) -> "WriterInput":
         return self
@@ -122,8 +123,10 @@ class WriterInput:
     def read_own(self, event: Json) -> None:
         if self._may_be_whole:
             self._may_be_whole = False
-            self._outlet.collected = [] if self._writer.is_whole(event) else None
-        elif self._outlet.collected is not None:
+            self._seemed_whole = self._writer.is_whole(event)
+            self._outlet.collected = [] if self._seemed_whole else None
+        elif self._seemed_whole:
+            self._seemed_whole = False
             self._outlet.stop_collecting()
         self._writer.pass_on(event)
         if self._early:

@@ -2,13 +2,13 @@
 
 from multidict import CIMultiDict, CIMultiDictProxy
 
+from .._proxying.exchange import BODY_HEADERS
+
 # These headers describe one connection, so they end at the proxy. `Alt-Svc` would show a client a way around it.
 _HOP_HEADERS = {
     *("connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection", "te", "trailer"),
     *("transfer-encoding", "upgrade", "host", "expect", "alt-svc"),
 }
-# These headers describe the body's exact bytes, so they are wrong once we have changed those.
-_BODY_HEADERS = {"content-length", "content-md5", "content-digest", "repr-digest", "digest", "etag"}
 _DECOMPRESSED = ("gzip", "deflate", "br", "zstd")  # aiohttp undoes these or fails, and leaves any other alone.
 
 
@@ -18,7 +18,7 @@ def passed_on(headers: CIMultiDictProxy[str], *, same_bytes: bool) -> CIMultiDic
     for value in headers.getall("Connection", ()):  # HTTP lets this header name more that end at the proxy.
         dropped.update(name.strip().lower() for name in value.split(","))
     if not same_bytes:
-        dropped |= _BODY_HEADERS
+        dropped |= BODY_HEADERS
         if is_compressed(headers):
             dropped.add("content-encoding")
     return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in dropped)

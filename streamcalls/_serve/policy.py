@@ -7,21 +7,11 @@ from inspect import isawaitable
 from typing import Any
 
 from .._core.events import ToolCall
+from .._proxying.exchange import PolicyError
 from .._running.options import AsyncApprove
 from .._tools.functions.signatures import is_async
 
 _THREAD_NAME = "streamcalls-approve"
-
-
-class PolicyError(Exception):
-    """The function raised. The message says what and where, and leaves out its text, which may quote a call."""
-
-    def __init__(self, error: BaseException) -> None:
-        trace = error.__traceback__
-        while trace and trace.tb_next:
-            trace = trace.tb_next
-        place = f" at {trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}" if trace else ""
-        super().__init__(f"the policy raised {type(error).__name__}{place}")
 
 
 async def ask(approve: AsyncApprove, call: ToolCall) -> bool | str | None:

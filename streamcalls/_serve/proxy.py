@@ -1,5 +1,7 @@
 """The proxy's handler, which refuses a request, passes it through, or relays its response."""
 
+import asyncio
+import os
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from weakref import WeakSet
@@ -16,17 +18,20 @@ from aiohttp import (
 from yarl import URL
 
 from .._core.record import WireName
-from .._relay.relay import error_body
+from .._proxying.endpoints import is_direct, plain_path, wire_for
+from .._proxying.exchange import Exchange
+from .._proxying.question import Question, read_question
+from .._proxying.settings import Refused, Settings
 from . import log
 from .addresses import Upstream, host_in, is_local
-from .endpoints import is_direct, is_free_of_calls, plain_path, wire_at
 from .headers import is_compressed, passed_on
-from .relaying import READ_ERRORS, Exchange
-from .requests import Question, Refused, Settings, read_body
+from .relaying import READ_ERRORS, Relaying, break_connection
+from .requests import read_body
 
 BUFFER_SIZE = 2**16  # aiohttp stops reading at twice this, so a slow client slows its upstream.
 HEADER_SIZE = 2**16  # Bearer tokens and cookies can outgrow aiohttp's default of 8 KB.
 _CONNECT_SECONDS = 30
+_CHECK_SECONDS = 3
 # llama.cpp and uvicorn close an idle connection after five seconds, which would fail a request sent just then.
 _IDLE_SECONDS = 4
 
@@ -57,32 +62,46 @@ class Proxy:
             read_bufsize=BUFFER_SIZE,
             max_field_size=HEADER_SIZE,
         ) as self._session:
+            checking = asyncio.create_task(self._check_upstream())
             yield
+            checking.cancel()
+
+    async def _check_upstream(self) -> None:
+        """Say at the start if nothing listens there. We send no request, and go on, since it may be starting too."""
+        origin = self._upstream.origin
+        try:
+            async with asyncio.timeout(_CHECK_SECONDS):
+                _, writer = await asyncio.open_connection(origin.raw_host, origin.port)
+            writer.close()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else type(error).__name__
+            log.note(str(self._upstream), f"the upstream does not answer yet: {cause}")
 
     async def _break_off(self, _: web.Application) -> None:
-        """Close the upstream's responses at shutdown, so that each client gets the wire's error, and no call."""
+        """Close the upstream's responses at shutdown, so that each client's connection breaks, with no call."""
         for response in list(self._open_responses):
             response.close()
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         url = self._upstream.url_for(request.rel_url)
-        wire = wire_at(plain_path(url.raw_path)) if request.method == "POST" else None
+        wire = None
         try:
-            self._admit(request, wire)
+            self._admit(request)
+            wire = wire_for(request.method, url.raw_path, self._settings)
             upstream, question = await self._send(request, url, wire)
             async with upstream:
                 self._open_responses.add(upstream)
-                if wire and question and upstream.status < 300:
-                    return await Exchange(request, upstream, wire, question, self._settings.approve).run()
+                if question and upstream.status < 300:
+                    exchange = Exchange(question, self._settings, request.path)
+                    return await Relaying(upstream, exchange, self._settings.approve).answer(request)
                 if wire:
                     log.note(request.path, f"the upstream answered {upstream.status}")
                 return await self._pass_back(request, upstream, is_endpoint=bool(wire))
         except Refused as refusal:
             log.note(request.path, f"{refusal.status}, {refusal}")
-            body = error_body(wire or "anthropic", str(refusal))  # OpenAI's clients understand Anthropic's form too.
-            return web.Response(status=refusal.status, body=body, content_type="application/json")
+            return web.Response(status=refusal.status, body=refusal.body(wire), content_type="application/json")
 
-    def _admit(self, request: web.Request, wire: WireName | None) -> None:
+    def _admit(self, request: web.Request) -> None:
         # A web page can point its own name at the loopback address, but cannot choose the `Host` that it sends.
         if self._is_on_loopback and not is_local(host_in(request.headers.get("Host", "localhost"))):
             raise Refused(403, "the Host is not local: use 127.0.0.1 or localhost, or serve with another --host")
@@ -91,17 +110,17 @@ class Proxy:
             raise Refused(400, "the path has a dot segment, a control character, or an escaped ? or #")
         if "websocket" in request.headers.get("Upgrade", "").lower():
             raise Refused(426, "WebSockets are not relayed: use HTTP")
-        if self._settings.approve and not (wire or is_free_of_calls(request.method, path)):
-            raise Refused(
-                403, "with --approve, only Chat Completions, Responses, Messages, models and token counts pass"
-            )
 
     async def _send(
         self, request: web.Request, url: URL, wire: WireName | None
     ) -> tuple[ClientResponse, Question | None]:
         body = await read_body(request)
-        question = Question(body, self._settings) if wire else None
-        headers = passed_on(request.headers, same_bytes=not is_compressed(request.headers))
+        question, is_same = None, not is_compressed(request.headers)
+        if wire:
+            question, mended = read_question(wire, body, self._settings)
+            body, is_same = mended, is_same and mended is body
+            del mended
+        headers = passed_on(request.headers, same_bytes=is_same)
         data: AsyncIterator[bytes] | bytes | None = body or None
         if wire:
             headers["Accept-Encoding"] = "identity"  # The client may accept a compression that we cannot read.
@@ -137,8 +156,7 @@ class Proxy:
             async for piece in upstream.content.iter_any():
                 await response.write(piece)
         except READ_ERRORS:
-            if request.transport:
-                request.transport.close()  # If we ended the body properly, the client would take it for whole.
+            break_connection(request)
         return response
 
     def _target_of_redirect(self, upstream: ClientResponse) -> str | None:

@@ -1,157 +1,101 @@
-"""One model's response on its way to the client."""
+"""Moves a model's answer from aiohttp's client, through the relay, to aiohttp's server."""
 
-import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from functools import partial
 
 from aiohttp import ClientError, ClientResponse, web
 from aiohttp.http import HttpProcessingError
 
-from .._core.errors import StreamError
-from .._core.events import ToolCall
-from .._core.record import WireName
-from .._core.shapes import fields
-from .._relay.relay import arelay, error_body
+from .._proxying.exchange import RECEIPT_SIZE, Exchange, ends_by_closing
+from .._relay.manner import BrokenOff
+from .._relay.relay import AsyncRelay
 from .._running.options import AsyncApprove
-from . import log, policy
+from .._sources.source import AsyncSource, drain
+from . import policy
 from .headers import passed_on
-from .requests import Question
 
 READ_ERRORS = (ClientError, HttpProcessingError, OSError)
-_SECONDS_TO_END = 0.1  # We wait this long after `[DONE]` for the body to end.
-_QUEUED_SIZE = 2**25  # OpenAI's receipt for a queued response repeats the request's instructions and tools.
+_START_SIZE = 64  # So much of a body's start shows whether it is whole JSON.
 
 
-class BrokenOff(StreamError):
-    def __init__(self) -> None:
-        super().__init__("the upstream's response broke off")
-
-
-class Exchange:
-    def __init__(
-        self,
-        request: web.Request,
-        upstream: ClientResponse,
-        wire: WireName,
-        question: Question,
-        approve: AsyncApprove | None,
-    ) -> None:
-        self._request = request
+class Relaying:
+    def __init__(self, upstream: ClientResponse, exchange: Exchange, approve: AsyncApprove | None) -> None:
         self._upstream = upstream
-        self._wire = wire
-        self._question = question
-        self._approve = approve
-        self._refused: set[str] = set()
-        self._head = b""  # This is what `_is_queued` read of the body, and later the relay's first piece.
-        self._response = web.StreamResponse(
-            status=upstream.status, headers=passed_on(upstream.headers, same_bytes=False)
-        )
-        self._relay = arelay(
-            self._pieces(), question.tools, approve=self._ask if approve else None, wire=wire, syntax=question.syntax
-        )
+        self._exchange = exchange
+        self._head = b""  # We have read this much of the body already, to see whether it is a receipt.
+        self._headers = passed_on(upstream.headers, same_bytes=False)
+        self._headers.update(exchange.headers)
+        ask = partial(policy.ask, approve) if approve else None
+        self._relay = AsyncRelay(AsyncSource(self._pieces(), "serve"), exchange.relayer, ask)
 
-    async def run(self) -> web.StreamResponse:
-        failure = "closed early"  # The client has left, or the proxy is stopping.
+    async def answer(self, request: web.Request) -> web.StreamResponse:
         try:
             async with self._relay:
-                if self._question.is_background and await self._is_queued():
-                    failure = "queued"
-                    return self._whole(self._head)
-                try:
-                    response = await self._send()
-                except ConnectionError:  # The client has left. A lost upstream raises `BrokenOff` instead.
-                    return self._response
-                except Exception as error:
-                    failure = f"failed: {_cause(error)}"
-                    if self._response.prepared:  # The status has gone out, and so has the relay's error event.
-                        return self._response
-                    return self._bad_gateway(error)
-                failure = ""
-                return response
+                if self._exchange.wants_stream:
+                    return await self._stream(request)
+                status, body = await self._whole()
+                return web.Response(body=body, status=status, headers=self._headers)
         finally:
-            log.note(self._request.path, log.summary(self._relay.turn, self._refused, failure))
+            self._exchange.log()
 
-    async def _send(self) -> web.StreamResponse:
-        """We tell a whole response from a stream by its first piece, since an upstream's content type may be wrong."""
-        relay, response = self._relay, self._response
-        head = self._head = await anext(relay)
-        is_whole = head.startswith(b"{")
-        if is_whole or not self._question.wants_stream:
-            # If the first piece was an error, the next read raises, and we can still answer with a 502.
-            head += await anext(relay, b"")
-        if is_whole:
-            return self._whole(head)
-        response.headers["Content-Type"] = "text/event-stream; charset=utf-8"
-        response.headers["X-Accel-Buffering"] = "no"  # Without this, nginx would hold the pieces back.
-        await response.prepare(self._request)
-        await response.write(head)
-        async for piece in relay:
-            await response.write(piece)
+    async def _stream(self, request: web.Request) -> web.StreamResponse:
+        response = web.StreamResponse(status=self._upstream.status, headers=self._headers)
+        try:
+            await response.prepare(request)
+            async for piece in self._relay:
+                await response.write(piece)
+        except ConnectionError:  # The client has left. A lost upstream raises `BrokenOff` instead.
+            return response
+        except Exception as error:  # The relay's error event has gone out, if this error has one.
+            self._exchange.fail(error)
+            if isinstance(error, BrokenOff):
+                break_connection(request)
+            return response
+        self._exchange.succeed()
         return response
 
-    def _whole(self, body: bytes, status: int | None = None) -> web.Response:
-        headers = self._response.headers
-        headers["Content-Type"] = "application/json"
-        return web.Response(body=body, status=status or self._upstream.status, headers=headers)
+    async def _whole(self) -> tuple[int, bytes]:
+        if self._exchange.may_be_receipt:
+            await self._read_head()
+            if self._exchange.is_receipt(self._head):
+                return self._upstream.status, self._head
+        body = b""
+        try:
+            async for piece in self._relay:
+                body = piece
+        except Exception as error:
+            return self._exchange.fail(error), body
+        self._exchange.succeed()
+        return self._upstream.status, body
 
-    def _bad_gateway(self, error: Exception) -> web.Response:
-        if self._head.startswith(b"{"):
-            return self._whole(self._head, 502)
-        message = str(error) if isinstance(error, StreamError) else f"the relay failed: {type(error).__name__}"
-        return self._whole(error_body(self._wire, message), 502)
-
-    async def _is_queued(self) -> bool:
-        """Whether the body is only a receipt for a background response. A server may ignore `background`."""
-        if self._question.wants_stream:
-            return False
-        body = bytearray()
+    async def _read_head(self) -> None:
+        head = bytearray()
         with suppress(*READ_ERRORS):  # The relay will meet the same failure, and report it.
-            while len(body) < _QUEUED_SIZE and (piece := await self._upstream.content.readany()):
-                body += piece
-        self._head = bytes(body)
-        with suppress(ValueError, RecursionError):
-            return fields(json.loads(body)).get("status") in ("queued", "in_progress")
-        return False
+            while len(head) < RECEIPT_SIZE and (piece := await self._upstream.content.readany()):
+                head += piece
+        self._head = bytes(head)
 
     async def _pieces(self) -> AsyncIterator[bytes]:
-        read = self._upstream.content.readany
-        headers = self._upstream.headers
+        pieces = self._upstream.content.iter_any()
+        first = last = self._head
         try:
-            last = piece = self._head or await read()
-            is_whole = piece.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-            while piece:
-                yield piece
-                last, piece = piece, await read()
+            if first:
+                yield first
+            async for last in pieces:
+                first = first or last[:_START_SIZE]
+                yield last
         except READ_ERRORS:
             raise BrokenOff from None
         except GeneratorExit:
-            # The relay stops at `[DONE]`, but aiohttp reuses only a connection that was read to its end.
-            with suppress(*READ_ERRORS):  # These include `TimeoutError`, which is an `OSError`.
-                await asyncio.wait_for(read(), _SECONDS_TO_END)
+            if self._exchange.relayer.pipeline.is_over:
+                await drain(pieces)
             raise
-        if is_whole or "Content-Length" in headers or "Transfer-Encoding" in headers:
-            return
-        # This body ends when its connection closes, which also happens if the server dies. So we take a cut line, or a
-        # turn with no stop reason, for a death. If cut JSON happens to end in a bracket, the relay fails on it.
-        if last and not last.endswith((b"\n", b"\r", b"}", b"]")):
-            raise BrokenOff
-        yield b"\n\n"  # This ends the last event, which may hold the stop reason.
-        if self._relay.turn.finish is None:
-            raise BrokenOff
-
-    async def _ask(self, call: ToolCall) -> bool | str | None:
-        assert self._approve
-        verdict = await policy.ask(self._approve, call)
-        if verdict is not True:
-            self._refused.add(call.id)
-        return verdict
+        if ends_by_closing(self._upstream.headers):
+            self._exchange.check_end(first, last)
 
 
-def _cause(error: Exception) -> str:
-    """Name a failure for the log. We show only the texts that we wrote, since any other may quote the response."""
-    if isinstance(error, BrokenOff | policy.PolicyError):
-        return str(error)
-    if not isinstance(error, StreamError):
-        return type(error).__name__
-    return "the upstream's response cannot be read" if error.body is None else "the upstream reported an error"
+def break_connection(request: web.Request) -> None:
+    """If we ended the body properly, the client would take it for whole."""
+    if request.transport:
+        request.transport.close()

@@ -8,11 +8,11 @@ from contextlib import suppress
 from aiohttp import web
 from yarl import URL
 
+from .._proxying.endpoints import plain_path, wire_at
+from .._proxying.settings import Settings
 from . import log, policy
 from .addresses import Upstream, is_local
-from .endpoints import plain_path, wire_at
 from .proxy import BUFFER_SIZE, HEADER_SIZE, Proxy
-from .requests import Settings
 
 _BACKLOG = 4096
 _ACCEPTED_AT_ONCE = 16  # The rest of a burst waits in the kernel, so that its bodies do not fill our memory.

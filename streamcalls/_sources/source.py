@@ -53,13 +53,8 @@ class AsyncSource:
         return iterator
 
     async def drain(self) -> None:
-        """After `[DONE]`, wait a moment for the end of an HTTP body: only then can its connection be used again."""
         if isinstance(self._held.iterable, Body) and self._held.iterator is not None:
-            import asyncio  # At the top, this would add a third to the time that importing streamcalls takes.
-
-            with suppress(Exception):  # The turn is whole, so nothing here may fail it.
-                async with asyncio.timeout(_DRAIN_SECONDS):
-                    await anext(self._held.iterator, None)
+            await drain(self._held.iterator)
 
     async def aclose(self) -> None:
         self.is_closed = True
@@ -68,6 +63,15 @@ class AsyncSource:
             closing = close() if close else None
             if isawaitable(closing):
                 await closing
+
+
+async def drain(pieces: AsyncIterator[Any]) -> None:
+    """After `[DONE]`, wait a moment for the end of an HTTP body: only then can its connection be used again."""
+    import asyncio  # At the top, this would add a third to the time that importing streamcalls takes.
+
+    with suppress(Exception):  # The turn is whole, so nothing here may fail it.
+        async with asyncio.timeout(_DRAIN_SECONDS):
+            await anext(pieces, None)
 
 
 class _Held:

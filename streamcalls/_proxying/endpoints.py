@@ -4,6 +4,7 @@ import re
 from urllib.parse import unquote
 
 from .._core.record import WireName
+from .settings import Refused, Settings
 
 _ENDPOINTS: dict[WireName, re.Pattern[str]] = {
     "openai-chat": re.compile(r".*/chat/completions"),
@@ -13,6 +14,15 @@ _ENDPOINTS: dict[WireName, re.Pattern[str]] = {
 }
 _MODEL_LISTING = re.compile(r"(/api|/openai|/anthropic|/v\d\w*)*/models(/.+)?|/api/tags")
 _TOKEN_COUNT = re.compile(r".*/(messages/count_tokens|(responses|chat/completions)/input_tokens)")
+
+
+def wire_for(method: str, raw_path: str, settings: Settings) -> WireName | None:
+    """The wire in which a request will be answered. With None, the request and its answer pass unchanged."""
+    path = plain_path(raw_path)
+    wire = wire_at(path) if method == "POST" else None
+    if settings.approve and not (wire or (is_direct(path) and _is_free_of_calls(method, path))):
+        raise Refused(403, "with approve, only Chat Completions, Responses, Messages, models and token counts pass")
+    return wire
 
 
 def plain_path(raw_path: str) -> str:
@@ -36,7 +46,7 @@ def wire_at(path: str) -> WireName | None:
     return None
 
 
-def is_free_of_calls(method: str, path: str) -> bool:
+def _is_free_of_calls(method: str, path: str) -> bool:
     """Whether the answer is known to hold no call, so that it may pass a policy unread."""
     if method in ("GET", "HEAD"):
         return bool(_MODEL_LISTING.fullmatch(path))

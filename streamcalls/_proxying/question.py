@@ -1,0 +1,56 @@
+"""A request to a model: what goes to the upstream, and what we keep in order to relay its answer."""
+
+import json
+
+from .._core.record import WireName
+from .._core.shapes import string
+from .._relay.encoding import Json, encoded
+from .._relay.outgoing import STAND_IN
+from .._tools.catalog import Catalog
+from .._tools.toolset import Toolset, as_toolset, catalog_of
+from . import history
+from .settings import Refused, Settings
+
+
+class Question:
+    """This keeps nothing of the conversation, since the upstream may take minutes to answer."""
+
+    def __init__(self, wire: WireName, request: Json, settings: Settings) -> None:
+        self.wire = wire
+        self.wants_stream = bool(request.get("stream"))
+        self.is_background = request.get("background") not in (None, False)
+        self.is_last_try = False
+        if self.is_background and settings.approve:
+            raise Refused(403, "with approve, background is refused: its calls would be fetched past the policy")
+        try:
+            tools = as_toolset({"tools": None} | request, settings.coerce)
+        except ValueError as error:
+            raise Refused(400, f"the request's tools cannot be read: {error}") from None
+        self.catalog = catalog = catalog_of(tools)
+        self.tools: Toolset | None = None if catalog.is_empty else tools
+        may_call = any(catalog.allows(tool) for tool in catalog.tools)
+        self.syntax = settings.syntax_of(string(request.get("model"))) if may_call else None
+
+
+def read_question(wire: WireName, body: bytes, settings: Settings) -> tuple[Question, bytes]:
+    """Return the question, and the body to send. That is the very same object unless its history had a stand-in."""
+    try:
+        request = json.loads(body)
+    except (ValueError, RecursionError):
+        request = None
+    if not isinstance(request, dict):  # An upstream might still make sense of it, and we would not know its tools.
+        raise Refused(400, "the request's body is not a JSON object")
+    question = Question(wire, request, settings)
+    if STAND_IN.encode() not in body:
+        return question, body
+    entries = history.entries_of(request, wire)
+    is_kept_by_server = bool(request.get("previous_response_id") or request.get("conversation"))
+    question.is_last_try = history.failed_turns(entries, is_kept_by_server) >= history.MOST_FAILED_TURNS
+    if _declares_the_stand_in(question.catalog) or not history.give_back(entries, question.catalog):
+        return question, body
+    return question, encoded(request)
+
+
+def _declares_the_stand_in(tools: Catalog) -> bool:
+    """Such a client answers a stand-in with the reason by itself."""
+    return STAND_IN in tools.names
