@@ -26,7 +26,7 @@ PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md",
 EXAMPLES = {
     f"{path.stem}-{at}": code
     for path, page in PAGES.items()
-    if path.name not in ("recipes.md", "relay.md")  # Each has a test of its own, in running/ or relay/.
+    if path.name not in ("guard.md", "recipes.md", "relay.md")  # Each has its tests in guard/, running/ or relay/.
     for at, code in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     if "realtime.connect" not in code  # It needs a WebSocket, and runs in sources/.
 }

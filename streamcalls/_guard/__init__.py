@@ -22,8 +22,8 @@ def guard(
 ) -> _Client:
     """Return an HTTP client whose answers from a model have only whole, validated calls, as behind `streamcalls serve`.
 
-    Give it to an SDK or a framework as its `http_client`. It sends each request through the given client, so that one's
-    settings hold, and closing it closes that one. The tools are read from each request.
+    Give it to an SDK or a framework as its `http_client`. It sends each request through the given client, whose
+    settings it shares, and closing it closes that one. The tools are read from each request.
 
     Args:
         http_client: A sync or async client of httpx or httpx2. The result is of the same kind.
@@ -34,7 +34,7 @@ def guard(
             that the model is told. It may be async if the client is.
 
     Raises:
-        TypeError: The client is of no such library, or it is sync and `approve` is async.
+        TypeError: The client is of no such library or is guarded already, or it is sync and `approve` is async.
         ValueError: The syntax is unknown, or `approve` is given without validation.
 
     Example:

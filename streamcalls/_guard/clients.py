@@ -6,39 +6,68 @@ httpx and httpx2 have one API, and neither is a dependency of ours. So we take t
 import sys
 from collections.abc import AsyncIterator, Iterator
 from functools import cache
-from types import ModuleType
-from typing import Any
+from types import ModuleType, SimpleNamespace
+from typing import Any, Self
 
 from .._proxying.settings import Refused, Settings
 from .._tools.functions.signatures import is_async
 from .bodies import AsyncBody, Body
 from .trip import Trip
 
-_SETTINGS = ("auth", "params", "headers", "timeout", "follow_redirects", "max_redirects", "base_url", "trust_env")
-
 
 def guarded(client: Any, settings: Settings) -> Any:
+    if isinstance(client, _Front):  # The outer guard would take the inner one's stand-ins for unknown tools.
+        raise TypeError("this client is guarded already: give all the options to one guard")
     for library in filter(None, map(sys.modules.get, ("httpx", "httpx2"))):
         if isinstance(client, library.AsyncClient):
-            return _async_class(library)(client, settings)
+            return _async_class(library)(client, settings, library.AsyncBaseTransport())
         if isinstance(client, library.Client):
             if settings.approve and is_async(settings.approve):
                 raise TypeError("approve is async, so it needs an async client")
-            return _sync_class(library)(client, settings)
+            return _sync_class(library)(client, settings, library.BaseTransport())
     raise TypeError(
         f"guard takes a client of httpx or httpx2, such as openai.DefaultHttpxClient(), not {type(client).__name__}"
     )
 
 
-def _settings_of(client: Any) -> dict[str, Any]:
-    """A guarded client builds requests as the given one would, and shares its cookies."""
-    return {name: getattr(client, name) for name in _SETTINGS} | {"cookies": client.cookies.jar}
+class _Shared:
+    """An attribute that is read from the given client, and set on it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, front: "_Front | None", owner: type) -> Any:
+        return self if front is None else getattr(front._given, self._name)
+
+    def __set__(self, front: "_Front", value: Any) -> None:
+        setattr(front._given, self._name, value)
 
 
-def _with_defaults(client: Any, library: ModuleType, options: dict[str, Any]) -> dict[str, Any]:
-    """The default that `send` falls back on is the guarded client's, which its user may have changed."""
-    given = {name: value for name, value in options.items() if value is not library.USE_CLIENT_DEFAULT}
-    return {"auth": client.auth, "follow_redirects": client.follow_redirects} | given
+class _Front:
+    """A guarded client has no settings of its own, so a later change to either client holds for both."""
+
+    auth = _Shared()
+    base_url = _Shared()
+    cookies = _Shared()
+    event_hooks = _Shared()
+    follow_redirects = _Shared()
+    headers = _Shared()
+    is_closed = _Shared()
+    max_redirects = _Shared()
+    params = _Shared()
+    timeout = _Shared()
+    trust_env = _Shared()
+
+    def __init__(self, given: Any, settings: Settings, unused_transport: Any) -> None:
+        self._given: Any = (
+            SimpleNamespace()
+        )  # httpx's constructor sets defaults, which must not reach the given client.
+        super().__init__(transport=unused_transport)  # type: ignore[call-arg]
+        self._given = given
+        self._settings = settings
+
+    def build_request(self, *arguments: Any, **options: Any) -> Any:
+        return self._given.build_request(*arguments, **options)
 
 
 @cache
@@ -53,26 +82,20 @@ def _sync_class(library: ModuleType) -> type:
         def close(self) -> None:
             self._body.close()
 
-    class GuardedClient(library.Client):  # type: ignore[name-defined, misc]
-        def __init__(self, client: Any, settings: Settings) -> None:
-            super().__init__(transport=library.BaseTransport(), **_settings_of(client))
-            self._client, self._settings = client, settings
-            self.event_hooks.update(client.event_hooks)  # The given client runs them, so the lists are its own.
-
+    class GuardedClient(_Front, library.Client):  # type: ignore[name-defined, misc]
         def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
-            options = _with_defaults(self, library, options)
             trip = Trip(library, request, self._settings)
             try:
                 if not trip.is_to_a_model():
-                    return self._client.send(request, stream=stream, **options)
-                upstream = self._client.send(trip.request_to_send(request.read()), stream=True, **options)
+                    return self._given.send(request, stream=stream, **options)
+                to_send = trip.request_to_send(request.read())
             except Refused as refusal:
                 return trip.refused(refusal)
-            response = upstream
-            if exchange := trip.exchange_for(upstream):
-                body = Body(trip, upstream, exchange)
-                response = trip.streamed(upstream, Stream(body)) if exchange.wants_stream else body.whole()
+            response = upstream = self._given.send(to_send, stream=True, **options)
             try:
+                if exchange := trip.exchange_for(upstream):
+                    body = Body(trip, upstream, exchange)
+                    response = trip.streamed(upstream, Stream(body)) if exchange.wants_stream else body.whole()
                 if not stream:
                     response.read()
             except BaseException:
@@ -81,11 +104,14 @@ def _sync_class(library: ModuleType) -> type:
             return response
 
         def close(self) -> None:
-            super().close()
-            self._client.close()
+            self._given.close()
+
+        def __enter__(self) -> Self:
+            self._given.__enter__()
+            return self
 
         def __exit__(self, *exception: Any) -> None:
-            self.close()
+            self._given.__exit__(*exception)
 
     return GuardedClient
 
@@ -102,27 +128,20 @@ def _async_class(library: ModuleType) -> type:
         async def aclose(self) -> None:
             await self._body.aclose()
 
-    class GuardedAsyncClient(library.AsyncClient):  # type: ignore[name-defined, misc]
-        def __init__(self, client: Any, settings: Settings) -> None:
-            super().__init__(transport=library.AsyncBaseTransport(), **_settings_of(client))
-            self._client, self._settings = client, settings
-            self.event_hooks.update(client.event_hooks)
-
+    class GuardedAsyncClient(_Front, library.AsyncClient):  # type: ignore[name-defined, misc]
         async def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
-            options = _with_defaults(self, library, options)
             trip = Trip(library, request, self._settings)
             try:
                 if not trip.is_to_a_model():
-                    return await self._client.send(request, stream=stream, **options)
+                    return await self._given.send(request, stream=stream, **options)
                 to_send = trip.request_to_send(await request.aread())
-                upstream = await self._client.send(to_send, stream=True, **options)
             except Refused as refusal:
                 return trip.refused(refusal)
-            response = upstream
-            if exchange := trip.exchange_for(upstream):
-                body = AsyncBody(trip, upstream, exchange)
-                response = trip.streamed(upstream, Stream(body)) if exchange.wants_stream else await body.whole()
+            response = upstream = await self._given.send(to_send, stream=True, **options)
             try:
+                if exchange := trip.exchange_for(upstream):
+                    body = AsyncBody(trip, upstream, exchange)
+                    response = trip.streamed(upstream, Stream(body)) if exchange.wants_stream else await body.whole()
                 if not stream:
                     await response.aread()
             except BaseException:
@@ -131,10 +150,13 @@ def _async_class(library: ModuleType) -> type:
             return response
 
         async def aclose(self) -> None:
-            await super().aclose()
-            await self._client.aclose()
+            await self._given.aclose()
+
+        async def __aenter__(self) -> Self:
+            await self._given.__aenter__()
+            return self
 
         async def __aexit__(self, *exception: Any) -> None:
-            await self.aclose()
+            await self._given.__aexit__(*exception)
 
     return GuardedAsyncClient

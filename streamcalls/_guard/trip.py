@@ -43,8 +43,8 @@ class Trip:
         """This is the client's own request, unless its history had a stand-in."""
         assert self._wire
         request = self._request
-        if "Content-Encoding" in request.headers:  # A `Response` is httpx's public way to decompress.
-            content = self.library.Response(200, headers=request.headers, content=content).content
+        if "Content-Encoding" in request.headers:
+            content = self._decompressed(content)
         self._question, body = read_question(self._wire, content, self.settings)
         if body is content:
             return request
@@ -52,6 +52,13 @@ class Trip:
         return self.library.Request(
             request.method, request.url, headers=headers, content=body, extensions=request.extensions
         )
+
+    def _decompressed(self, content: bytes) -> bytes:
+        try:  # A `Response` is httpx's public way to decompress.
+            plain: bytes = self.library.Response(200, headers=self._request.headers, content=content).content
+        except self.library.DecodingError:
+            raise Refused(400, "the request's body cannot be decompressed") from None
+        return plain
 
     def exchange_for(self, upstream: Any) -> Exchange | None:
         """There is none for an error or a redirect, which goes on unchanged."""
@@ -63,15 +70,18 @@ class Trip:
     def refused(self, refusal: Refused) -> Any:
         self.settings.note(self._request.url.path, f"{refusal.status}, {refusal}")
         headers, content = {"Content-Type": "application/json"}, refusal.body(self._wire)
-        self._response = self.library.Response(refusal.status, headers=headers, content=content, request=self._request)
+        response = self.library.Response(refusal.status, headers=headers, content=content, request=self._request)
+        self._response = response
         self.stop_the_clock()
-        return self._response
+        return response
 
     def streamed(self, upstream: Any, stream: Any) -> Any:
-        return self._like(upstream, upstream.status_code, stream=stream)
+        return self._like(upstream, upstream.status_code, stream)
 
     def whole(self, upstream: Any, status: int, content: bytes) -> Any:
-        response = self._like(upstream, status, content=content)
+        # With `content=`, httpx would count the response as read, and `iter_raw` would raise.
+        response = self._like(upstream, status, self.library.ByteStream(content))
+        response.headers["Content-Length"] = str(len(content))
         self.stop_the_clock()
         return response
 
@@ -79,16 +89,18 @@ class Trip:
         """httpx gives a response its `elapsed` when that is closed."""
         if self._response is not None:
             self._response.elapsed = timedelta(seconds=perf_counter() - self._started_at)
+            self._response = None  # It refers to us, and such a cycle would keep a long request in memory.
 
-    def _like(self, upstream: Any, status: int, **body: Any) -> Any:
+    def _like(self, upstream: Any, status: int, stream: Any) -> Any:
         headers = self.library.Headers(_fresh(upstream.headers))
         headers.update(self._exchange.headers)
         extensions = dict(upstream.extensions)
         if status != upstream.status_code:
             extensions.pop("reason_phrase", None)
         self._response = self.library.Response(
-            status, headers=headers, request=upstream.request, extensions=extensions, history=upstream.history, **body
+            status, headers=headers, stream=stream, request=upstream.request, extensions=extensions
         )
+        self._response.history = upstream.history
         return self._response
 
 
