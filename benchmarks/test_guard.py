@@ -37,6 +37,17 @@ def through_openai(http_client):
     return read
 
 
+def through_openais_helper(http_client):
+    client = openai.OpenAI(api_key="dummy", base_url=URL, http_client=http_client)
+
+    def read():
+        with client.chat.completions.stream(model="m", messages=QUESTION, tools=TOOLS) as stream:
+            calls = stream.get_final_completion().choices[0].message.tool_calls or ()
+        return [(call.function.name, json.loads(call.function.arguments)) for call in calls]
+
+    return read
+
+
 def through_langchain(http_client):
     model = ChatOpenAI(model="m", api_key="dummy", base_url=URL, http_client=http_client, streaming=True)
     with_tools = model.bind_tools(TOOLS)
@@ -62,7 +73,12 @@ def through_pydantic_ai(http_client):
     return lambda: ours.LOOP.run_until_complete(read())
 
 
-CLIENTS = {"openai": through_openai, "LangChain": through_langchain, "pydantic-ai": through_pydantic_ai}
+CLIENTS = {
+    "openai": through_openai,
+    "openai's `.stream()`": through_openais_helper,
+    "LangChain": through_langchain,
+    "pydantic-ai": through_pydantic_ai,
+}
 NAMES = ["source code, 10 KB", "text only, 10 KB", SMALL]
 
 

@@ -271,6 +271,7 @@ def test_closing_early_hangs_up(driver, server, caplog, reads_some):
     response = driver.open(driver.guarded(), json=STREAMED)
     pieces = driver.pieces(response)
     assert not reads_some or b"On it." in next(pieces)
+    assert server.is_holding.wait(5)
     driver.call(response, "close")
     assert server.hung_up.wait(5) and caplog.text.count("closed early") == 1
 
