@@ -11,7 +11,7 @@ from .._core.events import Call, InvalidCall, Kind, ToolCall
 from .._core.json.loading import dump, reload
 from .._core.pending import MARKUP, NEXT_CALL, PendingCall
 from .._core.progress import Stop
-from .._core.record import Record, RefusalPart
+from .._core.record import Record, RefusalPart, is_joined_name
 from .._core.strings import join_prose
 from .manner import EndlessLoop
 
@@ -83,7 +83,8 @@ class _Calls:
     def _of(self, call: Call, pending: PendingCall | None, data: dict[str, Any], place: float) -> Outgoing:
         name, namespace = call.name, call.namespace
         if not self._has_namespaces:  # Without its namespace, a tool's own name could be another tool's.
-            name, namespace = self._record.written_names.get(call.id, name), None
+            written = self._record.written_names.get(call.id, "")
+            name, namespace = written if is_joined_name(written, namespace, name) else name, None
         elif pending and pending.name == name:  # Such a call is in the default namespace, if it names none.
             namespace = pending.namespace
         outgoing = Outgoing(call.id, name, namespace, pending.kind if pending else "function", call.raw, data, place)
