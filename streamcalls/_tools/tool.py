@@ -10,14 +10,13 @@ import msgspec
 from .._core.faults import Fault
 from .lists.aliases import alias_of
 from .lists.definitions import Definition, Unreadable, read_definitions
+from .schemas import memory
 from .schemas.coercing import coerced
 from .schemas.explaining import explain, unchecked
 from .schemas.rereading import Path, reread
 from .schemas.validator import Validator
 
-_CACHE_CAPACITY = 8 * 2**20
-# We charge the cache this many bytes for a tool beyond its JSON, and for each part of a compiled schema.
-_OVERHEAD = 512
+_CACHE_CAPACITY = 32 * 2**20
 
 
 def qualified(namespace: str | None, name: str) -> str:
@@ -47,7 +46,7 @@ class Tool:
             validator = Validator(self.definition.checked_schema(), is_from_pydantic)
         except ValueError as error:
             return _Compiled(Validator(False), str(error))
-        _cache.charge(validator.size * _OVERHEAD)
+        _cache.charge(validator.memory)
         return _Compiled(validator, "")
 
     @cached_property
@@ -114,8 +113,9 @@ class _ToolCache:
             tools = [Tool(definition) for definition in read_definitions(msgspec.json.decode(source))]
         except (RecursionError, msgspec.DecodeError) as error:
             raise Unreadable(f"cannot be read: {error}") from None
-        self.charge(len(source) + _OVERHEAD * max(len(tools), 1))
-        if len(source) < _CACHE_CAPACITY:
+        size = memory.of_entry(source, len(tools))
+        self.charge(size)
+        if size < _CACHE_CAPACITY:
             self._tools[source] = tools
         return tools
 

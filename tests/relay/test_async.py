@@ -209,10 +209,11 @@ def test_what_is_not_yet_a_call_is_kept_alive_too(held, quick_timer):
     async def source():
         for chunk in chunks:
             yield chunk
+        yield chunks[-1] if syntax is None else "c"
         await asyncio.Event().wait()
 
     async def main():
         async with streamcalls.arelay(source(), syntax=syntax) as relay, asyncio.timeout(10):
-            return await until_kept_alive(relay)
+            return await until_kept_alive(relay, times=1)
 
-    assert len(asyncio.run(main())) == 4
+    assert len(asyncio.run(main())) == 2

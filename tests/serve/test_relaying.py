@@ -109,7 +109,10 @@ def test_text_arrives_while_the_upstream_is_still_at_work(upstream, proxy):
 def test_the_answer_has_the_form_that_was_asked_for_whatever_came_or_was_claimed(upstream, proxy, stream, kind):
     script = Script([GOOD, BAD])
     right_kind = "text/event-stream" if stream else "application/json"
-    for reply in (streamed(pieces_of("openai-chat", script), kind), whole(response_of("openai-chat", script), 200, kind)):
+    for reply in (
+        streamed(pieces_of("openai-chat", script), kind),
+        whole(response_of("openai-chat", script), 200, kind),
+    ):
         upstream.reply = reply
         response = proxy.ask(CHAT, question(stream=stream))
         assert (calls_in(response), response.headers.get_content_type()) == ([GOOD, "write"], right_kind)

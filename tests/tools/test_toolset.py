@@ -11,6 +11,7 @@ from google.genai import types as genai
 
 import streamcalls
 from streamcalls import Toolset
+from streamcalls._tools.tool import _cache
 
 from ..support.reading import declare
 from .checking import checked
@@ -159,3 +160,10 @@ def test_one_toolset_serves_many_threads():
     with ThreadPoolExecutor(8) as pool:
         verdicts = list(pool.map(lambda n: checked(tools, {"n": n if n % 2 else str(n)}).ok, range(2000)))
     assert verdicts == [False, True] * 1000
+
+
+@pytest.mark.parametrize("costly", [{"pattern": r"^.{0,2000}$"}, {"enum": [*range(20_000)]}])
+def test_the_cache_keeps_few_schemas_that_are_costly_to_compile(costly):
+    for at in range(12):
+        streamcalls.Toolset([{"name": f"f{at}", "parameters": {"type": "object", "properties": {"a": costly}}}])
+    assert len(_cache._tools) < 6

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
+from . import memory
 from .graph import Graph, Node, compile_schema, reached, stated_types
 from .keywords import BEARS_ON, Keywords
 
@@ -20,7 +21,7 @@ class Validator:
     def __init__(self, schema: Any, is_from_function: bool = False) -> None:
         self._nodes = Graph(schema, is_from_function).nodes
         self.root = self._nodes[0]
-        self.size = len(self._nodes)
+        self.memory = memory.of_compiled(self._nodes)  # This is an estimate, in bytes.
         self.flawed = [node for node in self._nodes if node.flaws]
         self._writer = _Writer(self._nodes, has_flaws=bool(self.flawed))
         self._types_by_key: dict[str | None, frozenset[str]] = {}
