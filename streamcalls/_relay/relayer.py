@@ -1,5 +1,6 @@
 """A relay with no I/O: a pipeline whose events pass through a writer."""
 
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -15,7 +16,7 @@ from .._wires.anthropic import AnthropicReader
 from .._wires.chat import ChatReader
 from .._wires.errors import server_error
 from .._wires.responses import ResponsesReader
-from .anthropic import AnthropicWriter
+from .anthropic.writer import AnthropicWriter
 from .chat.choice import ChoiceCleaner
 from .chat.shortcut import RepeatedShapes
 from .chat.writer import ChatWriter
@@ -151,6 +152,9 @@ class Relayer:
             return encoded(error_json(wire, told))
         if isinstance(error, BrokenOff):
             return self._outlet.take()
+        if writer:
+            with suppress(RecursionError):  # The response itself may be what was nested too deeply.
+                writer.send_failure(told)
         return self._outlet.take() + error_event(wire, told, self._outlet.sent)
 
     def _told_of(self, error: Exception) -> Json:
@@ -205,6 +209,6 @@ class Relayer:
         return self._cleaner_for(reader)
 
     def _cleaner_for(self, reader: ChatReader) -> ChoiceCleaner:
-        cleaner = ChoiceCleaner(reader, self._reads_markup)
+        cleaner = ChoiceCleaner(reader, self._reads_markup, numbers_entries=self._manner.form != "whole")
         reader.builder.add_listener(cleaner)
         return cleaner

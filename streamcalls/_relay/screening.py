@@ -9,7 +9,7 @@ from .._core.shapes import Fields
 # These match any wire's words for a client's call, since gateways attach the event of the provider behind them.
 is_call_key = re.compile(r"tool_?calls?|tool_?use|function_?call|arguments|partial_json", re.IGNORECASE).fullmatch
 is_call_type = re.compile(
-    r"tool.?call(?!ing)|(?<!server_)(?<!mcp_)tool.?use(?!s)|function|input_json"
+    r"tool.?call(?!ing)|(?<!server_)(?<!mcp_)tool.?use(?!s)|function.?call|(?<![a-z])functions?(?![a-z])|input_json"
     r"|(?:shell|computer|apply_patch)_call(?!_output)",
     re.IGNORECASE,
 ).search

@@ -48,13 +48,16 @@ class Writer(Listener, ABC):
     def send_ending(self, conclusions: Sequence[Conclusion]) -> None:
         """Send the calls and the closing events. There is a conclusion for each choice, the caller's first."""
 
+    def send_failure(self, error: Json) -> None:
+        """Send what the wire has before its error event."""
+
     @abstractmethod
     def fold(self, events: list[Json]) -> Json:
         """The whole response that these events add up to."""
 
 
 class Outlet:
-    """Where a writer's events go: into `pieces` as bytes or, if the input was a whole response, into `collected`."""
+    """Where a writer's events go: into `pieces` as bytes or, for a whole response, into `collected`."""
 
     def __init__(self, event_name: Callable[[], str]) -> None:
         """`event_name` gives the name of the server-sent event that is being read."""
@@ -74,8 +77,10 @@ class Outlet:
 
     def send_unknown(self, event: Json) -> None:
         """An unknown event keeps the name that it came under, unless its `type` says the same."""
+        if self.collected is not None:  # A whole response has no place for it.
+            return
         name = self._event_name() if self.early_name is None else self.early_name
-        if name and self.collected is None and not (self.names_events and "type" in event):
+        if name and not (self.names_events and "type" in event):
             self.sent += 1
             self.pieces.append(named_event(event, name))
         else:
@@ -134,10 +139,9 @@ class WriterInput:
 
     def _pass_early(self) -> None:
         """Clients want the wire's own first event first, so the early events follow it."""
-        if self._outlet.collected is None:
-            for name, event in self._early:
-                self._outlet.early_name = name
-                self._writer.pass_unknown(event)
+        for name, event in self._early:
+            self._outlet.early_name = name
+            self._writer.pass_unknown(event)
         self._early, self._outlet.early_name = [], None
 
 

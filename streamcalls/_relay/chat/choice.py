@@ -23,7 +23,8 @@ _PROVIDERS_OWN = ("executed_tools", "reasoning_details", "thinking_blocks", "rea
 class ChoiceCleaner(Listener):
     """Listens while its reader reads a chunk. `cleaned` then gives the choice in the form that may go on."""
 
-    def __init__(self, reader: ChatReader, reads_markup: bool) -> None:
+    def __init__(self, reader: ChatReader, reads_markup: bool, numbers_entries: bool) -> None:
+        """`numbers_entries` is for a client that adds up the chunks itself."""
         self.reader = reader
         self.input = ReaderInput(reader)
         self.index = reader.choice
@@ -33,6 +34,7 @@ class ChoiceCleaner(Listener):
         self.closing: Json = {}  # These are the fields of the choice that had the stop reason.
         self._builder = reader.builder
         self._reads_markup = reads_markup
+        self._numbers_entries = numbers_entries
         self._delta: Json = {}  # This merges the deltas that counted in the last chunk.
         self._deltas_read = 0
         self._provider_calls_seen = 0
@@ -79,7 +81,8 @@ class ChoiceCleaner(Listener):
         self._put_role_once(delta)
         screen(delta, _PROVIDERS_OWN)
         screen(choice, ("logprobs",))
-        self._number_entries(delta)
+        if self._numbers_entries:
+            self._number_entries(delta)
         return {"index": self.index, "delta": delta} | choice | {"index": self.index}
 
     def _put_role_once(self, delta: Json) -> None:

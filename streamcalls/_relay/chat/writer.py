@@ -7,14 +7,15 @@ from typing import Any
 from ..._core.errors import StreamError
 from ..._core.progress import Stop
 from ..._core.shapes import Fields, count, entries, fields, string
-from ..._wires.chat.extras import DELTA_KEYS, REASONING_KEYS, SIGNATURE_KEYS
+from ..._wires.chat.extras import DELTA_KEYS, SIGNATURE_KEYS
 from ..._wires.chat.reader import unwrapped
 from ..._wires.chat.reasons import hidden_reason
 from ..encoding import Json
 from ..outgoing import Conclusion, Outgoing
 from ..screening import is_call, screen
-from ..writer import Outlet, Writer, merge, merge_and_charge, new_id, object_in
+from ..writer import Outlet, Writer, merge_and_charge, new_id, object_in
 from .choice import ECHOES, ChoiceCleaner, drop_echoes
+from .folding import whole_response
 
 CHUNK = "chat.completion.chunk"
 MOST_CHOICES = 128  # This is OpenAI's own limit on `n`.
@@ -79,7 +80,14 @@ class ChatWriter(Writer):
 
     def keep_usage(self, usage: Json) -> None:
         """This count came beside a piece of a call, and goes on beside the stop reason."""
-        self._beside_stop["usage"] = usage
+        if not self._is_stale(usage):
+            self._beside_stop["usage"] = usage
+
+    def _is_stale(self, usage: Json) -> bool:
+        """Counts only grow, so one that is below the count that we keep has come twice or out of order."""
+        kept = self._usage_chunk.get("usage") or self._beside_stop.get("usage")
+        written = count(usage.get("completion_tokens"))
+        return written is not None and written < (count(fields(kept).get("completion_tokens")) or 0)
 
     # A chunk of the server's
 
@@ -114,8 +122,13 @@ class ChatWriter(Writer):
     def _without_ending(self, chunk: Json, has_choices: bool, has_stop: bool, says_something: bool) -> Json | None:
         """Keep a closing chunk's fields for the end. This returns what of the chunk goes on now, if anything does."""
         has_usage = has_counts(chunk.get("usage"))
-        if has_choices or has_usage or chunk.get("id"):
+        # Azure opens with a report of its filter that has a blank `object`, so that SDKs do not take it for a chunk.
+        if has_choices or has_usage or (chunk.get("id") and chunk.get("object") != ""):
             self._put_envelope(chunk)
+        if has_usage and self._is_stale(chunk["usage"]):
+            has_usage = False
+            if has_stop:
+                del chunk["usage"]
         if has_stop or (has_usage and not says_something):
             merge_and_charge(self._beside_stop if has_choices else self._usage_chunk, chunk, self._builder.budget)
             return {key: value for key, value in chunk.items() if key not in _USAGE_KEYS} if says_something else None
@@ -129,7 +142,7 @@ class ChatWriter(Writer):
         reason, choice["finish_reason"] = choice.get("finish_reason"), None
         if not reason or reason == "null":
             return False
-        goes_on_now = ("logprobs", *ECHOES) if any(choice["delta"].values()) else ()
+        goes_on_now = ("logprobs", "content_parts", *ECHOES) if any(choice["delta"].values()) else ()
         kept = {key: value for key, value in choice.items() if key not in goes_on_now}
         merge_and_charge(self._cleaners[choice["index"]].closing, kept, self._builder.budget)
         return True
@@ -150,7 +163,7 @@ class ChatWriter(Writer):
         if not self.envelope:
             self.envelope = {"id": self._builder.id or new_id("chatcmpl-"), "object": CHUNK}
             self.envelope |= {"created": int(time.time()), "model": ""}
-            self.envelope |= {key: chunk[key] for key in _ENVELOPE_KEYS if chunk.get(key)}
+            self.envelope |= {key: chunk[key] for key in _ENVELOPE_KEYS if chunk.get(key) is not None}
             chunk |= self.envelope
         chunk["id"], chunk["object"] = self.envelope["id"], CHUNK
 
@@ -202,15 +215,8 @@ class ChatWriter(Writer):
         return "tool_calls" if calls else ""
 
     def fold(self, events: list[Json]) -> Json:
-        response: Json = {}
-        choices: dict[int, Json] = {}
-        for chunk in events:
-            merge(response, chunk)
-            for choice in chunk["choices"]:
-                whole = choices.setdefault(choice["index"], {"index": choice["index"], "message": {"content": None}})
-                _add_delta(whole["message"], choice.pop("delta"))
-                merge(whole, choice)
-        return response | {"object": "chat.completion", "choices": [choices[index] for index in sorted(choices)]}
+        parts = {index: cleaner.reader.builder.parts.all for index, cleaner in self._cleaners.items()}
+        return whole_response(events, parts)
 
 
 def has_counts(usage: Any) -> bool:
@@ -247,14 +253,3 @@ def _entry(call: Outgoing) -> Json:
     signatures = {key: call.data[key] for key in SIGNATURE_KEYS if key in call.data}
     screen(signatures)
     return {"id": call.id, "type": call.kind, call.kind: body} | signatures
-
-
-def _add_delta(message: Json, delta: Json) -> None:
-    if calls := delta.get("tool_calls"):
-        for entry in calls:
-            del entry["index"]
-        delta["tool_calls"] = [*entries(message.get("tool_calls")), *calls]
-    for key in ("content", *REASONING_KEYS):
-        if string(message.get(key)) and key in delta:
-            delta[key] = message[key] + string(delta[key])
-    merge(message, delta)

@@ -8,7 +8,7 @@ from ..._core.listener import ANSWER, REASONING, REFUSAL, TAGGED_REASONING, Pros
 from ..._core.progress import Stop
 from ..._core.reader import ReaderInput
 from ..._core.record import Part
-from ..._core.shapes import entries, fields, label, string
+from ..._core.shapes import copy_of, count, entries, fields, label, string
 from ..._wires.responses import ResponsesReader
 from ..._wires.responses.events import ITEM_ADDED, ITEM_DONE, ITEM_OF_CONTENT, LAST_EVENTS, PROSE_DELTAS
 from ..._wires.responses.items import Item, kind_of
@@ -16,7 +16,7 @@ from ..encoding import Json
 from ..outgoing import Conclusion
 from ..screening import is_call, is_call_key, is_call_type, screen
 from ..writer import Heard, Outlet, Writer, new_id, object_in
-from .output import DELTA_OF_CONTENT, Output, SentItem, content_of
+from .output import DELTA_OF_CONTENT, Output, SentItem, content_of, restate
 
 _CONTENT_OF_PROSE = {
     ANSWER: "output_text",
@@ -48,7 +48,8 @@ class ResponsesWriter(Writer):
         self._withheld_message: Json = {"type": "message"}
         self._id = ""
         self._response: Json = {}  # This is the server's latest form of it.
-        self._last_event: Json = {}
+        self._last_event: Json = {}  # These are its other fields.
+        self._has_ended = False
 
     @staticmethod
     def is_whole(event: Json) -> bool:
@@ -58,19 +59,19 @@ class ResponsesWriter(Writer):
         self._event, kind = event, string(event.get("type"))
         if not self._outlet.sent:
             self._open(event)
-        self._input.read(event)
         if kind in _SENT_IN_STEPS:
-            return
-        if kind in LAST_EVENTS:
-            self._response = self._response_in(event)
-            screen(event, ("response",))
-            self._last_event = event
-        elif kind in _OPENING:
-            self._send_opening(event, self._response_in(event))
-        elif self.is_whole(event):
-            self._response = self._response_in(event)
+            self._input.read(event)
+            if event.get("delta") == "" and kind in PROSE_DELTAS:
+                self._pass_empty_delta(event, PROSE_DELTAS[kind])
+        elif kind in LAST_EVENTS or self.is_whole(event):
+            self._keep_ending(event)  # The reader raises if the response has failed.
+            self._input.read(event)
         else:
-            self.pass_unknown(event)
+            self._input.read(event)
+            if kind not in _OPENING:
+                self.pass_unknown(event)
+            elif not self._has_ended:
+                self._send_opening(event, self._response_in(event))
 
     def pass_unknown(self, event: Json) -> None:
         if "output_index" in event or "item_id" in event:
@@ -117,7 +118,10 @@ class ResponsesWriter(Writer):
             return
         event = self._event if self._event.get("type") == DELTA_OF_CONTENT[name] else None
         for _, text in self._heard.take():
-            self._output.add_prose(sent, name, text, event)
+            if event is None and not sent.has_parts:
+                self._output.keep_prose(sent, name, text)  # The item came whole, and goes part by part as it closes.
+            else:
+                self._output.add_prose(sent, name, text, event)
 
     def part_closed(self, part: Part, data: dict[str, Any], is_whole: bool) -> None:
         type, sent = self._types[part], self._sent.get(part)
@@ -127,8 +131,8 @@ class ResponsesWriter(Writer):
             self._keep_annotations(data)
         elif not is_whole:
             return  # We close it at the end, unless the stream has failed.
-        elif sent and sent.is_done:  # The final output may know more of it.
-            sent.data |= {key: value for key, value in data.items() if value and not sent.data.get(key)}
+        elif sent and sent.is_done:
+            restate(sent, data)
         else:
             sent = self._sent[part] = sent or self._output.announce(data, {})
             self._output.close(sent, data, self._unknown_fields(ITEM_DONE))
@@ -153,6 +157,15 @@ class ResponsesWriter(Writer):
         screen(event, ("response",))
         self._output.send(event | {"response": response})
 
+    def _keep_ending(self, event: Json) -> None:
+        self._response, self._has_ended = self._response_in(event), True
+        if type(self._response.get("usage")) is dict:
+            self._response["usage"] = copy_of(self._response["usage"])  # The reader has yet to read the server's.
+            _fill_usage(self._response["usage"])
+        if not self.is_whole(event):
+            self._last_event = {key: value for key, value in event.items() if key not in ("response", "error")}
+            screen(self._last_event)
+
     def _given_response(self, event: Json) -> Json:
         return event if self.is_whole(event) else object_in(event, "response")
 
@@ -169,19 +182,38 @@ class ResponsesWriter(Writer):
 
     def send_ending(self, conclusions: Sequence[Conclusion]) -> None:
         (conclusion,) = conclusions
-        reason = _INCOMPLETE.get(conclusion.stop)
-        status = "incomplete" if reason else "completed"
+        status = "incomplete" if conclusion.stop in _INCOMPLETE else "completed"
         self._output.close_all(status)
         for call in conclusion.calls:
             self._output.add_call(call)
-        ending = {"status": status, "incomplete_details": {"reason": reason} if reason else None}
-        response = self._response | ending | {"output": [sent.data for sent in self._output.items]}
+        response = self._response | self._ending(conclusion) | {"output": [sent.data for sent in self._output.items]}
         self._output.send(self._last_event | {"type": f"response.{status}", "response": response})
+
+    def _ending(self, conclusion: Conclusion) -> Json:
+        """The server's own status and reason stand if they say what we found."""
+        reason = _INCOMPLETE.get(conclusion.stop)
+        if reason is None:
+            return {"status": "completed", "incomplete_details": None}
+        given = string(object_in(self._response, "incomplete_details").get("reason"))
+        if (given == "content_filter") == (conclusion.stop is Stop.REFUSED):
+            if self._response.get("status") == "cancelled":
+                return {}
+            if given:
+                return {"status": "incomplete"}
+        return {"status": "incomplete", "incomplete_details": {"reason": reason}}
+
+    def send_failure(self, error: Json) -> None:
+        """Codex reads only `response.failed`, and OpenAI's SDK raises only at the `error` that follows."""
+        if self._id:
+            output = [sent.data for sent in self._output.items if sent.is_done and not kind_of(sent.data)]
+            failure = {"status": "failed", "error": error | {"code": error["code"] or "server_error"}, "output": output}
+            self._output.send(self._last_event | {"type": "response.failed", "response": self._response | failure})
 
     def fold(self, events: list[Json]) -> Json:
         """In a whole response, the calls can keep their places."""
         response: Json = events[-1]["response"]
-        if response["status"] == "incomplete" and self._response.get("status") in ("queued", "in_progress"):
+        is_running = self._has_ended and self._response.get("status") in ("queued", "in_progress")
+        if is_running and response["status"] == "incomplete":
             response = self._response  # It runs in the background, and the client will ask again.
         return response | {"output": [sent.data for sent in sorted(self._output.items, key=lambda sent: sent.place)]}
 
@@ -195,6 +227,13 @@ class ResponsesWriter(Writer):
             sent = self._output.own_item(self._withheld_message if is_message else {"type": "reasoning"})
             is_as_given = text == given and self._event.get("type") == DELTA_OF_CONTENT[content_type]
             self._output.add_prose(sent, content_type, text, self._event if is_as_given else None)
+
+    def _pass_empty_delta(self, event: Json, content_type: str) -> None:
+        item = self._item_of(event)
+        sent = self._sent.get(item.part) if item else None
+        if sent and not sent.is_done and sent.data["type"] == ITEM_OF_CONTENT[content_type]:
+            event.pop("logprobs", None)  # They may be those of a call's tokens.
+            self._output.add_prose(sent, content_type, "", event)
 
     def _keep_annotations(self, message: Json) -> None:
         own = self._output.own
@@ -213,6 +252,8 @@ class ResponsesWriter(Writer):
         if not is_its_own and (is_call_type(kind) or is_call(event)):
             return
         if item.type == "message" and not self._place_in_content(sent, kind, event):
+            return
+        if item.type == "reasoning" and kind.endswith("_part.added") and not _count_part(sent, kind, event):
             return
         if not is_its_own:
             screen(event)
@@ -257,6 +298,26 @@ class ResponsesWriter(Writer):
         unknown = {key: value for key, value in self._event.items() if key not in ("item", "item_id")}
         screen(unknown)
         return unknown
+
+
+def _count_part(sent: SentItem, kind: str, event: Json) -> bool:
+    """The server announces a part of its reasoning. This says whether that is news to the client."""
+    key = "summary_index" if "summary" in kind else "content_index"
+    known, index = sent.reasoning_parts.get(key, 0), event.get(key)
+    if type(index) is int and index < known:
+        return False
+    event[key], sent.reasoning_parts[key] = known, known + 1
+    return True
+
+
+def _fill_usage(usage: Json) -> None:
+    """Strict clients, such as Codex, refuse a usage without its total, or details without their count."""
+    read, written = count(usage.get("input_tokens")), count(usage.get("output_tokens"))
+    if usage.get("total_tokens") is None and read is not None and written is not None:
+        usage["total_tokens"] = read + written
+    for key, needed in (("input_tokens_details", "cached_tokens"), ("output_tokens_details", "reasoning_tokens")):
+        if type(usage.get(key)) is dict and usage[key].get(needed) is None:
+            usage[key][needed] = 0
 
 
 def _is_unreadable(type: str) -> bool:

@@ -16,8 +16,8 @@ from ..._core.record import ProviderPart
 from ..._core.shapes import Fields, copy_of, entries, fields, label, string
 
 REASONING_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
-_LIST_KEYS = ("reasoning_details", "thinking_blocks")  # Each entry of these lists is itself streamed in pieces.
-_OTHER_KEYS = (*_LIST_KEYS, "reasoning_items", "executed_tools", "audio", "reasoning_opaque", "extra_content")
+LIST_KEYS = ("reasoning_details", "thinking_blocks")  # Each entry of these lists is itself streamed in pieces.
+_OTHER_KEYS = (*LIST_KEYS, "reasoning_items", "executed_tools", "audio", "reasoning_opaque", "extra_content")
 EXTRA_KEYS = frozenset([*REASONING_KEYS, *_OTHER_KEYS])
 DELTA_KEYS = EXTRA_KEYS | {"content", "refusal", "tool_calls", "function_call", "tool_call_id"}
 # Gemini's endpoint and LiteLLM put a call's thought signature inside the first two. Other gateways put it on the entry.
@@ -89,7 +89,7 @@ class Extras:
 
     def _read_other(self, key: str, value: Any, has_thought: bool) -> None:
         charge = self._builder.budget.charge
-        if key in _LIST_KEYS:
+        if key in LIST_KEYS:
             for entry in entries(value):
                 text = self._read_entry(key, dict(fields(entry)))
                 if text and not has_thought:

@@ -38,7 +38,7 @@ def _assistant_message(transcript: Transcript) -> dict[str, Any]:
         if part.data.get("key") in REASONING_KEYS:
             reasoning.setdefault(part.data["key"], []).append(part.text)
         elif "key" in part.data:
-            _restore(part, message)
+            restore(part, message)
     return message | {key: "".join(pieces) for key, pieces in reasoning.items()}
 
 
@@ -78,7 +78,7 @@ def _content_part(part: str | Media) -> dict[str, Any]:
     return {"type": "image_url", "image_url": {"url": part.url}}
 
 
-def _restore(part: Part, message: dict[str, Any]) -> None:
+def restore(part: Part, message: dict[str, Any]) -> None:
     """Put an extension back into the assistant's message, under the key that it came in."""
     key, entry = part.data["key"], part.data.get("entry")
     if entry is None:

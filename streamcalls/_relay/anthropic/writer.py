@@ -1,19 +1,19 @@
-"""The relay's writer for Anthropic. It numbers the blocks anew, since the calls go last."""
+"""Which of Anthropic's events go on, and in what form. We number the blocks anew, since the calls go last."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.json.loading import reload
-from .._core.listener import ANSWER, Prose
-from .._core.progress import Stop
-from .._core.reader import ReaderInput
-from .._core.record import Part, ProviderPart, ReasoningPart, TextPart
-from .._core.shapes import entries, fields, label, string
-from .._wires.anthropic import AnthropicReader
-from .encoding import Json
-from .outgoing import Conclusion, Outgoing
-from .screening import is_call, screen
-from .writer import Heard, Outlet, Writer, merge_and_charge, new_id, object_in
+from ..._core.listener import ANSWER, Prose
+from ..._core.progress import Stop
+from ..._core.reader import ReaderInput
+from ..._core.record import Part, ProviderPart, ReasoningPart, TextPart
+from ..._core.shapes import entries, fields, label
+from ..._wires.anthropic import AnthropicReader
+from ..encoding import Json
+from ..outgoing import Conclusion, Outgoing
+from ..screening import is_call, screen
+from ..writer import Heard, Outlet, Writer, merge, merge_and_charge, new_id, object_in
+from .folding import blocks_in
 
 _STOP_WORDS = {Stop.HAS_CALLS: "tool_use", Stop.NORMAL: "end_turn", Stop.CUT: "max_tokens", Stop.REFUSED: "refusal"}
 # The SDK's `.stream()` helper adds these events, which only repeat the server's.
@@ -92,17 +92,27 @@ class AnthropicWriter(Writer):
     def part_opened(self, part: Part) -> None:
         is_withheld = self._reads_markup if type(part) is TextPart else not part.data or is_call(part.data)
         if not is_withheld:
-            self._open[part] = self._open_block(_without_prose(part), self._unknown_fields("content_block_start"))
+            block = _without_prose(part)
+            if self._owes_signature(part):
+                block["signature"] = ""
+            self._open[part] = self._open_block(block, self._unknown_fields("content_block_start"))
 
     def part_closed(self, part: Part, data: dict[str, Any], is_whole: bool) -> None:
         self._send_heard(part)
         if part in self._open:
             self._closed[part] = self._open.pop(part)
+            if self._owes_signature(part):
+                self._send_delta(self._closed[part], {"type": "signature_delta", "signature": data["signature"]})
             mark = {} if is_whole else {"incomplete": True}
             self._close_block(self._closed[part], self._unknown_fields("content_block_stop") | mark)
 
     def turn_ending(self) -> None:
         self._heard.end()
+
+    def _owes_signature(self, part: Part) -> bool:
+        """Whether this is signed thinking that had no events. Some clients read a signature only from its delta."""
+        is_in_message = self._event.get("type") in ("message", "message_start")
+        return is_in_message and type(part) is ReasoningPart and bool(part.data.get("signature"))
 
     # The message
 
@@ -141,7 +151,7 @@ class AnthropicWriter(Writer):
         for call in conclusion.calls:
             self._send_call(call)
         delta, usage = self._message_delta["delta"], self._message_delta["usage"]
-        if self._reader.stops.get(conclusion.finish or "") is conclusion.stop:
+        if conclusion.finish and self._reader.stops.get(conclusion.finish, Stop.CUT) is conclusion.stop:
             delta |= {"stop_reason": conclusion.finish, "stop_sequence": delta.get("stop_sequence")}
         else:
             delta |= {"stop_reason": _STOP_WORDS.get(conclusion.stop, "pause_turn"), "stop_sequence": None}
@@ -153,11 +163,20 @@ class AnthropicWriter(Writer):
 
     def fold(self, events: list[Json]) -> Json:
         """In a whole message, the calls can keep their places."""
-        blocks = _blocks_in(events)
-        content = [blocks[index] for index in sorted(blocks, key=self._places.__getitem__)]
-        message: Json = events[0]["message"] | self._message_delta["delta"] | {"content": content}
-        cut = [block for block in self._cut_blocks if not (self._reads_markup and "text" in fields(block))]
-        return message | {"incomplete_content": cut} if cut else message
+        content, cut = [], []
+        for _, folded in sorted(zip(self._places, blocks_in(events), strict=True), key=lambda pair: pair[0]):
+            block = folded.whole(self._builder.limits.depth)
+            if folded.is_cut:
+                cut.append(block | {"type": f"incomplete_{block.get('type')}"})
+            else:
+                content.append(block)
+        if self._cut_blocks:
+            cut = [block for block in self._cut_blocks if not (self._reads_markup and "text" in fields(block))]
+        message: Json = events[0]["message"]
+        ending = {key: value for key, value in self._message_delta.items() if key not in ("type", "delta", "usage")}
+        merge(message, ending | self._message_delta["delta"])
+        merge(message["usage"], self._message_delta["usage"])
+        return message | {"content": content} | ({"incomplete_content": cut} if cut else {})
 
     # Blocks
 
@@ -172,9 +191,13 @@ class AnthropicWriter(Writer):
             self._pass_other_delta(block.part, object_in(event, "delta"))
 
     def _pass_other_delta(self, part: Part, delta: Json) -> None:
-        """Pass on a signature, a citation, or the input of a tool that the provider runs."""
+        """Pass on a signature, a citation, a sign of progress, or the input of a tool that the provider runs."""
         is_providers = type(part) is ProviderPart
-        if delta.get("type") in ("text_delta", "thinking_delta") or (is_call(delta) and not is_providers):
+        if delta.get("type") in ("text_delta", "thinking_delta"):
+            key = "text" if type(part) is TextPart else "thinking"
+            if delta["type"] != f"{key}_delta" or delta.get(key) != "" or part not in self._open:
+                return  # Its prose goes on as the builder tells us of it.
+        if is_call(delta) and not is_providers:
             return
         index = self._open.get(part, self._closed.get(part))
         if self._reads_markup and type(part) is TextPart:  # A citation goes where the text went.
@@ -244,21 +267,9 @@ def _without_prose(part: Part) -> Json:
     """A block as it starts. Some clients read its prose only from deltas."""
     if type(part) is ReasoningPart:
         return part.data | {"thinking": "", "signature": part.data.get("signature") or ""}
-    return part.data | ({"text": ""} if type(part) is TextPart else {})
-
-
-def _blocks_in(events: list[Json]) -> dict[int, Json]:
-    """The whole blocks that our events add up to, by index."""
-    blocks: dict[int, Json] = {}
-    for event in events:
-        delta = event.get("delta", {})
-        key = string(delta.get("type")).removesuffix("_delta")
-        if "content_block" in event:
-            blocks[event["index"]] = event["content_block"]
-        elif "partial_json" in delta:
-            blocks[event["index"]]["input"] = reload(delta["partial_json"])
-        elif key in ("text", "thinking"):
-            blocks[event["index"]][key] += delta[key]
-        elif event.get("incomplete"):
-            del blocks[event["index"]]
-    return blocks
+    block = dict(part.data)
+    if type(part) is TextPart:
+        block["text"] = ""
+    if type(block.get("citations")) is list:  # The reader adds to its own list.
+        block["citations"] = list(block["citations"])
+    return block

@@ -1,0 +1,1 @@
+"""The relay's writer for Anthropic."""
