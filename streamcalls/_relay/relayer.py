@@ -81,8 +81,10 @@ class Relayer:
 
     def conclude(self) -> list[Outgoing]:
         """The input has ended. This returns the calls of every choice."""
+        if not self.is_stopped:
+            self.pipeline.close()  # A whole body is read only now, and may open other choices.
         pipelines = [] if self.is_stopped else [self.pipeline, *self._other_choices]
-        for pipeline in pipelines:
+        for pipeline in pipelines[1:]:
             pipeline.close()
         has_namespaces = not isinstance(self._writer, ChatWriter)
         self._conclusions = [Conclusion(one.builder, has_namespaces, self._manner.validate) for one in pipelines]

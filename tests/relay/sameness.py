@@ -26,6 +26,8 @@ def chat_view(events):
         usage = event.pop("usage", None) or usage
         choices = event.pop("choices", None) or []
         event.pop("obfuscation", None)  # It pads the chunk that it came in.
+        if event.get("object") == "chat.completion":  # Perplexity calls its chunks so, and the SDK would skip those.
+            del event["object"]
         others |= {key: value for key, value in event.items() if value}
         for choice in choices:
             index, delta = str(choice.get("index", 0)), choice.pop("delta", None) or {}
@@ -52,7 +54,7 @@ def chat_view(events):
 
 def _value_of(text):
     try:
-        return json.loads(text or "{}")
+        return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16") or "{}", strict=False)
     except ValueError:
         return text
 
@@ -64,8 +66,11 @@ def responses_view(events):
         index = event.get("output_index")
         if event["type"] == "response.output_item.added" and not kind_of(event["item"]):
             places[index] = len(places)
-        if output := event.get("response", {}).get("output"):
-            output.sort(key=lambda item: bool(kind_of(item)))
+        output = event.get("response", {}).get("output") or []
+        output.sort(key=lambda item: bool(kind_of(item)))
+        for item in (*output, event.get("item", {})):
+            if kind_of(item) and item.get("status") == "in_progress":  # A call that goes on is whole, and says so.
+                item["status"] = "completed"
         if index is None:
             said.append(event)
         elif index in places:

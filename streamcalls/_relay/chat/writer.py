@@ -80,14 +80,7 @@ class ChatWriter(Writer):
 
     def keep_usage(self, usage: Json) -> None:
         """This count came beside a piece of a call, and goes on beside the stop reason."""
-        if not self._is_stale(usage):
-            self._beside_stop["usage"] = usage
-
-    def _is_stale(self, usage: Json) -> bool:
-        """Counts only grow, so one that is below the count that we keep has come twice or out of order."""
-        kept = self._usage_chunk.get("usage") or self._beside_stop.get("usage")
-        written = count(usage.get("completion_tokens"))
-        return written is not None and written < (count(fields(kept).get("completion_tokens")) or 0)
+        self._beside_stop["usage"] = usage
 
     # A chunk of the server's
 
@@ -125,10 +118,8 @@ class ChatWriter(Writer):
         # Azure opens with a report of its filter that has a blank `object`, so that SDKs do not take it for a chunk.
         if has_choices or has_usage or (chunk.get("id") and chunk.get("object") != ""):
             self._put_envelope(chunk)
-        if has_usage and self._is_stale(chunk["usage"]):
-            has_usage = False
-            if has_stop:
-                del chunk["usage"]
+        if has_usage and has_choices and not has_stop and self._own.reader.is_stale(chunk["usage"]):
+            has_usage = False  # The count that we keep for the end still stands.
         if has_stop or (has_usage and not says_something):
             merge_and_charge(self._beside_stop if has_choices else self._usage_chunk, chunk, self._builder.budget)
             return {key: value for key, value in chunk.items() if key not in _USAGE_KEYS} if says_something else None

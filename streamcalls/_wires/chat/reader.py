@@ -130,7 +130,16 @@ class ChatReader(Reader):
             is_closing = not self.has_deltas  # The content was a whole message.
         else:
             is_closing = self.has_deltas and not self._counts_as_it_goes
-        self.read_usage(fields(usage), is_closing)
+        if has_stopped or not own_choices or not self.is_stale(fields(usage)):
+            self.read_usage(fields(usage), is_closing)
+
+    def is_stale(self, usage: Fields) -> bool:
+        """Whether a running count is below the one that the choice stopped with. Its chunk has then come twice."""
+        if self.builder.progress.stop is None:
+            return False
+        self.catch_up()
+        written, known = chat_usage(usage).output_tokens, self.builder.usage
+        return written is not None and known is not None and written < (known.output_tokens or 0)
 
     def _own_choices(self, choices: Any) -> list[Fields]:
         own = []
