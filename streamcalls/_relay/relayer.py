@@ -152,11 +152,12 @@ class Relayer:
         form = self._manner.form
         if form == "whole" or (form is None and not is_streaming and (writer or self._first_byte == b"{")):
             return encoded(error_json(wire, told))
-        if isinstance(error, BrokenOff):
-            return self._outlet.take()
-        if writer:
+        return self._outlet.take() if isinstance(error, BrokenOff) else self._error_events(wire, told)
+
+    def _error_events(self, wire: WireName | None, told: Json) -> bytes:
+        if self._writer:
             with suppress(RecursionError):  # The response itself may be what was nested too deeply.
-                writer.send_failure(told)
+                self._writer.send_failure(told)
         return self._outlet.take() + error_event(wire, told, self._outlet.sent)
 
     def _told_of(self, error: Exception) -> Json:

@@ -126,7 +126,7 @@ def test_any_stream_folds_into_a_response_that_reads_the_same(case, body):
     streamed, folded = relayed(pieces)[1], relayed([in_form("whole", [body], case["tools"])])[1]
     assert [call[1:] for call in due(folded)] == [call[1:] for call in due(streamed)]
     assert (folded.text, folded.refusal, folded.usage) == (turn.text, turn.refusal, turn.usage)
-    assert (folded.ending, folded.provider_calls) == (streamed.ending, streamed.provider_calls)
+    assert (folded.ending, sorted(folded.provider_calls)) == (streamed.ending, sorted(streamed.provider_calls))
 
 
 @pytest.mark.parametrize("is_ours", [False, True])

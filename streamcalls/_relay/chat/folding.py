@@ -40,6 +40,7 @@ def _whole_choice(pieces: list[Json], parts: Iterable[Part]) -> Json:
     for piece in pieces:
         _update(choice, piece)
     del choice["delta"]
+    choice.pop("text", None)  # Together repeats each delta's text here.
     for key in _GROWS_IN_CHOICE:
         if key in choice:
             choice[key] = _sum_of(key, [piece.get(key) for piece in pieces])

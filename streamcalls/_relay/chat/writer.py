@@ -115,8 +115,7 @@ class ChatWriter(Writer):
     def _without_ending(self, chunk: Json, has_choices: bool, has_stop: bool, says_something: bool) -> Json | None:
         """Keep a closing chunk's fields for the end. This returns what of the chunk goes on now, if anything does."""
         has_usage = has_counts(chunk.get("usage"))
-        # Azure opens with a report of its filter that has a blank `object`, so that SDKs do not take it for a chunk.
-        if has_choices or has_usage or (chunk.get("id") and chunk.get("object") != ""):
+        if has_choices or has_usage or _is_labelled(chunk):
             self._put_envelope(chunk)
         if has_usage and has_choices and not has_stop and self._own.reader.is_stale(chunk["usage"]):
             has_usage = False  # The count that we keep for the end still stands.
@@ -213,6 +212,11 @@ class ChatWriter(Writer):
 def has_counts(usage: Any) -> bool:
     """Some gateways send zeros as a placeholder, and those are no counts."""
     return bool(usage) and any(map(count, fields(usage).values()))
+
+
+def _is_labelled(chunk: Json) -> bool:
+    """Azure opens with a report of its filter that has a blank `object`, so that SDKs do not take it for a chunk."""
+    return bool(chunk.get("id")) and chunk.get("object") != ""
 
 
 def _has_message(choice: Fields) -> bool:

@@ -231,10 +231,8 @@ def _make_agree(item: Json, sent: SentItem, content_type: str) -> None:
     lists = {key: [*map(fields, entries(item.get(key)))] for key in ("summary", "content")}
     given = [content for contents in lists.values() for content in contents if content.get("type") == content_type]
     text, stated = sent.text(content_type), "".join(map(_text_in, given))
-    if stated == text:
+    if stated == text or _is_reworded(item, content_type, stated, text):
         return
-    if item["type"] == ITEM_OF_CONTENT[content_type] == "reasoning" and stated and not stated.startswith(text):
-        return  # When the tokens run out, OpenAI may end a summary with other text than it streamed.
     own_key = "summary" if content_type == "summary_text" else "content"
     for key, contents in lists.items():
         others = [content for content in contents if content.get("type") != content_type]
@@ -242,6 +240,12 @@ def _make_agree(item: Json, sent: SentItem, content_type: str) -> None:
             others.append(content_of(content_type, text, sent.annotations))
         if others or key in item:
             item[key] = others
+
+
+def _is_reworded(item: Json, content_type: str, stated: str, streamed: str) -> bool:
+    """When the tokens run out, OpenAI may end its reasoning with other text than it streamed."""
+    is_reasoning = item["type"] == ITEM_OF_CONTENT[content_type] == "reasoning"
+    return is_reasoning and bool(stated) and not stated.startswith(streamed)
 
 
 def _text_in(content: Fields) -> str:
