@@ -36,8 +36,9 @@ def unnamed_event(event: Any) -> bytes:
 
 
 def named_event(event: Json, name: str = "") -> bytes:
-    name = name or string(event.get("type"))
-    return b"%bdata: %b\n\n" % (_name_line(name[:NAME_SIZE]), encoded(event))
+    given = name or event.get("type")
+    name = given[:NAME_SIZE] if type(given) is str else ""
+    return b"%bdata: %b\n\n" % (_name_line(name), encoded(event))
 
 
 @lru_cache(128)

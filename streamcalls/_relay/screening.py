@@ -29,10 +29,9 @@ def screen(holder: dict[str, Any], known: Container[str] = ()) -> None:
     for key, value in holder.items():
         kind = type(value)
         if kind is str:
-            is_of_a_call = key in _TEXT_KEYS and value and key not in known
-        else:
-            is_of_a_call = (kind is dict or kind is list) and value and key not in known and _screen_field(key, value)
-        if is_of_a_call:
+            if key in _TEXT_KEYS and value and key not in known:
+                calls.append(key)
+        elif (kind is dict or kind is list) and value and key not in known and _screen_field(key, value):
             calls.append(key)
     for key in calls:
         del holder[key]

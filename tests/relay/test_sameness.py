@@ -153,3 +153,10 @@ def test_a_chunk_that_comes_again_does_not_lower_the_count():
     first, last = chunk(content="Hi") | {"usage": {"completion_tokens": 1}}, chunk("stop")
     pieces, turn, _ = relayed([first, last | {"usage": {"completion_tokens": 8}}, first])
     assert turn.usage.output_tokens == events_in(pieces)[-1]["usage"]["completion_tokens"] == 8
+
+
+def test_a_transcript_that_may_be_a_call_waits_like_any_text():
+    spoken = ["Hi", " ", "<tool_call>", '{"name": "f", "arguments": {"a": "SECRET"}}', "</tool_call>"]
+    chunks = [*(chunk(audio={"transcript": text}) for text in spoken), chunk("stop")]
+    pieces, turn, _ = relayed(chunks, syntax="hermes", approve=lambda call: False)
+    assert b"SECRET" not in b"".join(pieces) and relayed(pieces)[1].text == turn.text

@@ -19,6 +19,9 @@ _STOP_WORDS = {Stop.HAS_CALLS: "tool_use", Stop.NORMAL: "end_turn", Stop.CUT: "m
 # The SDK's `.stream()` helper adds these events, which only repeat the server's.
 _HELPER_EVENTS = ("text", "citation", "thinking", "signature", "compaction", "input_json")
 _ENDING_KEYS = ("stop_reason", "stop_sequence", "stop_details")
+# For each kind of prose, these are its field, the type of its deltas, and the part that holds it.
+_TEXT = ("text", "text_delta", TextPart)
+_THINKING = ("thinking", "thinking_delta", ReasoningPart)
 _NO_EVENT: Json = {"type": "content_block_delta"}
 
 
@@ -209,13 +212,13 @@ class AnthropicWriter(Writer):
     def _send_heard(self, host: Part | None) -> None:
         """Prose goes into the server's block `host` if that is of its kind, and else into a block of our own."""
         for kind, text in self._heard.take():
-            key, fitting = ("text", TextPart) if kind is ANSWER else ("thinking", ReasoningPart)
+            key, delta_type, fitting = _TEXT if kind is ANSWER else _THINKING
             index = self._open.get(host) if host and type(host) is fitting else None
-            delta = object_in(self._event, "delta")
-            if len(delta) > 2 and delta.get(key) == text:  # The server's own delta has more fields, which we keep.
+            delta = self._event.get("delta")
+            if type(delta) is dict and len(delta) > 2 and delta.get(key) == text:  # We keep the server's other fields.
                 screen(delta)
             else:
-                delta = {"type": f"{key}_delta", key: text}
+                delta = {"type": delta_type, key: text}
             self._send_delta(self._own_block(key) if index is None else index, delta)
 
     def _send_call(self, call: Outgoing) -> None:

@@ -94,7 +94,7 @@ class ChoiceCleaner(Listener):
     def _put_prose(self, delta: Json, choice: Json, is_merged: bool) -> None:
         """Replace the delta's prose by what the builder heard, which is plain text with no markup in it."""
         content = delta.get("content")
-        if content is None and not self.heard.pieces:
+        if content is None and not self.heard.pieces and "audio" not in delta:
             return
         heard = dict.fromkeys((ANSWER, REASONING, TAGGED_REASONING, REFUSAL), "")
         for kind, text in self.heard.take():

@@ -117,8 +117,8 @@ class ChatWriter(Writer):
         has_usage = has_counts(chunk.get("usage"))
         if has_choices or has_usage or _is_labelled(chunk):
             self._put_envelope(chunk)
-        if has_usage and has_choices and not has_stop and self._own.reader.is_stale(chunk["usage"]):
-            has_usage = False  # The count that we keep for the end still stands.
+        if has_usage and has_choices and not has_stop:  # A stale count leaves the one that we keep standing.
+            has_usage = not self._own.reader.is_stale(chunk["usage"])
         if has_stop or (has_usage and not says_something):
             merge_and_charge(self._beside_stop if has_choices else self._usage_chunk, chunk, self._builder.budget)
             return {key: value for key, value in chunk.items() if key not in _USAGE_KEYS} if says_something else None

@@ -145,8 +145,8 @@ class Output:
             event[key] = self._reasoning_index(sent, content_type, event.get(key))
         else:
             event["content_index"] = self.content_index(sent, content_type)
-            if content_type == "output_text":
-                event.setdefault("logprobs", [])
+            if content_type == "output_text" and "logprobs" not in event:
+                event["logprobs"] = []
         event["item_id"], event["output_index"], event["delta"] = sent.data.get("id"), sent.index, text
         self.send(event)
 
