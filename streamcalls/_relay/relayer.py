@@ -1,5 +1,6 @@
 """A relay with no I/O: a pipeline whose events pass through a writer."""
 
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
@@ -15,7 +16,7 @@ from .._wires.anthropic import AnthropicReader
 from .._wires.chat import ChatReader
 from .._wires.errors import server_error
 from .._wires.responses import ResponsesReader
-from .anthropic import AnthropicWriter
+from .anthropic.writer import AnthropicWriter
 from .chat.choice import ChoiceCleaner
 from .chat.shortcut import RepeatedShapes
 from .chat.writer import ChatWriter
@@ -80,8 +81,10 @@ class Relayer:
 
     def conclude(self) -> list[Outgoing]:
         """The input has ended. This returns the calls of every choice."""
+        if not self.is_stopped:
+            self.pipeline.close()  # A whole body is read only now, and may open other choices.
         pipelines = [] if self.is_stopped else [self.pipeline, *self._other_choices]
-        for pipeline in pipelines:
+        for pipeline in pipelines[1:]:
             pipeline.close()
         has_namespaces = not isinstance(self._writer, ChatWriter)
         self._conclusions = [Conclusion(one.builder, has_namespaces, self._manner.validate) for one in pipelines]
@@ -149,8 +152,12 @@ class Relayer:
         form = self._manner.form
         if form == "whole" or (form is None and not is_streaming and (writer or self._first_byte == b"{")):
             return encoded(error_json(wire, told))
-        if isinstance(error, BrokenOff):
-            return self._outlet.take()
+        return self._outlet.take() if isinstance(error, BrokenOff) else self._error_events(wire, told)
+
+    def _error_events(self, wire: WireName | None, told: Json) -> bytes:
+        if self._writer:
+            with suppress(RecursionError):  # The response itself may be what was nested too deeply.
+                self._writer.send_failure(told)
         return self._outlet.take() + error_event(wire, told, self._outlet.sent)
 
     def _told_of(self, error: Exception) -> Json:
@@ -205,6 +212,6 @@ class Relayer:
         return self._cleaner_for(reader)
 
     def _cleaner_for(self, reader: ChatReader) -> ChoiceCleaner:
-        cleaner = ChoiceCleaner(reader, self._reads_markup)
+        cleaner = ChoiceCleaner(reader, self._reads_markup, numbers_entries=self._manner.form != "whole")
         reader.builder.add_listener(cleaner)
         return cleaner
