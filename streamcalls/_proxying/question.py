@@ -3,7 +3,7 @@
 import json
 
 from .._core.record import WireName
-from .._core.shapes import string
+from .._core.shapes import fields, string
 from .._relay.encoding import Json, encoded
 from .._relay.outgoing import STAND_IN
 from .._tools.catalog import Catalog
@@ -44,11 +44,16 @@ def read_question(wire: WireName, body: bytes, settings: Settings) -> tuple[Ques
     if STAND_IN.encode() not in body:
         return question, body
     entries = history.entries_of(request, wire)
-    is_kept_by_server = bool(request.get("previous_response_id") or request.get("conversation"))
-    question.is_last_try = history.failed_turns(entries, is_kept_by_server) >= history.MOST_FAILED_TURNS
+    question.is_last_try = history.failed_turns(entries, _is_kept_by_server(request)) >= history.MOST_FAILED_TURNS
     if _declares_the_stand_in(question.catalog) or not history.give_back(entries, question.catalog):
         return question, body
     return question, encoded(request)
+
+
+def _is_kept_by_server(request: Json) -> bool:
+    """Whether the request has only the end of its history. Responses has two ways to say so, and Anthropic one."""
+    continues_a_thread = fields(request.get("thread")).get("type") == "continue"
+    return bool(request.get("previous_response_id") or request.get("conversation") or continues_a_thread)
 
 
 def _declares_the_stand_in(tools: Catalog) -> bool:

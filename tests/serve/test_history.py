@@ -79,6 +79,19 @@ def test_only_three_failed_turns_in_a_row_make_the_last_try(wire):
     assert [read(wire, history)[0].is_last_try for history in histories] == [True, False, False, False, True]
 
 
+@pytest.mark.parametrize(
+    ("wire", "kept"),
+    [("openai-responses", {"conversation": "c"}), ("anthropic", {"thread": {"type": "continue"}})],
+)
+def test_where_the_server_keeps_the_history_one_answer_to_a_stand_in_is_enough(wire, kept):
+    for said, expected in [(f"No {STAND_IN} here", True), ("Written", False)]:
+        only_answer = turn(wire, (STAND_IN, CARRIED), said=said)[1:]
+        assert (read(wire, only_answer, **kept)[0].is_last_try, read(wire, only_answer)[0].is_last_try) == (
+            expected,
+            False,
+        )
+
+
 @every_wire
 def test_the_last_try_ends_in_the_length_limit_or_an_error(upstream, proxy, wire):
     asked = request(wire, turn(wire, (STAND_IN, CARRIED)) * 3)
