@@ -1,4 +1,4 @@
-"""The stream of `--demo`. Its server is awkward: it sends no ids, one index for every call, and names in pieces."""
+"""The stream of `--demo`. Its server glues all its calls together, and then runs out of tokens inside the last."""
 
 import json
 import time
@@ -11,10 +11,17 @@ TOOLS = [
     {"name": "write_file", "parameters": {"type": "object", "properties": {"path": _STRING, "content": _STRING}}},
 ]
 _CALLS = [
-    ("get_weather", {"city": "Reykjavík"}),
-    ("get_weather", {"city": "Nairobi"}),
-    ("write_file", {"path": "pack.py", "content": 'BAGS = {\n    "Reykjavík": ["coat"],\n    "Nairobi": ["hat"],\n}'}),
+    ("get_weather", '{"city": "Oslo"}'),
+    ("get_weather", '{"city": "Nairobi"}'),
+    ("write_file", '{"path": "pack.txt", "content": "Oslo: a coat. Nairo'),
 ]
+INTRODUCTION = f"""\
+The server sent this in small pieces, with no ids to part the calls, and then ran out of tokens:
+
+    {"".join(name + arguments for name, arguments in _CALLS)}
+
+streamcalls splits the glued calls, checks each, and refuses the cut one:
+"""
 
 
 def _cut(text: str) -> list[str]:
@@ -22,15 +29,13 @@ def _cut(text: str) -> list[str]:
 
 
 def _choices() -> Iterator[dict[str, Any]]:
-    for piece in _cut("Two cities, so two lookups, then the packing list."):
-        yield {"delta": {"reasoning_content": piece}}
     for piece in _cut("I'll check the weather and write down what to pack."):
         yield {"delta": {"content": piece}}
     for name, arguments in _CALLS:
-        for field, text in (("name", name), ("arguments", json.dumps(arguments))):
+        for field, text in (("name", name), ("arguments", arguments)):
             for piece in _cut(text):
                 yield {"delta": {"tool_calls": [{"index": 0, "function": {field: piece}}]}}
-    yield {"delta": {}, "finish_reason": "tool_calls"}
+    yield {"delta": {}, "finish_reason": "length"}
 
 
 def pieces(is_paced: bool) -> Iterator[bytes]:

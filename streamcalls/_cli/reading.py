@@ -40,13 +40,15 @@ def read(arguments: Sequence[str]) -> int:
             return 1
     output.summarise(stream.turn)
     sys.stdout.flush()
-    return _report_end(stream.turn)
+    status = _report_end(stream.turn)
+    return 0 if options.demo else status  # The demo's cut call is what it is there to show.
 
 
 @contextmanager
 def _open_input(options: argparse.Namespace) -> Iterator[Iterable[Any]]:
     may_be_text = bool(options.syntax) and not options.wire
     if options.demo:
+        print(demo.INTRODUCTION, file=sys.stderr)
         yield demo.pieces(is_paced=options.live)
     elif options.file in (None, "-"):
         yield read_pieces(sys.stdin.buffer, may_be_text)

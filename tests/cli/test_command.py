@@ -111,8 +111,9 @@ def test_a_body_of_comments_alone_is_no_raw_text():
 
 
 def test_the_demo_and_live_lines():
-    status, lines, _ = command("--demo")
-    assert (status, [line["name"] for line in lines]) == (0, ["get_weather", "get_weather", "write_file"])
+    status, lines, told = command("--demo")
+    assert (status, [line.get("reason") for line in lines]) == (0, [None, None, "truncated"])
+    assert "".join(line["name"] + line["raw"] for line in lines) in told
     lines = command("--live", input=b"".join(pieces_of(CALLS[:1], "Hi")))[1]
     assert [line["event"] for line in lines] == ["Text", "CallStarted", "ArgumentText", "ArgumentValue", "ToolCall"]
 

@@ -32,7 +32,7 @@ class WholeEvents:
 
     def read(self, piece: bytes) -> None:
         event = piece.removesuffix(self._end)  # When the server is slower than we are, most pieces are one event.
-        if len(event) == len(piece) or not self._took(event):
+        if event is piece or not self._took(event):  # `removesuffix` returns the very piece if it lacks that end.
             self._read_several(piece)
 
     def close(self) -> None:
