@@ -12,7 +12,7 @@ from .jobs import Job
 
 def timed_out(timeout: float, has_ended: bool) -> ToolError:
     """Return the result of a call that took too long. The model must not take it for one that had no effect."""
-    fate = "It was cancelled, and may have done part of its work" if has_ended else "It may still be running"
+    fate = "It was cancelled, but some of its work may be done or going on" if has_ended else "It may still be running"
     return ToolError(f"The tool timed out after {timeout:g} s. {fate}.")
 
 

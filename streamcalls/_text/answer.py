@@ -13,6 +13,7 @@ from .._core.pending import NEW, PendingCall
 from .cursor import HeldText, Sink
 from .layout import Layout, Place
 from .quotations import Passage, Verdict, is_fence_opener, verdicts_on
+from .sentences import ends_in_a_word
 
 _NOT_MEANT = Fault("withdrawn", "This call was only quoted or drafted, so it was not run.")
 _BETWEEN_CALLS = " \t\r\n,;"
@@ -24,10 +25,11 @@ class Answer:
         self._sink = sink
         self.layout = Layout()
         self.has_text = False  # It has had more than blanks.
+        self.has_closer = False  # It has had a reasoning closer that nothing opened.
         self.is_to_user = False  # The open message is addressed to the user, so it can hold no call.
         self._passages: deque[Passage] = deque()
         self._held_size = 0
-        # These calls began in open code. The builder hears of them only once that code has proved to be none.
+        # These calls began in open code. We tell the builder of them only if that code never closes.
         self._unshown: deque[tuple[PendingCall, Passage]] = deque()
         self._finished: set[PendingCall] = set()  # An error can leave a call's markup unfinished.
         self._unended: list[PendingCall] = []  # Their markup is over, and no text has come before them.
@@ -55,6 +57,7 @@ class Answer:
         if self._passages:
             place = self.layout.place()
             passage = Passage(place, is_closer=True)
+            passage.touches_a_word = ends_in_a_word(self.layout.end)
             passage.pieces.append((self._count(closer), is_noise))
             self._passages.append(passage)
             self._unended.clear()
@@ -63,6 +66,7 @@ class Answer:
                 self.layout.add(closer)
         elif not is_noise:
             self.say(closer)
+        self.has_closer = True
         self.layout.end_sentence()
 
     def end_message(self) -> None:
@@ -155,6 +159,7 @@ class Answer:
         passage = self._open_passage()
         if passage is None:
             passage = Passage(place)
+            passage.follows_text = self.has_text
             self._passages.append(passage)
         passage.lead = ""
         return passage
@@ -172,12 +177,12 @@ class Answer:
 
     # The end of the turn
 
-    def close(self, is_cut: bool) -> bool:
-        """Judge the calls that are waiting, and pass on their text. This says whether the last were not meant."""
+    def close(self, is_cut: bool, may_be_in_reasoning: bool = False) -> bool:
+        """Judge the waiting calls, and pass on their text. This returns True if the last were quoted or drafted."""
         if not self._passages:
             return False
         self.layout.end_turn()
-        verdicts = verdicts_on(list(self._passages), is_cut)
+        verdicts = verdicts_on(list(self._passages), is_cut, may_be_in_reasoning)
         for verdict in verdicts:
             self._settle(self._passages.popleft(), verdict)
         return verdicts[-1] is Verdict.NOT_MEANT

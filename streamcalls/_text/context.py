@@ -91,7 +91,7 @@ class Context:
         return marker
 
     def _skip_on_trial(self, form: Form, sink: Sink) -> Step[str]:
-        """Words that no closer takes into the call are prose, so the model has gone on from a draft or an example."""
+        """If words follow and no closer comes after them, they are prose, and the call was a draft or an example."""
         skipped, marker = yield from self.cursor.word(self.call_ends)
         is_closed = bool(marker) and marker == form.closer
         is_cut = not marker and self.cursor.is_at_end() and skipped.strip() in ("", *self.call_ends.beginnings)

@@ -22,6 +22,7 @@ class Code:
     def __init__(self, marks: str, is_fence: bool) -> None:
         self.marks = marks
         self.is_fence = is_fence
+        self.is_on_first_line = True
         self.has_closed = False
         self.is_over = False  # It has closed, or its line or its message has ended.
 
@@ -38,7 +39,7 @@ class Layout:
 
     def __init__(self) -> None:
         self.start = ""
-        self.end = ""  # The prose since the last markup ends so.
+        self.end = ""  # This is the end of the prose since the last markup.
         self._unread: list[str] = []
         self._before = ""
         self._is_line_blank = True
@@ -105,7 +106,9 @@ class Layout:
         _, line_end, last_line = part.rpartition("\n")
         if line_end:
             self._before, self._is_line_blank = "", True
-            if self._code and not self._code.is_fence:
+            if self._code and self._code.is_fence:
+                self._code.is_on_first_line = False
+            else:
                 self._leave_code(has_closed=False)
         if visible := last_line.rstrip():
             self._before, self._is_line_blank = visible[-1], False
@@ -115,7 +118,7 @@ class Layout:
         run, self._run = self._run, ""
         code = self._code
         if code and code.is_fence:
-            if run.startswith(code.marks) and (self._run_starts_line or not following.strip()):
+            if run.startswith(code.marks) and self._closes_fence(code, following):
                 self._leave_code(has_closed=True)
         elif code and run == code.marks:
             self._leave_code(has_closed=True)
@@ -125,8 +128,16 @@ class Layout:
         elif code is None and self._opens_span(run, following):
             self._code = Code(run, is_fence=False)
 
+    def _closes_fence(self, fence: Code, following: str) -> bool:
+        """Markdown closes a fence only on a line of its own. Models also do so right after the fence's last text."""
+        if self._run_starts_line:
+            return not following.isalnum()  # The start of an inner fence names its language.
+        if fence.is_on_first_line or not self._before_run:  # It is all on one line, or the marks touch a call.
+            return True
+        return not (self._before_run.isspace() or following.strip())
+
     def _opens_fence(self, run: str, following: str) -> bool:
-        """Models also open fences in mid-line. There the next character tells one from marks that are only named."""
+        """In mid-line, backticks open a fence only before a letter, a digit, markup or the end of the line."""
         if len(run) < _FENCE_SIZE:
             return False
         return self._run_starts_line or (run[0] == "`" and (following.isalnum() or following in "\r\n<"))

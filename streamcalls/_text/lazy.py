@@ -13,7 +13,7 @@ from .context import Context
 from .driver import SLICE_SIZE, Driver
 from .markers import markers
 
-# Where a syntax's forms finish in several characters, learning the form early leaves only one to look for.
+# If a syntax's forms end in different characters, we read this much early, to learn which one to watch for.
 _FIRST_LOOK = 256
 _SHORTEST_CALL = 4
 

@@ -28,6 +28,7 @@ class TextReader:
         say: Sink = builder.say
         think: Sink = partial(_think_once, builder)
         self._keeps_blanks = keeps_blanks
+        self._has_prompt = bool(prompt)
         self._trimmer: Trimmer | None = None
         if row.trims:
             self._trimmer = Trimmer(say, builder.limits.turn_size, self._keeps_ends)
@@ -74,11 +75,18 @@ class TextReader:
 
     def _pass_on_the_rest(self, is_cut: bool) -> None:
         turn = self._cx.turn
-        ends_in_quotation = turn.answer.close(is_cut)
+        ends_in_quotation = turn.answer.close(is_cut, self._may_have_run_out_in_reasoning())
         if ends_in_quotation and not turn.was_cut_in_reasoning:  # An example need not be whole.
             turn.was_cut = False
         if self._trimmer:
             self._trimmer.close()
+
+    def _may_have_run_out_in_reasoning(self) -> bool:
+        """Many templates open the reasoning in the prompt. Without that, only a closer shows where it ended."""
+        builder, turn = self._cx.builder, self._cx.turn
+        is_past_reasoning = turn.has_reasoned or turn.answer.has_closer or builder.has_field_reasoning
+        may_begin_in_reasoning = bool(self._cx.row.reasoning_closers) and not self._has_prompt
+        return builder.progress.is_out_of_tokens and may_begin_in_reasoning and not is_past_reasoning
 
     def _keeps_ends(self) -> bool:
         return self._keeps_blanks and not self._cx.turn.has_markup

@@ -23,6 +23,7 @@ def read_reasoning(cx: Context, closer: str) -> Step[None]:
     cursor = cx.cursor
     row = cx.row
     cx.turn.thinking_until, cx.turn.has_markup = closer, True
+    cx.turn.has_reasoned = True
     cx.turn.reasoning_layout.end_message()
     ends = row.openers.plus(closer, closer.lstrip(), *row.ends_thinking, *row.stops)
     while True:
@@ -43,7 +44,7 @@ def read_reasoning(cx: Context, closer: str) -> Step[None]:
 
 
 def _is_quoted(cx: Context, closer: str) -> Step[bool]:
-    """Whether the closer stands in code that closes soon. We look for less than Markdown would take for that.
+    """Whether the closer stands in code that closes soon. That is on its line or, for a fence, in its paragraph.
 
     A stray backtick in the reasoning must not join one in the answer, or the whole answer would be lost.
     """

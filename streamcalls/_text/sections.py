@@ -62,7 +62,7 @@ class Section(Form, frozen=True):
             stray = cursor.look(NAME_SIZE)
             cursor.skip_rest()
             return "", stray
-        # On trial, stray text is where the model goes on from a draft or an example.
+        # If this may be a draft or an example, any text that is no marker ends the section.
         if cx.trial.is_open or (has_call and not self.closer):
             cursor.give_back(cursor.blank)
             return "", ""

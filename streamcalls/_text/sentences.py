@@ -11,6 +11,9 @@ import unicodedata
 
 LATER_MARKUP = "\ufffc"  # In the text after some markup, this character stands for a later call.
 _names_an_end_mark = re.compile(r"(?<!INVERTED )\b(?:FULL STOP|EXCLAMATION MARK|QUESTION MARK|COLON|DANDA)\b").search
+_names_a_pause = re.compile(r"(?<!INVERTED )(?:COMMA|QUESTION MARK)$").search
+_find_next_word = re.compile(r"\s*[);\u2013\u2014]?\s(\w)").match  # A bracket, a semicolon or a dash may come first.
+_find_last_word = re.compile(r"\w\S*\Z").search
 _split_word = re.compile(r"[^\S\n]*(\w+)\s*").fullmatch
 
 
@@ -25,9 +28,20 @@ def goes_on(before: str, after: str) -> bool:
     first = line.lstrip()[:1]
     if not first or first == LATER_MARKUP or line[0].isupper():
         return False
-    if "COMMA" in unicodedata.name(first, "").split()[-1:]:
+    if _names_a_pause(unicodedata.name(first, "")):
         return True
-    return (line[0].isspace() and first.islower()) or is_unfinished(before)
+    next_word = _find_next_word(line)
+    return bool(next_word and next_word[1].islower()) or is_unfinished(before)
+
+
+def has_ended(text: str) -> bool:
+    """Whether a sentence or its line ends anywhere in this text."""
+    return any(character == "\n" or not is_unfinished(character) for character in text)
+
+
+def ends_in_a_word(text: str) -> bool:
+    """Whether markup after this text touches a word, perhaps through that word's punctuation."""
+    return bool(_find_last_word(text))
 
 
 def is_one_word(after: str) -> bool:

@@ -33,6 +33,7 @@ class TextTurn:
         self.is_whole = False  # The input ended where the model stopped, as far as anyone can tell.
         self.was_cut = False  # The text ended inside a call or reasoning.
         self.was_cut_in_reasoning = False
+        self.has_reasoned = False  # Reasoning has been opened in the text.
 
     @property
     def has_stopped_normally(self) -> bool:

@@ -16,7 +16,7 @@ from .ways import TOOLS, WAIT, async_stream_run, calls_to_f, contents, every_way
 
 SHORT = 0.01
 LEFT = "The tool timed out after 0.01 s. It may still be running."
-CANCELLED = "The tool timed out after 0.01 s. It was cancelled, and may have done part of its work."
+CANCELLED = "The tool timed out after 0.01 s. It was cancelled, but some of its work may be done or going on."
 async_ways = pytest.mark.parametrize("run", [turn_arun, async_stream_run])
 
 

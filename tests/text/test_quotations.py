@@ -209,3 +209,36 @@ def test_a_call_with_only_its_closer_is_reported_unless_it_is_quoted(syntax):
     for prose in (f"```\n{text}\n```", f"{text} is wrong.", f"End with {TABLE[syntax].forms[0].closer}"):
         turn = read_text(prose, syntax, TOOLS)
         assert (turn.text, turn.continues) == (prose, False)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "Try ```ls```. It looks so:\n```xml\nCALL\n```\nWell?",
+        "So:\n```md\nUse:\n```xml\nCALL\n```\n```\nThere.",
+        "So:\n```\n# It starts with ```\nCALL\n```",
+        "So: ```xml\nCALL```. There.",
+        "Shall I run this: CALL?",
+        "There is this: CALL \u2014 but no.",
+        "(e.g. CALL) is risky.",
+        "I might send CALL or CALL",
+        "Maybe:\nCALL\nNo (risky)</think>**No.**",
+        "Maybe:\nCALL\n不对</think>你好。",
+        "Maybe:\nCALL\nno</think> i will not.",
+    ],
+)
+def test_untidy_quotations_and_drafts(frame):
+    turn = read_text(hermes(frame), "hermes", TOOLS)
+    assert (valid(turn), turn.text) == ([], hermes(frame))
+
+
+@pytest.mark.parametrize("frame", ["Ran ```ls```, so:\nCALL\nSee:\n```\nok\n```", "CALL\nIt ends in **</think>**."])
+def test_their_look_alikes_run(frame):
+    assert valid(read_text(hermes(frame), "hermes", TOOLS)) == [call(1)]
+
+
+def test_a_call_amid_prose_may_be_a_draft_if_the_tokens_ran_out_before_any_closer():
+    text = hermes("I might:\nCALL\nBut that is ris")
+    assert outcomes(read(provided(text, "length"), TOOLS, syntax="hermes")) == [("f", "truncated")]
+    assert outcomes(read(provided(f"Hm.</think>{text}", "length"), TOOLS, syntax="hermes")) == [call(1)]
+    assert outcomes(read(provided(text, "length"), TOOLS, syntax="hermes", prompt="assistant\n")) == [call(1)]

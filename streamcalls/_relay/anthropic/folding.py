@@ -1,6 +1,8 @@
 """The whole blocks that a stream's events add up to."""
 
-from ..._core.json.loading import load, reload
+import msgspec
+
+from ..._core.json.loading import load
 from ..._core.shapes import entries, string
 from ..._core.strings import join_prose
 from ..encoding import Json
@@ -32,8 +34,8 @@ class FoldedBlock:
             block["citations"] = [*entries(block.get("citations")), *self._citations]
         text = block.pop("partial_json", "")
         try:
-            if text:
-                block["input"] = reload(text) if block.get("type") == "tool_use" else load(text, depth)
+            if text:  # A call's text is strict JSON by now, and goes in as it is so that numbers keep their digits.
+                block["input"] = msgspec.Raw(text) if block.get("type") == "tool_use" else load(text, depth)
         except ValueError:
             block["partial_json"], self.is_cut = text, True
         return block

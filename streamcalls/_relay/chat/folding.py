@@ -11,7 +11,7 @@ from ..._wires.chat.reply import restore
 from ..encoding import Json
 
 # These come in pieces. Any other text that is the same each time is a label, such as an `id`.
-_TEXT_KEYS = frozenset(["content", "refusal", "transcript", *REASONING_KEYS])
+_TEXT_KEYS = frozenset(["content", "refusal", "transcript", "thinking", *REASONING_KEYS])
 _GROWS_IN_CHOICE = ("logprobs", "token_ids", "content_parts")
 
 
@@ -80,6 +80,8 @@ def _sum_of(key: str, given: list[Any]) -> Any:
     if kind is dict:
         return _sum_of_objects(values)
     if kind is list:
+        if key == "images":  # Each image comes whole, and OpenRouter gives them all the index 0.
+            return [image for listed in values for image in listed]
         return _sum_of_lists(values)
     return _sum_of_texts(key, values) if kind is str else values[-1]
 

@@ -20,7 +20,7 @@ def fitted_schema(tool: Definition, rules: Rules, is_strict: bool) -> Keywords:
     schema = _without_root_reference(tool.schema) if isinstance(tool.schema, dict) else {}
     if is_strict and rules.strict:
         try:
-            schema = strict_schema(described(schema, _NOT_IN_A_PLAIN_ROOT), rules.strict)
+            schema = strict_schema(described(schema, ("enum", "const")), rules.strict)
         except ValueError as error:
             raise ValueError(f"it cannot be strict, since {error}. Change that, or send it without strict") from None
     elif tool.schema is tool.given_schema:  # It was too large to translate, so it is too large to walk.

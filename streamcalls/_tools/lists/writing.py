@@ -33,7 +33,7 @@ class _Fitted(NamedTuple):
         return {key: entry[key] for key in keys if entry.get(key) is not None}
 
     def settings_for(self, provider: Provider, *keys: str) -> Json:
-        """Do the same unless it was given in another provider's form, where these names have other rules."""
+        """Return these settings, or none if the tool was given in another provider's form."""
         return self.settings(*keys) if self._may_be_for(provider) else {}
 
     def strict_for(self, provider: Provider) -> Json:
@@ -61,8 +61,20 @@ def write_definitions(
         elif is_strict and wire == "openai-responses" and tool.get("type") == "namespace":
             written.append(_with_strict_member(tool))
         else:
+            _check_no_stray_token(tool, wire)
             written.append(tool)
     return _regrouped(written)
+
+
+def _check_no_stray_token(entry: Json, wire: WireName) -> None:
+    """An entry for a hosted MCP server holds that server's token, which must not reach another provider."""
+    owner = None
+    if entry.get("type") == "mcp":
+        owner = "openai"
+    elif entry.get("type") == "mcp_server" or entry.get("mcpServers") or entry.get("mcp_servers"):
+        owner = "gemini"
+    if owner and not wire.startswith(owner):
+        raise ValueError(f"a hosted MCP server in {owner}'s form cannot go to {wire}: leave it out of this toolset")
 
 
 def _write(tool: Definition, name: str, wire: WireName, is_strict: bool) -> Json:

@@ -115,6 +115,8 @@ class _Cutter:
         required = entries(schema.get("required"))
         if is_shapeless or _has_free_keys(schema) or not all(string(key) in properties for key in required):
             raise ValueError(f"{place} may have keys that the schema does not list")
+        if self._rules.requires_every_key and _forbids_some_keys_together(schema, len(properties)):
+            raise ValueError(f"{place} may not have all its keys at once, and this wire would require them all")
         closed = schema | {"properties": properties, "additionalProperties": False}
         return closed | {"required": list(properties)} if self._rules.requires_every_key else closed
 
@@ -182,3 +184,8 @@ def _references_in(schema: Keywords) -> list[str]:
     parts: list[Keywords] = []
     rewrite(schema, parts.append)
     return [part["$ref"] for part in parts if "$ref" in part]
+
+
+def _forbids_some_keys_together(schema: Keywords, keys: int) -> bool:
+    most = schema.get("maxProperties")
+    return fields(schema.get("not")).keys() == {"required"} or (type(most) is int and most < keys)
