@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Set
 from datetime import date, time
 from enum import Enum
-from typing import Any
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
@@ -132,6 +132,7 @@ def _uses_pydantic(kind: Any, enclosing: tuple[Any, ...]) -> bool:
     marks = [member for base in kind.__mro__ for member in vars(base).values()]
     # A dataclass with slots keeps its defaults only in its fields.
     marks += [field.default for field in getattr(kind, "__dataclass_fields__", {}).values()]
+    marks += getattr(kind, "_field_defaults", {}).values()  # A named tuple keeps its defaults here.
     for annotation, owner in _annotations_of(kind):
         module = getattr(sys.modules.get(owner.__module__), "__dict__", {})
         try:
@@ -164,10 +165,27 @@ def _annotations_of(kind: Any) -> Iterator[tuple[Any, type]]:
 
 
 def _by_pydantic(value: Any) -> Any:
+    # pydantic passes over some of a named tuple's rules, but keeps all of a dataclass's.
+    if isinstance(value, tuple) and not hasattr(value, "model_dump"):
+        kind: Any = type(value)
+        return list(_by_pydantic(_dataclass_like(kind)(*value)).values())
     write = getattr(value, "model_dump", None) or functools.partial(_dump_by_class, value)
     if _holds_iterator(write(warnings=False)):  # JSON mode would exhaust an iterator, which Python mode only wraps.
         raise TypeError("it holds an iterator")
     return write(mode="json", by_alias=True)
+
+
+@functools.lru_cache(256)
+def _dataclass_like(named_tuple: Any) -> type:
+    """Return a dataclass with a named tuple's fields, and with its `Field`s and serializers."""
+    annotations = dict.fromkeys(named_tuple._fields, Any) | get_type_hints(named_tuple, include_extras=True)
+    for name, default in named_tuple._field_defaults.items():
+        annotations[name] = Annotated[annotations[name], default]  # The default may be a `Field`.
+    serializers = {
+        name: member for name, member in inspect.getmembers_static(named_tuple) if _is_pydantic_rule(member, ())
+    }
+    fields = [(name, annotations[name]) for name in named_tuple._fields]
+    return dataclasses.make_dataclass(named_tuple.__name__, fields, namespace=serializers)
 
 
 def _dump_by_class(value: Any, **options: Any) -> Any:
