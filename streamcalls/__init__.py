@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ._core.errors import StreamError, ToolError
+from ._core.errors import OutputError, StreamError, ToolError
 from ._core.events import (
     ArgumentDelta,
     ArgumentText,
@@ -66,6 +66,7 @@ __all__ = [
     "LiveParser",
     "Media",
     "Options",
+    "OutputError",
     "Parser",
     "Reason",
     "Reasoning",

@@ -33,6 +33,7 @@ EXAMPLES = {
 FIVE = [("get_current_weather", {"location": city}) for city in ("San Francisco", "Paris", "Beijing")]
 FIVE += [("get_capital", {"country": country}) for country in ("Germany", "India")]
 TWO = [("get_temperature", {"date": "2024-04-25", "location": "Ohio {US}"}), ("get_moon_phase", {"date": "2024-04-25"})]
+SAILINGS = [{"port": "Oban", "leaves": "07:30:00"}, {"port": "Craignure", "leaves": "08:45:00"}]
 OPEN = {"type": "object", "additionalProperties": True}
 
 
@@ -47,6 +48,10 @@ def model(request):
     """Calls the tools, and answers once it has their results."""
     is_gray_swan = "get_moon_phase" in dumps(request)
     script = Script(text="Done.") if len(request["messages"]) > 1 else Script(TWO if is_gray_swan else FIVE)
+    if "tool_choice" in request:
+        script = Script([("Timetable", {"sailings": SAILINGS})])
+    if "response_format" in request:
+        script = Script(text=dumps({"sailings": SAILINGS}))
     if not request.get("stream"):
         response = chat_response(script)
         for call in (is_gray_swan and response["choices"][0]["message"]["tool_calls"]) or ():
@@ -107,6 +112,11 @@ def test_the_worked_examples_are_two_request_conversations(marker, calls, is_str
             value if type(value) is str else dumps(value),
         )
     assert capsys.readouterr().out == "Done.\n"
+
+
+def test_the_output_page_prints_each_sailing(capsys):
+    run(EXAMPLES["output-0"])
+    assert capsys.readouterr().out == "Oban 7\nCraignure 8\n"
 
 
 TYPED_NAMES = """

@@ -1,14 +1,18 @@
-"""The two exceptions."""
+"""The exceptions."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from .strings import printable, shorten
 
 if TYPE_CHECKING:
     from .._turns.turn import Turn
     from .events import Call, Event
+
+OutputReason: TypeAlias = Literal[
+    "refused", "truncated", "malformed", "schema", "missing", "ambiguous", "withdrawn", "unknown_tool", "limit"
+]
 
 
 class StreamError(Exception):
@@ -40,6 +44,34 @@ class StreamError(Exception):
         super().__init__(printable(shorten(message, 4000), keep="\n\t"))
         self.code = code
         self.body = body
+
+
+class OutputError(Exception):
+    """The turn has no whole result of the type that was asked for, whatever `items` or `partials` has yielded.
+
+    Attributes:
+        reason: `"refused"`, an invalid call's own reason, `"truncated"`, `"malformed"`, `"schema"`, `"missing"`,
+            `"ambiguous"` or `"withdrawn"`.
+        message: What was wrong and where, in words that the model can correct itself from.
+        turn: The ended turn.
+
+    Example:
+        >>> import streamcalls
+        >>> try:
+        ...     streamcalls.parse("[4, 8, 1", syntax="hermes").output(list[int])
+        ... except streamcalls.OutputError as error:
+        ...     print(error.reason)
+        truncated
+    """
+
+    def __init__(self, reason: OutputReason, message: str, turn: Turn) -> None:
+        super().__init__(reason, message, turn)  # A pickle makes the exception again from these.
+        self.reason = reason
+        self.message = message
+        self.turn = turn
+
+    def __str__(self) -> str:
+        return self.message
 
 
 class ToolError(Exception):

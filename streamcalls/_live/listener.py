@@ -30,7 +30,7 @@ class LiveEvents(Listener):
         self._started: dict[int, CallStarted] = {}
 
     def preview(self, index: int) -> dict[str, Any]:
-        """A copy of a call's arguments so far."""
+        """A call's arguments so far."""
         released = self._builder.queue.released
         if 0 <= index < len(released) and isinstance(call := released[index], ToolCall):
             return {"input": call.raw} if call.kind == "custom" else dict(reload(call.raw))

@@ -10,7 +10,6 @@ values from its tokens. ijson would read an open string again on every push and 
 here, and give ijson `""` in the place of each.
 """
 
-import copy
 import re
 from typing import Any
 
@@ -28,6 +27,7 @@ _MOST_HELD = _LONGEST_NUMBER + 16  # This leaves room for the punctuation before
 _MOST_PIECES = 512  # We join an open string's pieces this often, because tiny strings take many times their text.
 _SLICE_SIZE = 1024
 _LONG_TEXT = 2 * (_SLICE_SIZE + _LONGEST_NUMBER)  # A slice and the held text are shorter, so no slice is sliced again.
+_ENDS_PREVIEW = (ArgumentsEnded, ValueError, ArithmeticError, ijson.JSONError)
 
 
 class _Tokens(list[Token]):
@@ -95,9 +95,21 @@ class Preview:
         return text.lstrip("{} \t\r\n").startswith(raw.lstrip("{ \t\r\n"))
 
     def snapshot(self) -> dict[str, Any]:
-        """A copy of the arguments so far, with the open string as far as it has come."""
+        """The arguments so far, with the open string as far as it has come. Later text does not change them."""
         self._put_open_string()
-        return copy.deepcopy(self._tree.root)
+        return self._tree.snapshot()
+
+    def is_in_list_at(self, path: Path) -> bool:
+        """Whether the `[` that we were just fed has opened the list at `path`."""
+        if self._is_stopped or self._string_path is not None:
+            return False
+        held, self._held = self._held, ""
+        try:
+            self._push_structure(held)
+        except _ENDS_PREVIEW:
+            self.stop()
+            return False
+        return self._tree.is_in_list_at(path)
 
     def _read(self, text: str) -> None:
         if self._is_stopped:
@@ -111,7 +123,7 @@ class Preview:
                     text = self._read_structure(text)
                 else:
                     text = self._read_string(text, self._string_path)
-        except (ArgumentsEnded, ValueError, ArithmeticError, ijson.JSONError):
+        except _ENDS_PREVIEW:
             self.stop()
 
     def _feed_in_slices(self, text: str) -> None:
@@ -162,7 +174,10 @@ class Preview:
 
     def _put_open_string(self) -> None:
         if self._string_path:
-            self._tree.put_open_string(self._string_path, "".join(self._packed + self._pieces))
+            text = "".join(self._packed + self._pieces)
+            self._packed = [text]  # The next snapshot then copies one string, and does not join every piece again.
+            self._pieces.clear()
+            self._tree.put_open_string(self._string_path, text)
 
     # Structure
 
@@ -182,13 +197,18 @@ class Preview:
                 self._held = structure
                 return ""
             self._held = structure.removeprefix(ready)
+        self._push_structure(ready)
+        return rest
+
+    def _push_structure(self, structure: str) -> None:
+        if not structure:  # ijson takes empty input for the end of the text.
+            return
         try:
-            self._push(ready.encode())
+            self._push(structure.encode())
         finally:  # If ijson finds a fault, we still show the values before it.
             if self._tokens:
                 self._string_path = self._tree.take(self._tokens)
                 self._tokens.clear()
-        return rest
 
     def _safe_to_push(self, structure: str) -> str:
         """Shrink the blanks in a long stretch of structure. At an overlong number, read up to it and then raise."""

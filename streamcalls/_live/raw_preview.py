@@ -15,10 +15,14 @@ class RawPreview:
         self._out = out
         self._index = index
         self._name = name
-        self._depth = depth
         self._is_stopped = False
         self._shown = TextBuffer(Budget(2**63))  # The call's own buffer has paid for this text already.
         self._characters = WholeCharacters()
+        self._depth = depth
+        # We decode the text only for a caller who asks for a snapshot, and then go on from where we left off.
+        self._decoder: Preview | None = None
+        self._decoded_size = 0
+        self._decoded_events: list[Any] = []
 
     def feed(self, text: str) -> None:
         if self._is_stopped:
@@ -35,6 +39,9 @@ class RawPreview:
         return self._shown.joined().strip() == raw.strip()
 
     def snapshot(self) -> dict[str, Any]:
-        decoded = Preview([], self._index, self._name, self._depth)
-        decoded.feed(self._shown.joined())
-        return decoded.snapshot()
+        self._decoder = self._decoder or Preview(self._decoded_events, self._index, self._name, self._depth)
+        text = self._shown.joined()
+        self._decoder.feed(text[self._decoded_size :])
+        self._decoded_size = len(text)
+        self._decoded_events.clear()
+        return self._decoder.snapshot()

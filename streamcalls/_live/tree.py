@@ -74,6 +74,19 @@ class ArgumentTree:
         """Make `root` show a string as far as it has come."""
         self._container[path[-1]] = text
 
+    def snapshot(self) -> dict[str, Any]:
+        """Copy the containers that are open. Those that have closed never change again, so they are shared."""
+        root = self.root.copy()
+        parent: Any = root
+        for step in self._container_path:
+            child = parent[step].copy()
+            parent[step] = child
+            parent = child
+        return root
+
+    def is_in_list_at(self, path: Path) -> bool:
+        return type(self._container) is list and self._container_path == path
+
     def _close_scalar(self, path: Path, value: Any) -> Any:
         if type(value) is Decimal:  # We do not ask ijson for floats, since it then overflows on integers past 64 bits.
             value = float(value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Mapping, Sequence
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from .._core.events import Call, Event, ToolResult
 from .._running.options import AsyncApprove, Functions
@@ -16,7 +16,10 @@ from .options import Options
 from .state import StreamState
 
 if TYPE_CHECKING:
+    from .._output.follower import Follower
     from .._running.async_runner import AsyncRunner
+
+_Value = TypeVar("_Value")
 
 
 def awrap(
@@ -91,12 +94,45 @@ class AsyncStream:
     def preview(self, index: int) -> dict[str, Any]:
         """The arguments so far of the call at `index`, with its open string as far as it has come.
 
-        This is for showing, and never for running. It is `{}` if no arguments have come.
+        This is for showing, and never for running. It is `{}` if no arguments have come. Previews share the lists
+        and dicts that have closed, so copy one before you change it.
 
         Raises:
             RuntimeError: The stream is not being read through `events` or `run_events`.
         """
         return self._state.preview(index)
+
+    @overload
+    def items(self, type: type[_Value], *path: str | int, tool: str | None = None) -> AsyncIterator[_Value]: ...
+    @overload
+    def items(self, type: object, *path: str | int, tool: str | None = None) -> AsyncIterator[Any]: ...
+    def items(self, type: object, *path: str | int, tool: str | None = None) -> AsyncIterator[Any]:
+        """Yield each element of a JSON list as soon as it closes, converted to `type`.
+
+        It takes the arguments of `Stream.items` and raises what that does.
+        """
+        return self._output(self._state.claim_for_items(type, path, tool))
+
+    def partials(self, tool: str | None = None) -> AsyncIterator[Any]:
+        """Yield the JSON value so far, as plain data, each time that it has grown.
+
+        It takes the argument of `Stream.partials` and raises what that does.
+        """
+        return self._output(self._state.claim_for_partials(tool))
+
+    @overload
+    async def output(self, type: type[_Value], tool: str | None = None) -> _Value: ...
+    @overload
+    async def output(self, type: object, tool: str | None = None) -> Any: ...
+    async def output(self, type: object, tool: str | None = None) -> Any:
+        """Read the stream, and return its JSON value converted to `type`.
+
+        It takes the arguments of `Turn.output` and raises what that does, or else a `StreamError`.
+        """
+        self._state.check_output_type(type)
+        async for _ in self:
+            pass
+        return self.turn.output(type, tool)
 
     async def run(
         self,
@@ -156,6 +192,12 @@ class AsyncStream:
         finally:
             if self._runner:
                 await self._runner.wind_down()
+
+    async def _output(self, follower: Follower) -> AsyncIterator[Any]:
+        async for value in self._batches:
+            yield value
+        for value in self._state.finish_output(follower):
+            yield value
 
     async def _run(self, runner: AsyncRunner, eager: bool, is_live: bool) -> AsyncGenerator[Any, None]:
         from .._running.async_runner import require_asyncio

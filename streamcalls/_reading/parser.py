@@ -95,7 +95,8 @@ class LiveParser(_Pushed[Event]):
     def preview(self, index: int) -> dict[str, Any]:
         """The arguments so far of the call at `index`, with its open string as far as it has come.
 
-        This is for showing, and never for running. It is `{}` if no arguments have come.
+        This is for showing, and never for running. It is `{}` if no arguments have come. Previews share the lists
+        and dicts that have closed, so copy one before you change it.
         """
         return self._live.preview(index)
 

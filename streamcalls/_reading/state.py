@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .._core.errors import OutputError
+from .._core.events import Path
 from .._running.options import AsyncApprove, Functions
 from .._tools.toolset import Tools
 from .._turns.turn import check_stored
@@ -13,6 +15,7 @@ from .pipeline import Pipeline
 
 if TYPE_CHECKING:
     from .._live.listener import LiveEvents
+    from .._output.follower import Follower, View
     from .._running.plan import Plan
 
 _Runner = TypeVar("_Runner")
@@ -33,6 +36,39 @@ class StreamState:
 
     def go_live(self, raw: bool) -> None:
         self._live = self.pipeline.go_live(raw)
+
+    def claim_for_items(self, kind: object, path: Path, tool: str | None) -> Follower:
+        """A mistake in the arguments raises here, and leaves the stream unread."""
+        from .._output.items import Items  # Only those who ask for output pay for the imports.
+        from .._output.target import target_of
+
+        if not all(type(step) is str or (type(step) is int and step >= 0) for step in path):
+            raise TypeError(f"each step of a path is a key or a position from 0, and {path!r} has another")
+        builder = self.pipeline.builder
+        coerces = builder.tools is not None and builder.tools.coerce
+        return self._follow(Items(target_of(kind), path, builder.limits.depth, coerces), tool)
+
+    def claim_for_partials(self, tool: str | None) -> Follower:
+        from .._output.partials import Partials
+
+        return self._follow(Partials(self.pipeline.builder.limits.depth), tool)
+
+    def check_output_type(self, kind: object) -> None:
+        """Raise `TypeError` before the stream is spent on a type that no value converts to."""
+        from .._output.target import target_of
+
+        target_of(kind)
+
+    def finish_output(self, follower: Follower) -> Iterator[Any]:
+        """The source has ended. Yield what had to wait for that, and then raise unless the result is whole."""
+        self.require_whole()
+        pipeline = self.pipeline
+        problem = follower.finish(pipeline.builder.record(pipeline.wire))
+        yield from pipeline.outbox
+        if isinstance(problem, Exception):
+            raise problem
+        if problem:
+            raise OutputError(problem.reason, problem.message, pipeline.turn)
 
     def claim_for_run(
         self,
@@ -78,6 +114,15 @@ class StreamState:
     def require_whole(self) -> None:
         if self._is_cut_short():
             raise RuntimeError("the stream was closed before its end: what had run by then is in `results`")
+
+    def _follow(self, view: View, tool: str | None) -> Follower:
+        from .._output.follower import Follower
+
+        self.claim()
+        follower = Follower(self.pipeline.builder, view, tool)
+        self.pipeline.builder.add_listener(follower)
+        self.pipeline.outbox = view.out
+        return follower
 
     def _is_cut_short(self) -> bool:
         return self._is_closed or self.pipeline.is_interrupted

@@ -1,11 +1,11 @@
-"""`wrap`: a source read through a pipeline, as calls, as live events or as a run."""
+"""`wrap`: a source read through a pipeline, as calls, as live events, as output or as a run."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from .._core.events import Call, Event, ToolResult
 from .._running.options import Approve, Functions
@@ -16,7 +16,10 @@ from .options import Options
 from .state import StreamState
 
 if TYPE_CHECKING:
+    from .._output.follower import Follower
     from .._running.runner import Runner
+
+_Value = TypeVar("_Value")
 
 
 def wrap(source: Iterable[Any] | HttpResponse, tools: Tools | None = None, **options: Unpack[Options]) -> Stream:
@@ -92,12 +95,69 @@ class Stream:
     def preview(self, index: int) -> dict[str, Any]:
         """The arguments so far of the call at `index`, with its open string as far as it has come.
 
-        This is for showing, and never for running. It is `{}` if no arguments have come.
+        This is for showing, and never for running. It is `{}` if no arguments have come. Previews share the lists
+        and dicts that have closed, so copy one before you change it.
 
         Raises:
             RuntimeError: The stream is not being read through `events` or `run_events`.
         """
         return self._state.preview(index)
+
+    @overload
+    def items(self, type: type[_Value], *path: str | int, tool: str | None = None) -> Iterator[_Value]: ...
+    @overload
+    def items(self, type: object, *path: str | int, tool: str | None = None) -> Iterator[Any]: ...
+    def items(self, type: object, *path: str | int, tool: str | None = None) -> Iterator[Any]:
+        """Yield each element of a JSON list as soon as it closes, converted to `type`.
+
+        The list is in a call's arguments, or else in the answer. Only an end without an error vouches for it.
+
+        Args:
+            type: Any type that a function's parameter may have. A key that it does not declare is refused.
+            *path: The keys and positions that lead to the list. With none, the value itself is the list.
+            tool: Take only the calls to this tool.
+
+        Raises:
+            OutputError: The list is not whole, or an element did not fit and was skipped. This comes last.
+            StreamError: The server reported an error, or the input is damaged.
+            TypeError: The type has no JSON schema.
+
+        Example:
+            >>> list(wrap(['{"high": [6, 1', "8]}"], syntax="hermes").items(int, "high"))
+            [6, 18]
+        """
+        return self._output(self._state.claim_for_items(type, path, tool))
+
+    def partials(self, tool: str | None = None) -> Iterator[Any]:
+        """Yield the JSON value so far, as plain data, each time that it has grown.
+
+        Partials share the lists and dicts that have closed, so copy one before you change it.
+
+        Args:
+            tool: Take only a call to this tool.
+
+        Raises:
+            OutputError: The value is not whole, or there are several calls. This comes last.
+            StreamError: The server reported an error, or the input is damaged.
+
+        Example:
+            >>> list(wrap(['{"port": "Ob', 'an"}'], syntax="hermes").partials())
+            [{'port': 'Ob'}, {'port': 'Oban'}]
+        """
+        return self._output(self._state.claim_for_partials(tool))
+
+    @overload
+    def output(self, type: type[_Value], tool: str | None = None) -> _Value: ...
+    @overload
+    def output(self, type: object, tool: str | None = None) -> Any: ...
+    def output(self, type: object, tool: str | None = None) -> Any:
+        """Read the stream, and return its JSON value converted to `type`.
+
+        It takes the arguments of `Turn.output` and raises what that does, or else a `StreamError`.
+        """
+        self._state.check_output_type(type)
+        deque(self, maxlen=0)
+        return self.turn.output(type, tool)
 
     def run(
         self,
@@ -188,6 +248,10 @@ class Stream:
         finally:
             self._stop_reading()
         yield last
+
+    def _output(self, follower: Follower) -> Iterator[Any]:
+        yield from chain.from_iterable(self._batches(salvage=True))
+        yield from self._state.finish_output(follower)
 
     def _run(self, runner: Runner, eager: bool, is_live: bool) -> Generator[Any, None, None]:
         batches = self._batches(salvage=is_live)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from .._core.errors import OutputError
 from .._core.events import Call
 from .._core.record import Ending, ReasoningPart, Record, RefusalPart, TextPart, Usage, WireName
 from .._core.strings import shorten
@@ -21,6 +22,8 @@ from .stored import from_data, to_data
 
 if TYPE_CHECKING:
     from .._running.plan import Plan
+
+_Value = TypeVar("_Value")
 
 # Equality leaves out the quirks, which tell only how a turn was sent and not what it says.
 _COMPARED = (
@@ -132,6 +135,37 @@ class Turn:
     def results(self) -> dict[str, Any]:
         """What each tool that has run to its end returned or raised, by call id."""
         return self._ledger.results
+
+    @overload
+    def output(self, type: type[_Value], tool: str | None = None) -> _Value: ...
+    @overload
+    def output(self, type: object, tool: str | None = None) -> Any: ...
+    def output(self, type: object, tool: str | None = None) -> Any:
+        """Return the turn's JSON value, converted to `type`: a call's arguments, or else the JSON in the answer.
+
+        Args:
+            type: Any type that a function's parameter may have. A key that it does not declare is refused.
+            tool: Take only a call to this tool.
+
+        Raises:
+            OutputError: The turn has no value that is whole and fits, or has several calls.
+            RuntimeError: The turn is still streaming.
+            TypeError: The type has no JSON schema.
+
+        Example:
+            >>> import streamcalls
+            >>> streamcalls.parse('{"high": [6, 18]}', syntax="hermes").output(dict[str, tuple[int, int]])
+            {'high': (6, 18)}
+        """
+        from .._output.problems import Problem
+        from .._output.target import target_of  # This imports pydantic.
+        from .._output.whole import output_of
+
+        self._require_end()
+        output = output_of(self._record, target_of(type), tool)
+        if isinstance(output, Problem):
+            raise OutputError(output.reason, output.message, self)
+        return output
 
     def messages(self, results: Mapping[str, Any] | None = None, *, stored: bool = False) -> list[Any]:
         """Return what to append to the conversation, in the wire's own form: this turn, then an answer to every call.

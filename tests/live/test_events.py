@@ -110,10 +110,24 @@ def test_the_preview_is_a_copy_that_grows_on_every_wire(wire):
     for event in stream.events():
         if isinstance(event, ArgumentText):
             previews.append(stream.preview(0))
-            stream.preview(0)["rows"].clear()
+            stream.preview(0).clear()
     assert len(previews) >= 4 and previews[-1] == stream.preview(0) == arguments
     assert all(preview["rows"] == [1] and arguments["text"].startswith(preview["text"]) for preview in previews)
     assert stream.preview(1) == {}
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_previews_share_what_has_closed_and_copy_what_is_open(raw):
+    parser = LiveParser(raw=raw)
+    parser.feed(piece('{"rows": [{"id": 1}, {"tags": ["a', "f", "1"))
+    first = parser.preview(0)
+    parser.feed(piece('b", "c"]}, {"id": 3}'))
+    second = parser.preview(0)
+    assert first == {"rows": [{"id": 1}, {"tags": ["a"]}]}
+    assert second == {"rows": [{"id": 1}, {"tags": ["ab", "c"]}, {"id": 3}]}
+    assert first["rows"][0] is second["rows"][0]
+    second["rows"].clear()
+    assert len(parser.preview(0)["rows"]) == 3
 
 
 def test_a_users_code_passes_strict_type_checks(tmp_path):

@@ -1,6 +1,7 @@
 """A user's code, for `mypy --strict`. Each `type: ignore` is an error that users must get."""
 
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
 from typing import Any, assert_never, assert_type
 
 import streamcalls
@@ -58,3 +59,20 @@ async def running(sync: Iterator[bytes], source: AsyncIterator[bytes]) -> None:
     async for event in streamcalls.awrap(source, tools).run_events(approve=ask):
         if isinstance(event, streamcalls.ToolResult):
             assert_type(event.is_error, bool)
+
+
+@dataclass
+class Row:
+    id: int
+
+
+async def output(sync: Iterator[bytes], source: AsyncIterator[bytes]) -> None:
+    for row in streamcalls.wrap(sync).items(Row, "pages", 0, tool="save"):
+        assert_type(row, Row)
+    async for row in streamcalls.awrap(source).items(Row, "rows"):
+        assert_type(row, Row)
+    assert_type(streamcalls.wrap(sync).output(list[Row]), list[Row])
+    assert_type(await streamcalls.awrap(source).output(Row), Row)
+    assert_type(streamcalls.parse(b"").output(Row, tool="save"), Row)
+    streamcalls.wrap(sync).output(Row | list[Row])
+    streamcalls.wrap(sync).items(Row, ("rows",))  # type: ignore[call-overload]

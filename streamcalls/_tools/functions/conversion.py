@@ -49,6 +49,7 @@ class Converter:
     def __init__(self, adapter: TypeAdapter[Any]) -> None:
         self._schema = cast(CoreSchema, adapter.core_schema)
         self._usual = _Correction(self._schema, restores_integers=False)
+        self.needs_digits = self._usual.needs_digits  # The type has a `Decimal`.
 
     def convert(self, value: Any, digits: Digits, path: Path = ()) -> Any:
         """Convert a value that `digits` has loaded, and that stands at `path` in the arguments.

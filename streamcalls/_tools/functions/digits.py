@@ -1,9 +1,12 @@
 """The digits that a model wrote for each number. A float cannot keep them, but a `Decimal` or an `int` must."""
 
 import json
+import re
 from typing import Any
 
 _FLOAT_DIGITS = 15  # A float keeps at least this many.
+# JSON text with no match for this has no float that is long or large enough to set `may_have_rounded_integer`.
+may_round_an_integer = re.compile(rf"[0-9](?:[eE]|[0-9.]{{{_FLOAT_DIGITS - 1}}})").search
 
 
 class Digits:

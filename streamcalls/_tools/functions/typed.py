@@ -152,8 +152,8 @@ def _require_schema(name: str, member: Any) -> None:
         raise ValueError(f"pydantic refuses the parameter {name!r}: {error}") from error
 
 
-def schema_of_class(kind: type) -> dict[str, Any]:
-    """Return the schema of a model, a dataclass or a `TypedDict`, closed as it would be for a parameter."""
+def schema_of_class(kind: Any) -> dict[str, Any]:
+    """Return the schema of a model or of any other type, closed as it would be for a parameter."""
     return TypeAdapter(_for_pydantic(kind, {})).json_schema(schema_generator=_SchemaWriter)
 
 
