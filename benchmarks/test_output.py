@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import instructor
 import jiter
 import pytest
+from instructor.v2.providers.openai.handlers import OpenAIToolsHandler
 from pydantic import BaseModel
 from streaming_json_parser import StreamingJsonParser
 
@@ -56,16 +57,17 @@ def items_from_the_request():
     return read, peer, Table(**arguments_of(RECORDS)).rows
 
 
-def items_from_dicts():
-    """The peer is handed the bare fragments, and so has less to do."""
+def items_from_dicts(is_bare):
+    """instructor reads the same chunks as SDK objects, or else only their fragments, which leaves it less to do."""
     value = {"tasks": arguments_of(RECORDS)["rows"]}
     chunks, fragments = events_of("openai-chat", Script([("IterableRow", value)])), cut(dumps(value))
-    model = instructor.IterableModel(Row)
-    return (
-        lambda: list(streamcalls.wrap(chunks).items(Row, "tasks")),
-        lambda: list(model.tasks_from_chunks(fragments)),
-        Table(**arguments_of(RECORDS)).rows,
-    )
+    objects = Mock(body_of("openai-chat", chunks)).chunks("openai-chat")
+    model, extract = instructor.IterableModel(Row), OpenAIToolsHandler().extract_streaming_json
+
+    def peer():
+        return list(model.tasks_from_chunks(fragments) if is_bare else model.from_streaming_response(objects, extract))
+
+    return lambda: list(streamcalls.wrap(chunks).items(Row, "tasks")), peer, Table(**arguments_of(RECORDS)).rows
 
 
 def jiter_again(name):
@@ -105,7 +107,7 @@ def previews(name):
 
 
 def live_events(name):
-    """The peer's native build gets the bare fragments. It checks no schema, and does not show an open string growing."""
+    """The peer's native build gets the bare fragments. It checks no schema, and shows no open string growing."""
     chunks, fragments = forms.dicts(name), cut(dumps(arguments_of(name)))
 
     def peer():
@@ -120,7 +122,8 @@ def live_events(name):
 # Each row has its peer's name, and makes our side, the peer's side, and the value that both must give.
 ROWS = {
     "`items`, from the request": ("instructor", items_from_the_request),
-    "`items`, from ready-made dicts": ("instructor", items_from_dicts),
+    "`items`, from ready-made dicts": ("instructor", lambda: items_from_dicts(is_bare=False)),
+    "`items`, the peer given bare fragments": ("instructor", lambda: items_from_dicts(is_bare=True)),
     f"`partials`, {RECORDS}": ("jiter", lambda: partials(RECORDS, jiter_again)),
     f"`partials` beside `Partial`, {RECORDS}": ("instructor", lambda: partials(RECORDS, instructor_partial)),
     "`partials`, source code, 10 KB": ("jiter", lambda: partials("source code, 10 KB", jiter_again)),

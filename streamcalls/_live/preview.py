@@ -75,7 +75,7 @@ class Preview:
 
     def stop(self) -> None:
         """Show no more. What was shown stays in `snapshot`."""
-        self._put_open_string()
+        self.snapshot()  # This puts the open string into the tree.
         self._is_stopped = True
         self._string_path = None
         self._packed.clear()
@@ -96,7 +96,13 @@ class Preview:
 
     def snapshot(self) -> dict[str, Any]:
         """The arguments so far, with the open string as far as it has come. Later text does not change them."""
-        self._put_open_string()
+        if self._string_path:
+            if self._packed:
+                self._pieces[:0] = self._packed
+                self._packed.clear()
+            text = "".join(self._pieces)
+            self._pieces = [text]  # The next snapshot then copies one string, and does not join every piece again.
+            self._tree.put_open_string(self._string_path, text)
         return self._tree.snapshot()
 
     def is_in_list_at(self, path: Path) -> bool:
@@ -171,13 +177,6 @@ class Preview:
     def _pack(self) -> None:
         self._packed.append("".join(self._pieces))
         self._pieces.clear()
-
-    def _put_open_string(self) -> None:
-        if self._string_path:
-            text = "".join(self._packed + self._pieces)
-            self._packed = [text]  # The next snapshot then copies one string, and does not join every piece again.
-            self._pieces.clear()
-            self._tree.put_open_string(self._string_path, text)
 
     # Structure
 

@@ -20,7 +20,10 @@ class Outline:
         self._preview.feed(text)
         self._events.clear()
 
-    def snapshot(self) -> Any:
+    def value_after(self, text: str) -> Any:
+        """Read more text, and return the value so far."""
+        self._preview.feed(text)
+        self._events.clear()
         root = self._preview.snapshot()
         return root.get("") if self._is_answer else root
 

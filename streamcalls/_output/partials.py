@@ -26,8 +26,7 @@ class Partials:
     def feed(self, text: str) -> None:
         if self._is_whole:
             return
-        self._outline.feed(text)
-        value = self._outline.snapshot()
+        value = self._outline.value_after(text)
         # The two share all that has closed, so the comparison looks only into the open containers.
         if value and value != self._latest:
             self._latest, self.has_shown = value, True

@@ -132,7 +132,7 @@ def test_a_fault_before_the_list_lets_nothing_through():
 
 
 def test_a_quoted_call_is_never_the_result():
-    quoted = 'You could write <tool_call>{"name": "save", "arguments": {"n": [1, 2]}} and then close the tag.'
+    quoted = 'You could write <tool_call>{"name": "save", "arguments": {"n": [1, 2]}}</tool_call> if you like.'
     real = '\n<tool_call>{"name": "save", "arguments": {"n": [3]}}</tool_call>'
     stream = wrap(cut(quoted + real), syntax="hermes")
     assert drained(stream.items(int, "n")) == ([1, 2], "withdrawn")
