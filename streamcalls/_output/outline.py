@@ -21,8 +21,10 @@ class Outline:
         self._events.clear()
 
     def value_after(self, text: str) -> Any:
-        """Read more text, and return the value so far."""
+        """Read more text. Return the value so far if a string has grown or a value has closed, and else None."""
         self._preview.feed(text)
+        if not self._events:
+            return None
         self._events.clear()
         root = self._preview.snapshot()
         return root.get("") if self._is_answer else root
