@@ -8,6 +8,7 @@ from .._reading.parser import syntax_for
 from .._wires import WIRES
 
 _COERCE_HELP = 'retype arguments that fail their schema only by their type, such as "3" for 3'
+_FAIL_FAST_HELP = "end the turn as soon as a call is certain to be invalid"
 
 
 def reading_options(arguments: Sequence[str]) -> argparse.Namespace:
@@ -49,6 +50,7 @@ def _reading_parser() -> argparse.ArgumentParser:
     parser.add_argument("file", metavar="FILE", nargs="?", help="a saved body (default: standard input)")
     parser.add_argument("--tools", metavar="FILE", help="validate against this JSON tool list or request body")
     parser.add_argument("--coerce", action="store_true", help=f"with --tools, {_COERCE_HELP}")
+    parser.add_argument("--fail-fast", action="store_true", help=_FAIL_FAST_HELP)
     parser.add_argument("--live", action="store_true", help="also show text, reasoning and arguments as they arrive")
     parser.add_argument("--syntax", metavar="NAME", help="read calls out of raw model text: a syntax, or a model's id")
     parser.add_argument("--prompt", metavar="TEXT", help="with --syntax, the prompt's tail, such as '<think>'")
@@ -77,5 +79,6 @@ def _serving_parser() -> argparse.ArgumentParser:
         action="store_false",
         help="also send a whole call that does not fit its schema or names no declared tool",
     )
+    parser.add_argument("--fail-fast", action="store_true", help=_FAIL_FAST_HELP)
     parser.add_argument("--approve", metavar="MODULE:FUNCTION", help="send only calls for which this returns True")
     return parser

@@ -31,7 +31,15 @@ def read(arguments: Sequence[str]) -> int:
     output = Terminal(sys.stdout) if sys.stdout.isatty() else JsonLines(sys.stdout)
     with _open_input(options) as pieces:
         source = _flushing(pieces)
-        stream = wrap(source, tools, wire=options.wire, choice=options.choice, syntax=syntax, prompt=options.prompt)
+        stream = wrap(
+            source,
+            tools,
+            wire=options.wire,
+            choice=options.choice,
+            syntax=syntax,
+            prompt=options.prompt,
+            fail_fast=options.fail_fast,
+        )
         try:
             _show(stream.events() if options.live else stream, output)
         except StreamError as error:

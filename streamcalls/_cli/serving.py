@@ -21,7 +21,7 @@ def serve(arguments: Sequence[str]) -> int:
     syntax = options.syntax if options.syntax in (None, "auto") else syntax_named(options.syntax)
     # A shell variable that is not set gives an empty name, which must not mean that every call is approved.
     approve = None if options.approve is None else _import_approve(options.approve)
-    settings = Settings(log.note, syntax, options.coerce, options.validate, approve)
+    settings = Settings(log.note, syntax, options.coerce, options.validate, approve, options.fail_fast)
     server.serve(options.upstream, options.host, options.port, settings)
     return 0
 

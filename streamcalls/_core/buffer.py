@@ -1,5 +1,6 @@
 """Streamed text, kept compactly and counted against the turn's limit."""
 
+from itertools import chain
 from typing import Any, TypeVar
 
 import msgspec
@@ -56,6 +57,18 @@ class TextBuffer:
 
     def joined(self) -> str:
         return "".join(self._packed + self._fragments)
+
+    def between(self, start: int, end: int) -> str:
+        """This is `joined()[start:end]`, at a cost that does not grow with the text before `start`."""
+        pieces = []
+        at = self.size()
+        for piece in chain(reversed(self._fragments), reversed(self._packed)):
+            at -= len(piece)
+            if at < end:
+                pieces.append(piece[max(start - at, 0) : end - at])
+            if at <= start:
+                break
+        return "".join(reversed(pieces))
 
     def pack(self) -> None:
         """This never raises, even past the limit, so that a turn can always be closed."""

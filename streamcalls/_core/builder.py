@@ -428,6 +428,12 @@ class Builder:
         self.is_release_due = False
         self.queue.release()
 
+    def fail_fast(self, call: PendingCall, fault: Fault) -> None:
+        """The call that is being written is lost, so the turn is cut here. `close` must follow."""
+        self.fail(call, fault)
+        self.stop(Stop.CUT)
+        self.progress.has_failed_fast = True
+
     def close(self, has_failed: bool) -> None:
         """The input is over, so every call that began is now released, as valid or not."""
         if self.listener:

@@ -32,13 +32,14 @@ STREAMING, CONCLUDED, CLOSED, FAILED = Phase
 class Progress:
     """Anyone may look at it, and only the `Builder` changes it."""
 
-    __slots__ = ("finish", "is_out_of_tokens", "is_refused", "phase", "stop")
+    __slots__ = ("finish", "has_failed_fast", "is_out_of_tokens", "is_refused", "phase", "stop")
 
     def __init__(self) -> None:
         self.phase = STREAMING
         self.stop: Stop | None = None
         self.finish: str | None = None  # This is the stop reason in the provider's own word.
         self.is_refused = False
+        self.has_failed_fast = False  # We cut the turn ourselves, and the server may still be writing.
         self.is_out_of_tokens = False  # `finish` cannot tell, since a gateway may add a normal stop after the cut.
 
     @property

@@ -19,6 +19,7 @@ def guard(
     coerce: bool = False,
     validate: bool = True,
     approve: AsyncApprove | None = None,
+    fail_fast: bool = False,
 ) -> _Client:
     """Return an HTTP client whose answers from a model have only whole, validated calls, as behind `streamcalls serve`.
 
@@ -32,10 +33,11 @@ def guard(
         validate: With False, a whole call also goes on if it does not fit its schema or names no declared tool.
         approve: A function that is asked about each valid call. Only `True` allows the call, and a `str` is the reason
             that the model is told. It may be async if the client is.
+        fail_fast: Stop the server as soon as a call is certain to be invalid. Later calls and the usage are then lost.
 
     Raises:
         TypeError: The client is of no such library or is guarded already, or it is sync and `approve` is async.
-        ValueError: The syntax is unknown, or `approve` is given without validation.
+        ValueError: The syntax is unknown, or `approve` or `fail_fast` is given without validation.
 
     Example:
         >>> import httpx
@@ -54,4 +56,4 @@ def guard(
 
     if syntax is not None and syntax != "auto":
         row_of(syntax)
-    return cast(_Client, guarded(http_client, Settings(note, syntax, coerce, validate, approve)))
+    return cast(_Client, guarded(http_client, Settings(note, syntax, coerce, validate, approve, fail_fast)))

@@ -60,6 +60,10 @@ class Body:
             for last in self._bytes:
                 first = first or last
                 yield last
+        except GeneratorExit:
+            if self._exchange.has_failed_fast:
+                self._upstream.close()
+            raise
         except self._read_error as error:
             raise BrokenOff from error
         self._outcome.check_end(first, last)
@@ -111,6 +115,10 @@ class AsyncBody:
             async for last in self._bytes:
                 first = first or last
                 yield last
+        except GeneratorExit:
+            if self._exchange.has_failed_fast:
+                await self._upstream.aclose()
+            raise
         except self._read_error as error:
             raise BrokenOff from error
         self._outcome.check_end(first, last)

@@ -49,7 +49,7 @@ class Outcome:
 
     @property
     def may_reuse_connection(self) -> bool:
-        return self._has_succeeded and not self._is_closed
+        return self._has_succeeded and not (self._is_closed or self._exchange.has_failed_fast)
 
     def whole_response(self) -> Any:
         return self._trip.whole(self._upstream, self._status, self.last_piece)

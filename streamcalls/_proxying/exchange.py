@@ -40,7 +40,7 @@ class Exchange:
         self.may_be_receipt = question.is_background and not question.wants_stream
         self._outcome = "closed early"  # This stands if the client leaves, or the proxy stops.
         manner = Manner(settings.validate, "stream" if question.wants_stream else "whole", question.is_last_try)
-        options: Options = {"wire": question.wire, "syntax": question.syntax}
+        options: Options = {"wire": question.wire, "syntax": question.syntax, "fail_fast": question.fails_fast}
         self.relayer = Relayer(question.tools, False, options, manner)
 
     @property
@@ -49,6 +49,11 @@ class Exchange:
         if self.wants_stream:  # Without the second, nginx would hold the pieces back.
             return {"Content-Type": "text/event-stream; charset=utf-8", "X-Accel-Buffering": "no"}
         return {"Content-Type": "application/json"}
+
+    @property
+    def has_failed_fast(self) -> bool:
+        """Whether the upstream is still writing a call that is lost. Only closing its connection stops it."""
+        return self.relayer.pipeline.has_failed_fast
 
     def is_receipt(self, body: bytes) -> bool:
         """Whether a body only says that a background response is queued. A server may ignore `background`."""
@@ -81,7 +86,8 @@ class Exchange:
         return _BAD_GATEWAY
 
     def log(self) -> None:
-        self._settings.note(self._path, summary(self.relayer.pipeline.turn, self.relayer.calls, self._outcome))
+        line = summary(self.relayer.pipeline.turn, self.relayer.calls, self._outcome)
+        self._settings.note(self._path, f"{line}; stopped early" if self.has_failed_fast else line)
 
 
 def ends_by_closing(headers: Mapping[str, str]) -> bool:

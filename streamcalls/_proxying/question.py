@@ -19,6 +19,8 @@ class Question:
         self.wire = wire
         self.wants_stream = bool(request.get("stream"))
         self.is_background = request.get("background") not in (None, False)
+        # Some servers send one choice after another, so the relay would learn too late that there are several.
+        self.fails_fast = settings.fail_fast and request.get("n") in (None, 1)
         self.is_last_try = False
         if self.is_background and settings.approve:
             raise Refused(403, "with approve, background is refused: its calls would be fetched past the policy")

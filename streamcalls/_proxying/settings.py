@@ -22,11 +22,12 @@ class Settings:
     coerce: bool = False
     validate: bool = True
     approve: AsyncApprove | None = None
+    fail_fast: bool = False
     _unknown_models: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         check_approve(self.approve)
-        check_validate(self.validate, self.approve)
+        check_validate(self.validate, self.approve, self.fail_fast)
 
     def syntax_of(self, model: str) -> str | Syntax | None:
         if self.syntax != "auto":

@@ -213,7 +213,8 @@ class AsyncBatches:
                     if pipeline.is_over:  # The body has said `[DONE]`, or another task has closed the stream.
                         break
             last = pipeline.close()
-            await self._source.drain()
+            if not pipeline.has_failed_fast:
+                await self._source.drain()
         except BaseException as error:
             pipeline.fail(error)
             await self.stop()

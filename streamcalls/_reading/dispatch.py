@@ -46,6 +46,7 @@ class Dispatcher:
         self.direct: EventInput | None = None  # This is the same input, unless the events come in envelopes.
         self.unwrap: Unwrap | None = None
         self.is_done = False  # No more events count.
+        self.needs_a_look = False  # The turn may end with this chunk. The pipeline tests only this after each one.
         self._first_unknown: str | None = None  # This describes the first event that no wire knew.
 
     def read(self, chunk: Any) -> None:
@@ -68,7 +69,10 @@ class Dispatcher:
         self._builder.note(quirk)
 
     def read_done(self) -> None:
-        self.is_done = True
+        self.is_done = self.needs_a_look = True
+
+    def ask_for_a_look(self) -> None:
+        self.needs_a_look = True
 
     def open(self, wire: WireName) -> Reader:
         reader = self.reader = WIRES[wire].reader(self._builder, self._answer, self._choice)

@@ -26,6 +26,7 @@ class Options(TypedDict, total=False):
         syntax: Also read calls out of the model's raw text, in this syntax.
         prompt: With `syntax`, the prompt or its tail.
         keep_open: Read one response from a lasting connection, and leave that open.
+        fail_fast: End the turn as soon as a call is certain to be invalid.
     """
 
     wire: WireName | None
@@ -34,6 +35,7 @@ class Options(TypedDict, total=False):
     syntax: str | Syntax | None
     prompt: str | None
     keep_open: bool
+    fail_fast: bool
 
 
 _NAMES = Options.__optional_keys__
@@ -61,8 +63,16 @@ def check_options(options: Options) -> None:
         raise TypeError(f"limits must be a streamcalls.Limits, not {type(limits).__name__}")
     if options.get("prompt") is not None and options.get("syntax") is None:
         raise ValueError("prompt= is for raw text: pass syntax= with it")
-    if options.get("keep_open") and wire not in (None, *CONNECTION_WIRES):
+    if options.get("keep_open"):
+        _check_for_connection(options)
+
+
+def _check_for_connection(options: Options) -> None:
+    wire = options.get("wire")
+    if wire not in (None, *CONNECTION_WIRES):
         raise ValueError(f"{KEEP_OPEN_USE}, not {wire}")
+    if options.get("fail_fast"):
+        raise ValueError("fail_fast= cannot go with keep_open=: the rest of the response would be read as the next one")
 
 
 def _advice_on(unknown: str) -> str:

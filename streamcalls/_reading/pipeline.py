@@ -27,6 +27,7 @@ from .inputs import BODY_TYPES, AsBytes, ConnectionInput, TextStart, as_bytes
 from .options import DEFAULT_LIMITS, Options, check_options
 
 if TYPE_CHECKING:
+    from .._early.listener import FailFast
     from .._live.listener import LiveEvents
     from .._text import TextReader
 
@@ -56,6 +57,7 @@ class Pipeline:
         self._framer: Framer | None = None
         self._input: Input = self._dispatcher
         self._chunk_type: type | None = None  # `_input` reads chunks of this type.
+        self._fail_fast = _fail_fast(self.builder, self._dispatcher, options) if options.get("fail_fast") else None
 
     @property
     def turn(self) -> Turn:
@@ -77,6 +79,11 @@ class Pipeline:
     def is_interrupted(self) -> bool:
         """Whether the turn ended before its input did."""
         return self._was_abandoned or self.builder.progress.phase is FAILED
+
+    @property
+    def has_failed_fast(self) -> bool:
+        """Whether we ended the turn at a lost call. The server is then still writing, so nobody should wait for it."""
+        return self.builder.progress.has_failed_fast
 
     def event_name(self) -> str:
         """The name of the server-sent event that is being read, if it has one."""
@@ -101,6 +108,10 @@ class Pipeline:
         """For a caller that gives events to the reader itself."""
         return self._dispatcher.open(wire)
 
+    def never_fail_fast(self) -> None:
+        """The caller needs the rest of the input, whatever becomes of this turn's calls."""
+        self._fail_fast = None
+
     # Reading
 
     def feed(self, chunk: Any) -> Sequence[Any]:
@@ -110,7 +121,7 @@ class Pipeline:
                 self._input.read(chunk)
             else:
                 self._read_new_type(chunk)
-            if self._dispatcher.is_done:
+            if self._dispatcher.needs_a_look and self._ends_here():
                 self._end_input()
         except StreamError as error:
             self._fail(error)
@@ -131,8 +142,17 @@ class Pipeline:
             if outbox:
                 yield outbox
                 outbox.clear()
-            if dispatcher.is_done:
+            if dispatcher.needs_a_look and self._ends_here():
                 return
+
+    def _ends_here(self) -> bool:
+        """Say whether the chunk just read is the last. We judge a call only now, since its chunk may have closed it."""
+        dispatcher = self._dispatcher
+        dispatcher.needs_a_look = dispatcher.is_done
+        if self._fail_fast and not dispatcher.is_done and (lost := self._fail_fast.lost_call()):
+            self.builder.fail_fast(*lost)
+            dispatcher.read_done()
+        return dispatcher.is_done
 
     def _read_new_type(self, chunk: Any) -> None:
         if self._is_closed:
@@ -236,7 +256,8 @@ class Pipeline:
         """End the turn where it stands."""
         if self.is_over:
             return
-        self.is_over = self._dispatcher.is_done = True
+        self.is_over = True
+        self._dispatcher.read_done()
         self._chunk_type = None
         try:
             self._close_readers(has_failed)
@@ -253,10 +274,10 @@ class Pipeline:
         if self._dispatcher.reader:
             self._dispatcher.reader.close()
         if self._text:
-            is_bare_text = self._text_start is not None
-            is_whole = not has_failed and (is_bare_text or self.builder.progress.in_order)
+            has_bare_text_ended = self._text_start is not None and not self.has_failed_fast
+            is_whole = not has_failed and (has_bare_text_ended or self.builder.progress.in_order)
             ended_cleanly = self._text.close(is_whole)
-            if is_bare_text and ended_cleanly:  # Bare text has no stop reason to say so.
+            if has_bare_text_ended and ended_cleanly:  # Bare text has no stop reason to say so.
                 self.builder.stop(Stop.NORMAL)
 
     def _fail(self, error: StreamError) -> None:
@@ -265,6 +286,14 @@ class Pipeline:
         error.events = self._take_outbox()
         error.calls = tuple(event for event in error.events if isinstance(event, (ToolCall, InvalidCall)))
         error.turn = self.turn
+
+
+def _fail_fast(builder: Builder, dispatcher: Dispatcher, options: Options) -> FailFast:
+    from .._early.listener import FailFast  # Only those who ask for it pay for the import.
+
+    listener = FailFast(builder, dispatcher, options.get("syntax"))
+    builder.add_listener(listener)
+    return listener
 
 
 def _text_reader(builder: Builder, options: Options, keeps_blanks: bool) -> TextReader | None:

@@ -35,6 +35,8 @@ def wrap(source: Iterable[Any] | HttpResponse, tools: Tools | None = None, **opt
         prompt: With `syntax`, the prompt or its tail, which tells whether the text begins inside reasoning.
         keep_open: Read one response from a lasting connection (Realtime, or Responses over WebSocket), stop at its
             last event, and leave the connection open. Each `str` or `bytes` is then one whole event.
+        fail_fast: End the turn, and close the source, as soon as a call is certain to be invalid. That saves the tokens
+            of its rest, but later calls and the usage are lost.
 
     Raises:
         TypeError: The source is async, or is a whole response. Those are for `awrap` and `parse`.

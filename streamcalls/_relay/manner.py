@@ -29,6 +29,8 @@ class EndlessLoop(StreamError):
         super().__init__(f"the model keeps making calls that cannot run. {reason}")
 
 
-def check_validate(validate: bool, approve: object) -> None:
+def check_validate(validate: bool, approve: object, fail_fast: bool) -> None:
     if not validate and approve is not None:
         raise ValueError("approve needs validation: it would never see a call that passes under an alias")
+    if not validate and fail_fast:
+        raise ValueError("fail_fast needs validation: it would stop a call that the client may be able to run")

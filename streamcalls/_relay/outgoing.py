@@ -47,15 +47,16 @@ class Conclusion:
         self.calls: list[Outgoing] = []
         if not builder.progress.is_refused:
             self.calls = _Calls(builder, record, has_namespaces, validate).outgoing()
-        self._stop_without_calls = _stop_without_calls(builder, record)
-        self.stop = Stop.HAS_CALLS if self.calls else self._stop_without_calls
+        stop_without_calls = _stop_without_calls(builder, record)
+        self._was_cut_by_server = stop_without_calls is Stop.CUT and not builder.progress.has_failed_fast
+        self.stop = Stop.HAS_CALLS if self.calls else stop_without_calls
         self.finish = record.finish  # This is the server's own word for the stop.
 
     def end_loop(self) -> None:
         """If there are only stand-ins, end the turn so that no client goes on: at the length limit, or in an error."""
         if not (self.calls and all(call.refusal for call in self.calls)):
             return
-        if self._stop_without_calls is not Stop.CUT:
+        if not self._was_cut_by_server:
             raise EndlessLoop(self.calls[-1].refusal)
         self.calls, self.stop = [], Stop.CUT
 

@@ -31,7 +31,7 @@ def _relayer_for(
     from .relayer import Relayer  # Only those who relay pay for the import.
 
     check_approve(approve)
-    check_validate(validate, approve)
+    check_validate(validate, approve, options.get("fail_fast", False))
     is_one_object = is_whole(source) and not isinstance(source, (str, bytes, bytearray, memoryview))
     return Relayer(tools, is_one_object, options, Manner(validate))
 
@@ -202,7 +202,8 @@ class AsyncRelay:
                     if not self._task and relayer.is_withholding:  # The next read needs a task, for keep-alives.
                         return b""
             self._calls = relayer.conclude()
-            await self._source.drain()
+            if not relayer.pipeline.has_failed_fast:
+                await self._source.drain()
             await self._source.aclose()
             return b""
         except Exception as error:
@@ -263,7 +264,7 @@ def relay(
 
     Raises:
         TypeError: The source or `approve` is async. Those are for `arelay`.
-        ValueError: An option or the tool list is wrong, or `approve` is given without validation.
+        ValueError: An option or the tool list is wrong, or `approve` or `fail_fast` is given without validation.
 
     Example:
         >>> call = {"index": 0, "id": "c1", "function": {"name": "write", "arguments": '{"text": "Half a fi'}}
@@ -300,7 +301,7 @@ def arelay(
 
     Raises:
         TypeError: The source is sync, and so is for `relay`.
-        ValueError: An option or the tool list is wrong, or `approve` is given without validation.
+        ValueError: An option or the tool list is wrong, or `approve` or `fail_fast` is given without validation.
 
     Example:
         >>> import asyncio

@@ -198,7 +198,8 @@ class Relayer:
         return cleaner, writer
 
     def _open_choice(self, index: int) -> ChoiceCleaner:
-        pipeline = Pipeline(self._tools, {**self._options, "choice": index}, keeps_blanks=True)
+        self.pipeline.never_fail_fast()  # The choices share one body, so to cut one would cut them all.
+        pipeline = Pipeline(self._tools, {**self._options, "choice": index, "fail_fast": False}, keeps_blanks=True)
         self._other_choices.append(pipeline)
         reader = pipeline.open_wire("openai-chat")
         assert isinstance(reader, ChatReader)

@@ -88,7 +88,9 @@ class Relaying:
         except READ_ERRORS:
             raise BrokenOff from None
         except GeneratorExit:
-            if self._exchange.relayer.pipeline.is_over:
+            if self._exchange.has_failed_fast:
+                self._upstream.close()
+            elif self._exchange.relayer.pipeline.is_over:
                 await drain(pieces)
             raise
         if ends_by_closing(self._upstream.headers):

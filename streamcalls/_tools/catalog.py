@@ -87,6 +87,11 @@ class Catalog:
         """Say whether some declared name starts with this text."""
         return any(name.startswith(text) for name in self.names)
 
+    @cached_property
+    def spellings(self) -> frozenset[str]:
+        """These are all the names under which `find` may know a tool: its own, its alias, and its joined ones."""
+        return self.names.union(self._by_joined_name)
+
     def toolset_of(self, namespace: str | None, name: str) -> str:
         """Return `"computer"` or `"browser"` for a call that is a provider's action, and else an empty string."""
         tool = self.find(namespace, name)

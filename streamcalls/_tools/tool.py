@@ -13,6 +13,7 @@ from .lists.definitions import Definition, Unreadable, read_definitions
 from .schemas import memory
 from .schemas.coercing import coerced
 from .schemas.explaining import explain, unchecked
+from .schemas.members import MemberRules
 from .schemas.rereading import Path, reread
 from .schemas.validator import Validator
 
@@ -53,6 +54,11 @@ class Tool:
     def is_valid(self) -> Callable[[Any], bool]:
         """`tool.is_valid(arguments)` says whether they fit the schema as they are."""
         return self._compiled.validator.is_valid
+
+    @cached_property
+    def members(self) -> MemberRules:
+        """These rules judge one member while the rest of the arguments are still to come."""
+        return MemberRules(self._compiled.validator)
 
     def flaw(self) -> str:
         """Describe the first part of the schema that cannot be checked. The text is empty if there is none."""

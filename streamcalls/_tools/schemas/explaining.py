@@ -45,15 +45,28 @@ def explain(validator: Validator, arguments: dict[str, Any], size: int) -> Fault
     """Return the fault of arguments that are not valid. `size` is the length of their text."""
     if validator.flawed and validator.may_fit(validator.root, arguments):
         return unchecked(f"in the tool's schema, {_deciding_flaw(validator, arguments).describe_flaw()}")
-    steps = min(_MAX_STEPS, _MAX_CHARACTERS_VALIDATED // (size + 1) + _MIN_STEPS)
-    problems = islice(_problems(validator, arguments, steps), _MAX_PROBLEMS)
-    listing = "; ".join(dict.fromkeys(shorten(problem, 300) for problem in problems))
+    return _fault_of(_problems(validator, _Misfit(validator.root, arguments, ()), size))
+
+
+def explain_member(validator: Validator, node: Node, key: str, value: Any, size: int) -> Fault:
+    """Return the fault of one top-level value that cannot fit a node."""
+    return _fault_of(_problems(validator, _Misfit(node, value, (key,)), size))
+
+
+def explain_key(key: str) -> Fault:
+    """Return the fault of a top-level key that the schema forbids."""
+    return _fault_of(iter([_unexpected_key((), key)]))
+
+
+def _fault_of(problems: Iterator[str]) -> Fault:
+    listing = "; ".join(dict.fromkeys(shorten(problem, 300) for problem in islice(problems, _MAX_PROBLEMS)))
     return Fault("schema", printable(f"The arguments do not fit the tool's schema: {listing}."))
 
 
-def _problems(validator: Validator, arguments: dict[str, Any], steps: int) -> Iterator[str]:
+def _problems(validator: Validator, start: _Misfit, size: int) -> Iterator[str]:
     """Search depth first. We keep our own stack, since a deep value would overflow Python's."""
-    latest = _Misfit(validator.root, arguments, ())
+    steps = min(_MAX_STEPS, _MAX_CHARACTERS_VALIDATED // (size + 1) + _MIN_STEPS)
+    latest = start
     stack: list[Iterator[_Cause]] = [iter([latest])]
     seen: set[tuple[Node, Path]] = set()
     has_found_any = False
