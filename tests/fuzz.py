@@ -1,7 +1,7 @@
 """Coverage-guided fuzzing with atheris: `python -m tests.fuzz TARGET [libFuzzer options]`.
 
 Each target turns random bytes into an input, and checks that only `StreamError` escapes and that every way of
-reading the input agrees. `test_fuzz.py` runs them briefly on seeded bytes.
+reading the input agrees, with `fail_fast` too. `test_fuzz.py` runs them briefly on seeded bytes.
 """
 
 import sys
@@ -10,14 +10,16 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["streamcalls"]):
+        import streamcalls._early.listener
         import streamcalls._live.listener
         import streamcalls._relay.relayer
         import streamcalls._text
 
 import streamcalls
 
+from .early.checking import check_failing_fast
 from .relay.checking import WIRES as RELAYED_WIRES
-from .relay.checking import check_relay
+from .relay.checking import check_relay, read_again, relayed
 from .support.reading import agreed, declare, pushed, watched
 from .support.strategies import damaged, ends_by_character, ends_by_scanner, markers_of
 from .support.syntaxes import SYNTAXES, WRITERS
@@ -59,6 +61,7 @@ def check(forms, **options):
     except streamcalls.StreamError as error:
         turn = error.turn
     assert isinstance(turn.messages({call.id: {} for call in turn.calls}), list)
+    check_failing_fast(forms[-1], **options, may_be_replaced=True)
 
 
 def framing(dice):
@@ -115,6 +118,9 @@ def relay(dice):
     options, name = dice.options() | {"syntax": syntax}, dice.choose(["f", "g"])
     for form in (events, dice.cut(b"".join(body_of(dice.choose(["openai-chat", "ollama"]), events)))):
         check_relay(form, lambda call: call.name == name, **options)
+        pieces, turn, error = relayed(form, fail_fast=True, **options)
+        if b"data:" in b"".join(pieces):  # A whole response has no call that is still being written.
+            read_again(pieces, turn, error)
 
 
 TARGETS = {target.__name__: target for target in (framing, wires, routing, arguments, text, relay)}

@@ -14,7 +14,8 @@ def unknown_tool(call: PendingCall, judge: Judge) -> Fault | None:
     if tools is None or not call.name:
         return None
     namespace, name = judge.tool_of(call)
-    if tools.find(namespace, name) or _may_grow(call.name, tools.spellings):
+    is_in_prefix = _PREFIX.startswith(_bare(call.name))
+    if is_in_prefix or tools.find(namespace, name) or _may_grow(call.name, tools.spellings):
         return None
     verdict = tools.check(namespace, name, call.kind, {}, 0)
     return verdict if isinstance(verdict, Fault) else None
@@ -36,8 +37,8 @@ def certain_tool(call: PendingCall, judge: Judge) -> Tool | None:
 
 def _may_grow(name: str, spellings: frozenset[str]) -> bool:
     """Say whether one of the spellings starts with this name, with or without what servers put around a name."""
-    bare = _bare(name)
-    return _PREFIX.startswith(bare) or any(spelling.startswith((name, bare)) for spelling in spellings)
+    starts = name, _bare(name)
+    return any(spelling.startswith(starts) for spelling in spellings)
 
 
 def _bare(name: str) -> str:
