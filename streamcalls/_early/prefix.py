@@ -5,7 +5,7 @@
     an", "days      the value of "port", which stands at 9:15
     ": three        the key "days", and then `Lost`, since no value starts with "th"
 
-It builds no values, and each character is read once. Where it is in doubt, it stops and finds no fault.
+It builds no values, and takes linear time. Where it is in doubt, it stops and finds no fault.
 """
 
 import re
@@ -24,9 +24,8 @@ _LONGEST_WORD = 400  # An unfinished number is read again with each fragment, so
 _match_blanks = re.compile(r"[ \t\r\n]*").match
 _match_word = re.compile(r"[\w.+-]*").match
 _is_plain_scalar = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?").fullmatch
-_begins_a_scalar = re.compile(
-    r"-|-?(?:0|[1-9][0-9]*)(?:\.|(?:\.[0-9]+)?(?:[eE][+-]?[0-9]*)?)|t(?:r(?:ue?)?)?|f(?:a(?:l(?:se?)?)?)?|n(?:u(?:ll?)?)?"
-).fullmatch
+_NUMBER_SO_FAR = r"-|-?(?:0|[1-9][0-9]*)(?:\.|(?:\.[0-9]+)?(?:[eE][+-]?[0-9]*)?)"
+_begins_a_scalar = re.compile(rf"{_NUMBER_SO_FAR}|t|tr|true?|f|fa|fal|false?|n|nu|null?").fullmatch
 # A surrogate may be escaped only as one of a pair.
 _HEX = "[0-9a-fA-F]"
 _FIRST_HALF = rf"u[dD][89abAB]{_HEX}{{2}}"

@@ -11,8 +11,8 @@ from streamcalls._core.json.loading import load
 from streamcalls._core.json.scanner import Scanner
 from streamcalls._early.prefix import Lost, PrefixChecker
 
-from ..support.reading import declare
-from ..support.syntaxes import SYNTAXES, WRITERS
+from ..support.reading import declare, outcomes
+from ..support.syntaxes import SYNTAXES, WHOLE_ANSWERS, WRITERS
 from ..support.wires import WIRES, Script, body_of, chunk, cut, dumps, events_of, piece
 from .checking import check_failing_fast
 
@@ -233,17 +233,19 @@ def test_a_lost_call_ends_the_turn_with_the_fragment_that_dooms_it(wire):
         assert "<>" in dumps(short[count - 1])
 
 
-# Only the end of the turn shows that these are calls at all, or they show no argument before their last.
-UNSTOPPABLE = {"xlam", "pythonic"}
+# No call of a list in Python's notation leaves before the list ends, so only the first is ever the only one waiting.
+PYTHON_LISTS = ["lfm2", "llama4-pythonic", "olmo3"]
 
 
-@pytest.mark.parametrize("syntax", sorted(set(SYNTAXES) - UNSTOPPABLE))
+@pytest.mark.parametrize("syntax", [syntax for syntax in SYNTAXES if syntax not in WHOLE_ANSWERS])
 def test_a_lost_call_in_raw_text_is_stopped_within_16_characters(syntax):
     """We count from the start of the value after the fault, since the markup before that is of any length."""
-    lost = [("erase", {"rest": REST}, "unknown_tool"), ("write", {"a": "x", "colour": REST}, "schema")]
-    lost.append(("write", {"mode": "w", "rest": REST}, "schema"))
+    lost = [("erase", {"rest": REST}, "unknown_tool")]
+    if syntax != "functiongemma":  # Its reader withholds the arguments until they are whole.
+        lost += [("write", {"a": "x", "colour": REST}, "schema"), ("write", {"mode": "w", "rest": REST}, "schema")]
+    earlier = [] if syntax in PYTHON_LISTS else [("write", {"a": "x"})]
     for name, given, reason in lost:
-        text = WRITERS[syntax]([("write", {"a": "x"}), (name, given)])
+        text = WRITERS[syntax]([*earlier, (name, given)])
         count, turn = pushed_until_over(cut(text), syntax=syntax)
-        assert [call.ok or call.reason for call in turn.calls] == [True, reason] and not turn.retracted
+        assert outcomes(turn) == [*earlier, (name, reason)] and not turn.retracted
         assert count * 4 <= text.index(REST) + 16
