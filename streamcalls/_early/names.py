@@ -24,7 +24,7 @@ def unknown_tool(call: PendingCall, judge: Judge) -> Fault | None:
 def certain_tool(call: PendingCall, judge: Judge) -> Tool | None:
     """Return the tool that a call names, unless the call may yet turn out to be another's."""
     tools = judge.tools
-    tool = tools and tools.find(*judge.tool_of(call))
+    tool = tools.find(*judge.tool_of(call)) if tools else None
     if tools is None or tool is None or tool.kind != "function":
         return None
     # Some Chat servers send the rest of a name among the arguments.

@@ -56,6 +56,7 @@ def dooming_count(wire):
         parser.feed(piece)
         if parser.is_over:
             return count
+    pytest.fail("the turn was read to its end")
 
 
 def by_relay(body, wire, approve):
