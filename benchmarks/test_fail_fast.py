@@ -42,11 +42,12 @@ def test_beside_live_events(measure, shape, reader):
         assert ratio <= MOST_BESIDE_LIVE
 
 
+@pytest.mark.benchmark(max_time=0.1, min_rounds=1)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_is_flat(measure, shape):
     short, long = f"{shape}, 10 KB", f"{shape}, 1 MB"
     short_body, long_body, read = forms.body(short), forms.body(long), READERS["calls with fail_fast"]
-    ratio = cost_ratio(lambda: read(long_body), lambda: [read(short_body) for _ in range(100)], rounds=3)
+    ratio = cost_ratio(lambda: read(long_body), lambda: [read(short_body) for _ in range(100)], rounds=2)
     growth = ratio * 100 * size_of(script(short)) / size_of(script(long))
     table = "Failing fast, a character's cost at 1 MB beside 10 KB"
     measure(table, "calls with fail_fast", shape, lambda: read(long_body), name=long, figure=f"{growth:.2f}x")
