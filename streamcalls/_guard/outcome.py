@@ -17,7 +17,7 @@ class Outcome:
         self._exchange = exchange
         self._status: int = upstream.status_code
         self._is_closed = False
-        self._breakage: BaseException | None = None  # The client would have met this without us.
+        self._breakage: BaseException | None = None  # We raise this error of the upstream's again for the client.
         self._has_succeeded = False
         self.last_piece = b""
 
@@ -49,7 +49,7 @@ class Outcome:
 
     @property
     def may_reuse_connection(self) -> bool:
-        return self._has_succeeded and not self._is_closed
+        return self._has_succeeded and not (self._is_closed or self._exchange.has_failed_fast)
 
     def whole_response(self) -> Any:
         return self._trip.whole(self._upstream, self._status, self.last_piece)

@@ -3,7 +3,7 @@
 import json
 
 from .._core.record import WireName
-from .._core.shapes import fields, string
+from .._core.shapes import entries, fields, string
 from .._relay.encoding import Json, encoded
 from .._relay.outgoing import STAND_IN
 from .._tools.catalog import Catalog
@@ -19,6 +19,10 @@ class Question:
         self.wire = wire
         self.wants_stream = bool(request.get("stream"))
         self.is_background = request.get("background") not in (None, False)
+        # A policy sees only valid calls, so under one we must refuse a call to a tool that we cannot see.
+        self.has_unseen_tools = _may_have_unseen_tools(request) and not settings.approve
+        # Some servers send one choice after another, so the relay would learn too late that there are several.
+        self.fails_fast = settings.fail_fast and request.get("n") in (None, 1) and not self.has_unseen_tools
         self.is_last_try = False
         if self.is_background and settings.approve:
             raise Refused(403, "with approve, background is refused: its calls would be fetched past the policy")
@@ -43,9 +47,9 @@ def read_question(wire: WireName, body: bytes, settings: Settings) -> tuple[Ques
     question = Question(wire, request, settings)
     if STAND_IN.encode() not in body:
         return question, body
-    entries = history.entries_of(request, wire)
-    question.is_last_try = history.failed_turns(entries, _is_kept_by_server(request)) >= history.MOST_FAILED_TURNS
-    if _declares_the_stand_in(question.catalog) or not history.give_back(entries, question.catalog):
+    said = history.entries_of(request, wire)
+    question.is_last_try = history.failed_turns(said, _is_kept_by_server(request)) >= history.MOST_FAILED_TURNS
+    if _declares_the_stand_in(question.catalog) or not history.give_back(said, question.catalog):
         return question, body
     return question, encoded(request)
 
@@ -54,6 +58,12 @@ def _is_kept_by_server(request: Json) -> bool:
     """Whether the request has only the end of its history. Responses has two ways to say so, and Anthropic one."""
     continues_a_thread = fields(request.get("thread")).get("type") == "continue"
     return bool(request.get("previous_response_id") or request.get("conversation") or continues_a_thread)
+
+
+def _may_have_unseen_tools(request: Json) -> bool:
+    """On Responses, a stored prompt can declare tools, and so can a tool search in a history that the server keeps."""
+    has_search = any(fields(tool).get("type") == "tool_search" for tool in entries(request.get("tools")))
+    return bool(fields(request.get("prompt")).get("id")) or (has_search and _is_kept_by_server(request))
 
 
 def _declares_the_stand_in(tools: Catalog) -> bool:

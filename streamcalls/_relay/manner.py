@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from .._core.errors import StreamError
+from .._core.events import Reason
 
 
 class Manner(NamedTuple):
@@ -12,6 +13,14 @@ class Manner(NamedTuple):
     form: Literal["stream", "whole"] | None = None
     # The model has failed too often in a row, so a turn with nothing but stand-ins ends the loop.
     is_last_try: bool = False
+    # The server has tools that the request does not show, so a whole call to an unknown one goes on.
+    has_unseen_tools: bool = False
+
+    def excuses(self, reason: Reason) -> bool:
+        """Whether a call that is invalid for this reason may go on all the same."""
+        if reason == "unknown_tool":
+            return self.has_unseen_tools or not self.validate
+        return reason == "schema" and not self.validate
 
 
 class BrokenOff(StreamError):
@@ -29,6 +38,8 @@ class EndlessLoop(StreamError):
         super().__init__(f"the model keeps making calls that cannot run. {reason}")
 
 
-def check_validate(validate: bool, approve: object) -> None:
+def check_validate(validate: bool, approve: object, fail_fast: bool) -> None:
     if not validate and approve is not None:
         raise ValueError("approve needs validation: it would never see a call that passes under an alias")
+    if not validate and fail_fast:
+        raise ValueError("fail_fast needs validation: it would stop a call that the client may be able to run")

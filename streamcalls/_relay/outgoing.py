@@ -1,6 +1,7 @@
 """What a relay sends once the turn has ended: its calls, and why it stopped."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -13,9 +14,10 @@ from .._core.pending import MARKUP, NEXT_CALL, PendingCall
 from .._core.progress import Stop
 from .._core.record import Record, RefusalPart, is_joined_name
 from .._core.strings import join_prose
-from .manner import EndlessLoop
+from .manner import EndlessLoop, Manner
 
 STAND_IN = "invalid_tool_call"
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"', re.DOTALL)
 
 
 class Outgoing(Struct):
@@ -27,7 +29,7 @@ class Outgoing(Struct):
     kind: Kind
     text: str  # This is strict JSON, or a custom call's input.
     data: dict[str, Any]  # These are the provider's own fields, such as signatures.
-    place: float  # Prose has the number of calls before it as its place, and a call stands halfway between.
+    place: float  # This sorts a whole response: prose after n calls has n, and the next call has n + 0.5.
     valid: ToolCall | None = None
     refusal: str = ""  # If this is a stand-in, it tells the model this.
 
@@ -42,30 +44,31 @@ class Outgoing(Struct):
 class Conclusion:
     """The calls and the stop reason of one choice whose turn has ended."""
 
-    def __init__(self, builder: Builder, has_namespaces: bool, validate: bool) -> None:
+    def __init__(self, builder: Builder, has_namespaces: bool, manner: Manner) -> None:
         record = builder.record(None)
         self.calls: list[Outgoing] = []
         if not builder.progress.is_refused:
-            self.calls = _Calls(builder, record, has_namespaces, validate).outgoing()
-        self._stop_without_calls = _stop_without_calls(builder, record)
-        self.stop = Stop.HAS_CALLS if self.calls else self._stop_without_calls
+            self.calls = _Calls(builder, record, has_namespaces, manner).outgoing()
+        stop_without_calls = _stop_without_calls(builder, record)
+        self._was_cut_by_server = stop_without_calls is Stop.CUT and not builder.progress.has_failed_fast
+        self.stop = Stop.HAS_CALLS if self.calls else stop_without_calls
         self.finish = record.finish  # This is the server's own word for the stop.
 
     def end_loop(self) -> None:
         """If there are only stand-ins, end the turn so that no client goes on: at the length limit, or in an error."""
         if not (self.calls and all(call.refusal for call in self.calls)):
             return
-        if self._stop_without_calls is not Stop.CUT:
+        if not self._was_cut_by_server:
             raise EndlessLoop(self.calls[-1].refusal)
         self.calls, self.stop = [], Stop.CUT
 
 
 class _Calls:
-    def __init__(self, builder: Builder, record: Record, has_namespaces: bool, validate: bool) -> None:
+    def __init__(self, builder: Builder, record: Record, has_namespaces: bool, manner: Manner) -> None:
         self._begun = builder.queue.begun
         self._record = record
         self._has_namespaces = has_namespaces
-        self._validate = validate
+        self._manner = manner
         self._calls_at_index = Counter(pending.index for pending in self._begun)
 
     def outgoing(self) -> list[Outgoing]:
@@ -99,18 +102,18 @@ class _Calls:
 
     def _may_pass_unfit(self, call: InvalidCall, pending: PendingCall) -> bool:
         """No client would have run a call that we found in text or split from another, so that one must be valid."""
-        if self._validate or call.reason not in ("schema", "unknown_tool") or pending.boundary is MARKUP:
+        if not self._manner.excuses(call.reason) or pending.boundary is MARKUP:
             return False
         shares_its_labels = pending.boundary is NEXT_CALL and not pending.id and self._calls_at_index[pending.index] > 1
         return len(pending.released_as) == 1 and not shares_its_labels
 
 
 def _strict(text: str) -> str:
-    """The model's own text goes on unless it has a raw control character. That keeps a prompt cache warm."""
+    """The model's own text keeps its digits and a prompt cache, so we only escape raw control characters in it."""
     try:
         json.loads(text)
     except ValueError:
-        return dump(reload(text))
+        return _STRING.sub(lambda found: dump(reload(found[0])), text)
     return text
 
 

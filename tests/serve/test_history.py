@@ -138,3 +138,19 @@ def test_a_zstandard_request_is_read(upstream, proxy):
     packed = zstd.compress(body)
     response = proxy.ask(PATHS["anthropic"], packed, headers={"Content-Encoding": "zstd"})
     assert (streamcalls.parse(response.body).text, upstream.seen[0].body) == ("Hi", body)
+
+
+def test_a_tool_that_only_the_server_knows_passes_unless_there_is_a_policy(upstream, proxy, guard):
+    wire = "openai-responses"
+    upstream.reply = answer(wire, Script([("stored", {"a": 1}), ("write", {"size": 1})]))
+
+    def names(server, **more):
+        return [call.name for call in streamcalls.parse(server.ask(PATHS[wire], question(wire, **more)).body).calls]
+
+    assert names(proxy, prompt={"id": "p"}) == ["stored", STAND_IN]
+    assert names(proxy) == names(guard, prompt={"id": "p"}) == [STAND_IN, STAND_IN]
+
+
+def test_escaping_a_raw_line_end_keeps_the_digits_of_a_number():
+    pieces = streamcalls.relay([piece('{"a": "x\ny", "b": 0.100000000000000000010}', "f", "1"), chunk("stop")])
+    assert streamcalls.parse(b"".join(pieces)).calls[0].raw == '{"a": "x\\ny", "b": 0.100000000000000000010}'

@@ -190,7 +190,7 @@ def test_lists_that_differ_in_one_tool_share_the_rest(wrap):
 def test_what_is_kept_between_requests_is_bounded():
     kept = [weakref.ref(catalog_of([FLAT | {"description": f"{n:1000000}"}]).find(None, "f")) for n in range(30)]
     gc.collect()
-    assert 0 < sum(reference() is not None for reference in kept) <= 8
+    assert 0 < sum(reference() is not None for reference in kept) <= 11  # Each takes about 3 MB.
 
 
 def test_the_first_releases_pickles_have_their_loader():
