@@ -26,7 +26,7 @@ def _cell(result, others):
     if result.chunks == 1:
         milliseconds = result.seconds * 1e3
         return f"{milliseconds:.{int(milliseconds < 10)}f} ms" if milliseconds > 1 else f"{milliseconds * 1e3:.0f} µs"
-    return f"{result.seconds / result.chunks * 1e6:.2f} µs, {result.size / result.seconds / 1e6:.1f} MB/s"
+    return f"{result.seconds / result.chunks * 1e6:.2f} µs"
 
 
 def tables(results):

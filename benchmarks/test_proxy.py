@@ -60,6 +60,6 @@ def test_beside_a_bare_forwarder(measure, servers, name, wire):
     upstream.reply = [step for piece in pieces for step in (piece, pause)]
     rounds = [costs_of_a_round(pair, wire, said) for _ in range(ROUNDS)]
     ours, bare = (min(costs) / len(pieces) * 1e6 for costs in zip(*rounds, strict=True))
-    figure = f"{ours:.0f} µs, {ours / bare:.2f}x a bare forwarder's {bare:.0f} µs"
+    figure = f"{ours / bare:.2f}x"
     upstream.reply = pieces
     measure("The proxy", wire, name, lambda: said_in(ask(pair[0], wire)), expected=said, figure=figure)
