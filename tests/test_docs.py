@@ -7,29 +7,21 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
-import openai
 import pytest
 
 import streamcalls
 from streamcalls._reading.options import Options
 
+from .support import docs
+from .support.docs import MANUAL, PAGES, ROOT
 from .support.loopback import serve
 from .support.reading import declare, outcomes
 from .support.sdks import QUESTION, WIRE_OF, Mock
 from .support.syntaxes import SYNTAXES
 from .support.wires import Script, body_of, chat_response, chunk, cut, dumps, events_of, piece
 
-ROOT = Path(__file__).parent.parent
-PAGES = {path: path.read_text(encoding="utf-8") for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
-EXAMPLES = {
-    f"{path.stem}-{at}": code
-    for path, page in PAGES.items()
-    if path.name not in ("guard.md", "recipes.md", "relay.md")  # Each has its tests in guard/, running/ or relay/.
-    for at, code in enumerate(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    if "realtime.connect" not in code  # It needs a WebSocket, and runs in sources/.
-}
+EXAMPLES = {name: code for name, code in docs.EXAMPLES.items() if not docs.has_its_own_test(code)}
 FIVE = [("get_current_weather", {"location": city}) for city in ("San Francisco", "Paris", "Beijing")]
 FIVE += [("get_capital", {"country": country}) for country in ("Germany", "India")]
 TWO = [("get_temperature", {"date": "2024-04-25", "location": "Ohio {US}"}), ("get_moon_phase", {"date": "2024-04-25"})]
@@ -59,6 +51,7 @@ def model(request):
 
 def run(code):
     """Returns the example's variables, and the requests that the server got."""
+    import openai
 
     def get_current_weather(location):
         return location
@@ -83,12 +76,14 @@ def run(code):
     return names, server.requests
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("code", EXAMPLES.values(), ids=EXAMPLES)
 def test_an_example_runs_and_has_an_effect(code, capsys):
     names, _ = run(code)
     assert capsys.readouterr().out or len(names["messages"]) > 1 or len(names.get("calls", ())) == 5 or "assert" in code
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("is_streamed", [True, False])
 @pytest.mark.parametrize(("marker", "calls"), [("Beijing", FIVE), ("get_moon_phase", TWO)])
 def test_the_worked_examples_are_two_request_conversations(marker, calls, is_streamed, capsys):
@@ -122,6 +117,7 @@ def get_capital(country: str) -> str: return "Berlin"
 """
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "checker", [["mypy", "--strict"], ["pyright", "--pythonpath", sys.executable]], ids=lambda c: c[0]
 )
@@ -173,9 +169,10 @@ CLIENTS = {
     "ollama": ("ollama", declare(f=OPEN)),
     "gemini-interactions": ("gemini", [{"type": "function", **TOOL}]),
 }
-LINES = re.findall(r"\| `([\w-]+)` \| `(client\..*)` \|", PAGES[ROOT / "docs" / "providers.md"])
+LINES = re.findall(r"\| `([\w-]+)` \| `(client\..*)` \|", MANUAL)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("sdk", "row"), list(zip(CLIENTS, LINES, strict=True)), ids=CLIENTS)
 def test_each_providers_line_works(sdk, row):
     wire, (client, tools) = WIRE_OF[sdk], CLIENTS[sdk]
@@ -191,7 +188,7 @@ def test_each_providers_line_works(sdk, row):
 
 def test_the_reference_is_whole_and_links_lead_somewhere():
     assert all(re.search(rf"`{name}\b", PAGES[ROOT / "docs" / "api.md"]) for name in streamcalls.__all__)
-    assert all(f"`{syntax}`" in PAGES[ROOT / "docs" / "raw-text.md"] for syntax in SYNTAXES)
+    assert all(f"`{syntax}`" in MANUAL for syntax in SYNTAXES)
     for path, page in PAGES.items():
         for target, anchor in re.findall(r"\]\(([\w/.-]+)#?([\w-]*)\)", page):
             linked = (path.parent / target).resolve()

@@ -1,12 +1,11 @@
 """Each way in which a server leaves its protocol has a code."""
 
-from pathlib import Path
-
 import pytest
 
 import streamcalls
 from streamcalls._core.quirks import Quirk
 
+from ..support.docs import MANUAL
 from ..support.events import block_events, function_item, item_events, json_delta, message_delta, terminal, tool_use
 from ..support.reading import declare, pushed
 from ..support.wires import USAGE_CHUNK, chunk, piece
@@ -110,5 +109,4 @@ def test_codes_that_wires_share_and_what_only_looks_like_a_deviation(events, qui
 
 def test_every_quirk_has_a_stream_here_and_its_sentence_in_the_docs():
     assert {codes.split()[0] for codes in STREAMS} == {quirk.code for quirk in Quirk}
-    page = (Path(__file__).parents[2] / "docs" / "quirks.md").read_text(encoding="utf-8")
-    assert [quirk.code for quirk in Quirk if f"| `{quirk.code}` | {quirk.value} |" not in page] == []
+    assert [quirk.code for quirk in Quirk if f"| `{quirk.code}` | {quirk.value} |" not in MANUAL] == []

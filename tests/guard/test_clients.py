@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import anyio
-import openai
 import pytest
 
 import streamcalls
@@ -126,7 +125,10 @@ def test_wrong_arguments_are_refused_at_once(library):
         streamcalls.guard(object())
 
 
+@pytest.mark.integration
 def test_copies_of_an_sdks_client_stay_guarded(driver, server):
+    import openai
+
     kind = openai.AsyncOpenAI if driver.is_async else openai.OpenAI
     sdk = kind(base_url=server.url, api_key="dummy", http_client=driver.guarded(timeout=7))
     for copy in (sdk.with_options(max_retries=0), sdk.copy(api_key="other")):
@@ -330,11 +332,14 @@ def test_a_whole_answer_that_breaks_off_is_a_502(driver, server):
 
 def read_with_the_sdk(driver, http_client):
     """openai's stream closes its response at the last event, and asks for nothing more."""
+    import openai
+
     kind = openai.AsyncOpenAI if driver.is_async else openai.OpenAI
     sdk = kind(base_url=driver.url, api_key="dummy", http_client=http_client)
     return list(driver.each(driver.wait(sdk.chat.completions.create(**STREAMED))))
 
 
+@pytest.mark.integration
 def test_a_turn_that_an_sdk_has_read_is_logged_as_sent(driver, server, caplog):
     caplog.set_level(logging.INFO, "streamcalls")
     server.reply(GOOD)
@@ -343,7 +348,10 @@ def test_a_turn_that_an_sdk_has_read_is_logged_as_sent(driver, server, caplog):
     assert lines == ["/chat/completions: calls; write ok"]
 
 
+@pytest.mark.integration
 def test_a_policy_that_raises_fails_the_turn_and_is_logged(driver, server, caplog):
+    import openai
+
     server.reply(GOOD)
     with pytest.raises(openai.APIError, match="KeyError"):
         read_with_the_sdk(driver, streamcalls.guard(driver.plain(), approve=lambda call: call.arguments["path"]))

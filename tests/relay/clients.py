@@ -3,17 +3,20 @@
 import json
 import os
 
-import anthropic
-import openai
-
 from ..support.sdks import URL, Mock
 
 os.environ["LANGSMITH_TRACING"] = os.environ["LANGCHAIN_TRACING_V2"] = "false"
 
-ERRORS = (openai.APIError, anthropic.APIError)
 QUESTION = [{"role": "user", "content": "Hi"}]
 _mock = Mock()  # A client is slow to make.
 _langchain = []
+
+
+def sdk_errors():
+    import anthropic
+    import openai
+
+    return openai.APIError, anthropic.APIError
 
 
 def chat_sdk(pieces, choice=0):

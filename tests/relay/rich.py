@@ -2,15 +2,28 @@
 
 import json
 from base64 import b64encode
-from typing import get_args
 
-from anthropic.types.beta import BetaStopReason
-from openai.types.chat.chat_completion import Choice
-from openai.types.responses.response import IncompleteDetails
-
-CHAT_STOPS = [word for word in get_args(Choice.model_fields["finish_reason"].annotation) if "call" not in word]
-ANTHROPIC_STOPS = [word for word in get_args(BetaStopReason) if word != "tool_use"]
-INCOMPLETE_REASONS = [*get_args(get_args(IncompleteDetails.model_fields["reason"].annotation)[0]), "a_new_reason"]
+# These are the words of the SDKs' types, and a test in `test_sameness.py` keeps them so.
+CHAT_STOPS = ["stop", "length", "content_filter"]
+ANTHROPIC_STOPS = [
+    "end_turn",
+    "max_tokens",
+    "stop_sequence",
+    "pause_turn",
+    "server_timeout",
+    "compaction",
+    "refusal",
+    "model_context_window_exceeded",
+    "schema_enforcement_failed",
+]
+INCOMPLETE_REASONS = [
+    "max_output_tokens",
+    "max_messages",
+    "content_filter",
+    "steered",
+    "reasoning_deadline_exceeded",
+    "a_new_reason",
+]
 LINK = {"url": "https://example.com", "title": "A page", "start_index": 0, "end_index": 1}
 UNKNOWN = {"x_trace": {"hops": [{"type": "dysfunctional_node"}], "region": "north"}}
 

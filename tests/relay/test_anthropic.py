@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 import streamcalls
 
 from ..support.wires import Script, anthropic_response, body_of
@@ -40,6 +42,7 @@ def test_blocks_after_a_call_go_at_once_and_indexes_have_no_gaps():
     assert {"type": "content_block_delta", "index": 0, "delta": citation} in events_in(pieces[:-1])
 
 
+@pytest.mark.integration
 def test_a_whole_call_in_message_start_is_held_like_any():
     caller = {"type": "code_execution_20250825", "tool_id": "s"}
     message = MESSAGE | {"content": [TEXT, CALL | {"caller": caller}], "stop_reason": "tool_use"}
@@ -56,12 +59,14 @@ def test_the_providers_own_tools_go_on_at_once():
     assert events_in(pieces[:-1]) == events and (again.ending, again.provider_calls) == ("paused", ("web_search",))
 
 
+@pytest.mark.integration
 def test_calls_before_a_fallback_are_left_out():
     events = [START, *block(0, CALL), *block(1, {"type": "fallback"}), *block(2, TEXT), *ending("tool_use")]
     pieces, again = refused(events)
     assert (anthropic_sdk(pieces), again.finish) == (([], "Hi"), "end_turn")
 
 
+@pytest.mark.integration
 def test_a_message_that_goes_on_after_a_pause_is_one_message():
     first = [START, *block(0, TEXT), *ending("pause_turn")]
     pieces, again = refused([*first, START, *block(0, TEXT), *ending("end_turn")])
@@ -101,6 +106,7 @@ def test_a_signature_that_comes_after_its_blocks_end_goes_on():
     assert again.messages()[0]["content"] == [{"type": "thinking", "thinking": "Hm.", "signature": "sig"}]
 
 
+@pytest.mark.integration
 def test_a_call_that_lost_its_type_is_removed():
     pieces, _ = refused([START, *block(0, CALL | {"type": None}), *block(1, TEXT), *ending("end_turn")])
     assert anthropic_sdk(pieces) == ([], "Hi") and b"wipe" not in b"".join(pieces)

@@ -7,7 +7,7 @@ import streamcalls
 from ..support.sdks import Mock
 from ..support.wires import Script, body_of, compact, events_of, response_of
 from .checking import STAND_IN, WIRES, events_in
-from .clients import ERRORS, SDKS
+from .clients import SDKS, sdk_errors
 
 SCRIPT = Script([("save", {"text": "x" * 200}), ("wipe", {})], "Let me see.")
 every_wire = pytest.mark.parametrize("wire", WIRES)
@@ -56,6 +56,7 @@ async def until_kept_alive(relay, times=3):
     return pieces
 
 
+@pytest.mark.integration
 @every_wire
 def test_an_async_sdk_stream_with_an_async_approve(wire):
     async def approve(call):
@@ -71,6 +72,7 @@ def test_an_async_sdk_stream_with_an_async_approve(wire):
     assert ([call[1] for call in calls], text, open_bodies) == (["save", STAND_IN], SCRIPT.text, 0)
 
 
+@pytest.mark.integration
 @every_wire
 def test_a_stalled_server_gets_no_keep_alives_and_loses_nothing(wire, quick_timer):
     async def main():
@@ -92,6 +94,7 @@ def test_a_stalled_server_gets_no_keep_alives_and_loses_nothing(wire, quick_time
     assert [call[1:] for call in SDKS[wire](asyncio.run(main()))[0]] == SCRIPT.calls
 
 
+@pytest.mark.integration
 @every_wire
 def test_a_slow_approve_is_kept_alive(wire, quick_timer):
     async def main():
@@ -180,6 +183,7 @@ def test_leaving_closes_the_source_and_leaves_no_task(wire, stalls_at, how):
     asyncio.run(main())
 
 
+@pytest.mark.integration
 @every_wire
 @pytest.mark.parametrize("fails_at", [2, 20])
 def test_a_failure_is_an_error_event_and_then_the_exception(wire, fails_at):
@@ -196,7 +200,7 @@ def test_a_failure_is_an_error_event_and_then_the_exception(wire, fails_at):
 
     with pytest.raises(ConnectionResetError):
         asyncio.run(main())
-    with pytest.raises(ERRORS, match="ConnectionResetError"):
+    with pytest.raises(sdk_errors(), match="ConnectionResetError"):
         SDKS[wire](pieces)
 
 

@@ -52,6 +52,7 @@ def refuse(call):
     return False
 
 
+@pytest.mark.integration
 @given(quirky_chats())
 def test_any_servers_calls_come_out_clean(drawn):
     made, events = drawn
@@ -75,6 +76,7 @@ def test_role_object_id_and_stop_reason_are_mended():
     assert (sent[-2]["choices"][0]["finish_reason"], sent[-1]["usage"]) == ("stop", CHAT_USAGE)
 
 
+@pytest.mark.integration
 def test_a_repeated_role_and_a_changing_id_are_mended_by_the_shortcut_too():
     sent = sent_for([chunk("", role="assistant", content="a") | {"id": f"id{at // 2}"} for at in range(6)])
     assert {event["id"] for event in sent} == {"id0"}
@@ -92,6 +94,7 @@ def test_content_that_is_a_list_becomes_text_and_reasoning():
     assert (deltas(sent)[1], sent[1]["choices"][0]["content_parts"]) == ({"content": "Hi"}, [reference])
 
 
+@pytest.mark.integration
 def test_a_character_that_came_in_halves_goes_whole():
     sent = sent_for([chunk(content="a\ud83d"), chunk(content="\ude00b"), chunk("stop")])
     assert chat_sdk(body_of("openai-chat", sent))[1] == "a😀b"
@@ -120,6 +123,7 @@ def test_a_stand_in_keeps_the_signature():
     assert (entry["id"], entry["function"]["name"], entry["extra_content"]) == ("1", STAND_IN, signed)
 
 
+@pytest.mark.integration
 def test_a_legacy_call_stays_one():
     sent = sent_for(
         [chunk(function_call={"name": "f", "arguments": '{"a"'}), chunk("stop", function_call={"arguments": ":1}"})]
@@ -128,6 +132,7 @@ def test_a_legacy_call_stays_one():
     assert sent[-1]["choices"][0]["finish_reason"] == "function_call"
 
 
+@pytest.mark.integration
 def test_a_call_that_never_came_has_a_stand_in():
     sent = sent_for([chunk(content="Hi"), with_choice(chunk("stop"), native_finish_reason="MALFORMED_FUNCTION_CALL")])
     ((_, name, arguments),), _ = chat_sdk(body_of("openai-chat", sent))
@@ -143,6 +148,7 @@ def test_a_refusal_leaves_the_calls_out(ending, reason):
     assert sent[-1]["choices"][0]["finish_reason"] == reason
 
 
+@pytest.mark.integration
 def test_every_choice_is_cleaned():
     other = [with_choice(piece(text, "wipe", "2"), index=1) for text in ('{"path": ', '"SECRET"}')]
     ends = chunk("stop") | {"choices": [{"index": at, "delta": {}, "finish_reason": "stop"} for at in (0, 1)]}
@@ -161,6 +167,7 @@ CALLS = [{"id": "9", "type": "function", "function": {"name": "wipe", "arguments
 PROSE = compact(chunk(content="a"))
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "hiding",
     [
@@ -211,6 +218,7 @@ def test_a_new_field_beside_a_piece_of_a_call_goes_on():
     assert [event.get("x_queue") for event in sent] == [None, "slow", None, None]
 
 
+@pytest.mark.integration
 def test_a_hosted_tools_call_and_result_are_not_the_clients():
     call = {"id": "1", "index": 0, "function": {"name": "web_search", "arguments": "{}"}}
     events = [chunk(index=0, tool_calls=[call]), chunk(index=1, role="tool", tool_call_id="1", content="Found")]
@@ -224,6 +232,7 @@ def test_a_whole_response_with_an_empty_delta_stays_whole():
     assert json.loads(b"".join(streamcalls.relay([compact(response)])))["choices"][0]["message"]["content"] == "Hi"
 
 
+@pytest.mark.integration
 def test_what_looked_whole_and_goes_on_is_a_stream():
     events = [{"id": "1", "choices": [{"message": {"content": text}}]} for text in "ab"]
     assert chat_sdk(list(streamcalls.relay(events))) == ([], "ab")
@@ -249,6 +258,7 @@ def test_the_shortcut_changes_nothing_in_a_damaged_stream(seed):
     )
 
 
+@pytest.mark.integration
 def test_the_sdk_can_join_annotations_that_come_one_by_one():
     notes = [{"type": "url_citation", "url_citation": {"url": url}} for url in "abc"]
     sent = sent_for([chunk(content="Hi"), *(chunk(annotations=[note]) for note in notes), chunk("stop")])
@@ -257,6 +267,7 @@ def test_the_sdk_can_join_annotations_that_come_one_by_one():
     assert chat_sdk(body_of("openai-chat", sent)) == ([], "Hi")
 
 
+@pytest.mark.integration
 def test_a_first_chunk_with_no_choices_gets_some():
     sent = sent_for([chunk() | {"choices": None}, chunk(content="Hi"), chunk("stop")])
     assert chat_sdk(body_of("openai-chat", sent)) == ([], "Hi")

@@ -13,7 +13,7 @@ import pytest
 from ..support.reading import declare, essence, iterated
 from ..support.wires import Script, body_of, cut, events_of, response_of
 from .checking import WIRES, brief, due, events_in, read_again, relayed, without_ids
-from .clients import ERRORS, SDKS, chat_sdk, langchain
+from .clients import SDKS, chat_sdk, langchain, sdk_errors
 
 TOOLS = declare("g", f={"type": "object", "properties": {"a": {"type": "string"}}})
 SCRIPTS = {
@@ -61,6 +61,7 @@ def test_there_are_cases_of_every_wire():
     assert {case.values[0]["wire"] for case in CASES} == set(WIRES)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("case", "body"), CASES)
 def test_clients_get_exactly_the_valid_calls_and_the_text(case, body):
     wire, expected = case["wire"], case["expected"]
@@ -68,7 +69,7 @@ def test_clients_get_exactly_the_valid_calls_and_the_text(case, body):
     assert bool(error) == bool(expected.get("error"))
     if error:
         for client in [SDKS[wire], *([langchain] if wire == "openai-chat" else [])]:
-            with pytest.raises(ERRORS):
+            with pytest.raises(sdk_errors()):
                 client(pieces)
         return
     if "calls" in expected:

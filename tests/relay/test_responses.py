@@ -2,6 +2,7 @@ import json
 
 import streamcalls
 
+from ..support import mode
 from ..support.wires import Script, events_of, responses_response
 from .checking import STAND_IN, events_in, read_again, relayed
 from .clients import responses_sdk
@@ -24,10 +25,13 @@ def completed(*output):
 
 def refused(events):
     pieces, turn, _ = relayed(events, approve=lambda call: False)
-    read_again(pieces, turn, allows=lambda call: False)
+    again = read_again(pieces, turn, allows=lambda call: False)
     assert b"SECRET" not in b"".join(pieces)
-    calls, text = responses_sdk(pieces)
-    return [name for _, name, _ in calls], text, events_in(pieces)
+    names = [call.name for call in again.calls]
+    if mode.with_sdks:
+        calls, text = responses_sdk(pieces)
+        assert ([name for _, name, _ in calls], text) == (names, again.text)
+    return names, again.text, events_in(pieces)
 
 
 def test_a_final_output_alone_becomes_a_whole_stream():

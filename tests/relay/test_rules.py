@@ -12,7 +12,7 @@ from ..support.sdks import Mock
 from ..support.syntaxes import SYNTAXES, WRITERS
 from ..support.wires import SIGNATURE, Script, body_of, compact, cut, events_of, response_of
 from .checking import STAND_IN, WIRES, events_in, read_again, relayed, steps
-from .clients import ERRORS, QUESTION, SDKS
+from .clients import QUESTION, SDKS, sdk_errors
 
 TOOLS = declare("wipe", save={"type": "object", "properties": {"n": {"type": "integer"}}})
 SCRIPT = Script([("save", {"n": 1}), ("wipe", {"path": "SECRET"})], "Let me see.", "Hm.")
@@ -27,6 +27,7 @@ def stop_reason(pieces):
     return streamcalls.parse(b"".join(pieces)).finish
 
 
+@pytest.mark.integration
 @every_wire
 def test_prose_goes_in_its_own_step_and_nothing_of_a_call_before_the_end(wire):
     pieces = body(wire)
@@ -40,6 +41,7 @@ def test_prose_goes_in_its_own_step_and_nothing_of_a_call_before_the_end(wire):
     assert SDKS[wire]([*sent, last])[0] == [("call_0", "save", {"n": 1}), ("call_1", "wipe", {"path": "SECRET"})]
 
 
+@pytest.mark.integration
 @every_wire
 @pytest.mark.parametrize(
     ("verdict", "told"),
@@ -58,6 +60,7 @@ def test_a_refused_call_goes_as_a_stand_in(wire, verdict, told):
     assert outcomes(turn) == SCRIPT.calls
 
 
+@pytest.mark.integration
 @every_wire
 def test_an_invalid_call_goes_as_a_stand_in_and_is_not_asked_about(wire):
     asked = []
@@ -66,6 +69,7 @@ def test_an_invalid_call_goes_as_a_stand_in_and_is_not_asked_about(wire):
     assert asked == []
 
 
+@pytest.mark.integration
 @every_wire
 def test_what_goes_is_what_was_validated(wire):
     def approve(call):
@@ -77,12 +81,14 @@ def test_what_goes_is_what_was_validated(wire):
     assert SDKS[wire](pieces)[0] == [("call_0", "save", {"n": 7})]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("wire", "word"), [*zip(WIRES, ["length", "max_output_tokens", "max_tokens"], strict=True)])
 def test_a_cut_turn_with_no_calls_ends_with_a_length_limit(wire, word):
     pieces, *_ = relayed(body(wire, Script(text="Once upon a time"))[:5])
     assert stop_reason(pieces) == word and "Once upon a time".startswith(SDKS[wire](pieces)[1] or "?")
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(("wire", "word"), [*zip(WIRES, ["tool_calls", "completed", "tool_use"], strict=True)])
 def test_a_cut_call_goes_as_a_stand_in_under_the_stop_reason_for_calls(wire, word):
     pieces, *_ = relayed(body(wire, Script(SCRIPT.calls[1:]))[:5], TOOLS)
@@ -90,6 +96,7 @@ def test_a_cut_call_goes_as_a_stand_in_under_the_stop_reason_for_calls(wire, wor
     assert stop_reason(pieces) == word
 
 
+@pytest.mark.integration
 @every_wire
 def test_the_servers_error_goes_on_and_no_call_does(wire):
     error = {"type": "overloaded_error", "code": "busy", "message": "Try later.", "failed_generation": "SECRET"}
@@ -102,10 +109,11 @@ def test_the_servers_error_goes_on_and_no_call_does(wire):
     }
     assert (raised.code, raised.turn.text) == ("busy", SCRIPT.text)
     assert not any(word in b"".join(pieces) for word in (b"save", b"SECRET"))
-    with pytest.raises(ERRORS, match="Try later"):
+    with pytest.raises(sdk_errors(), match="Try later"):
         SDKS[wire](pieces)
 
 
+@pytest.mark.integration
 @every_wire
 @pytest.mark.parametrize("culprit", ["source", "approve"])
 def test_a_failure_of_ours_is_an_error_event_and_then_the_exception(wire, culprit):
@@ -123,16 +131,17 @@ def test_a_failure_of_ours_is_an_error_event_and_then_the_exception(wire, culpri
     with pytest.raises(OSError, match="password"):
         pieces.extend(streamcalls.relay(source(), TOOLS, approve=approve))
     assert not any(word in b"".join(pieces) for word in (b"save", b"password"))
-    with pytest.raises(ERRORS, match="OSError"):
+    with pytest.raises(sdk_errors(), match="OSError"):
         SDKS[wire](pieces)
 
 
+@pytest.mark.integration
 @every_wire
 @pytest.mark.parametrize("is_named", [True, False])
 def test_a_failure_before_any_event_raises_in_the_wires_sdk(wire, is_named):
     pieces, _, error = relayed([], wire=wire if is_named else None)
     assert "empty" in str(error)
-    with pytest.raises(ERRORS, match="empty"):
+    with pytest.raises(sdk_errors(), match="empty"):
         SDKS[wire](pieces)
 
 
@@ -148,6 +157,7 @@ def test_another_wire_is_an_error():
     assert "gemini" in str(error) and [event["type"] for event in events_in(pieces)] == ["error"]
 
 
+@pytest.mark.integration
 @every_wire
 @pytest.mark.parametrize("form", ["pieces", "blanks first", "dict", "dict in a list", "SDK object"])
 def test_a_whole_response_goes_as_one_piece_of_json(wire, form):
@@ -186,6 +196,7 @@ def test_a_whole_response_that_fails_is_one_error_body(wire, damage):
     assert json.loads(piece).keys() == json.loads(streamcalls.error_body(wire, "x")).keys()
 
 
+@pytest.mark.integration
 @every_wire
 @pytest.mark.parametrize("form", ["dicts", "SDK objects", "SDK helper", "str"])
 def test_every_input_form_gives_the_same(wire, form):
@@ -239,6 +250,7 @@ def test_an_event_that_is_nested_too_deeply_is_a_stream_error(wire):
 MARKUP = "<think>Hm.</think>Let me see." + WRITERS["hermes"](SCRIPT.calls)
 
 
+@pytest.mark.integration
 @every_wire
 @pytest.mark.parametrize("is_whole", [False, True])
 def test_markup_becomes_calls_and_reasoning(wire, is_whole):
@@ -250,6 +262,7 @@ def test_markup_becomes_calls_and_reasoning(wire, is_whole):
     assert is_whole or [call[1] for call in SDKS[wire](pieces)[0]] == ["save", STAND_IN]
 
 
+@pytest.mark.integration
 def test_bare_text_comes_out_as_chat_chunks():
     sent, last = steps(cut(MARKUP), TOOLS, syntax="hermes")
     calls, text = SDKS["openai-chat"]([*sent, last])
@@ -257,6 +270,7 @@ def test_bare_text_comes_out_as_chat_chunks():
     assert streamcalls.parse(b"".join(sent)).text == "Let me see." and b"save" not in b"".join(sent)
 
 
+@pytest.mark.integration
 @every_wire
 def test_a_slow_call_is_kept_alive(wire, monkeypatch):
     now = [0.0]
@@ -273,6 +287,7 @@ def test_a_slow_call_is_kept_alive(wire, monkeypatch):
     assert len(events_in(pieces[1:-1])) == len(pieces) - 2 and len(SDKS[wire](list(pieces))[0]) == 1
 
 
+@pytest.mark.integration
 @every_wire
 def test_closing_closes_the_source_and_sends_no_more(wire):
     mock, asked = Mock(body(wire)), []
@@ -281,6 +296,7 @@ def test_closing_closes_the_source_and_sends_no_more(wire):
     assert (list(relay), asked, mock.open_bodies, relay.turn.ending) == ([], [], 0, "cut")
 
 
+@pytest.mark.integration
 def test_a_loop_that_is_left_closes_the_source():
     mock = Mock(body("anthropic"))
     for _ in streamcalls.relay(mock.ask("anthropic")):
@@ -321,24 +337,26 @@ def test_a_reasoning_field_goes_on_unchanged_and_a_call_at_its_end_is_added(wire
     assert (again.reasoning, outcomes(again)) == (thought, SCRIPT.calls[:1])
 
 
+@pytest.mark.integration
 @every_wire
 def test_an_error_that_an_sdk_raises_is_told_in_the_servers_words(wire):
     error = {"type": "overloaded_error", "code": "busy", "message": "Try later.", "failed_generation": "SECRET"}
     source = Mock([*body(wire)[:-2], *body_of(wire, [{"type": "error", "error": error}])]).ask(wire)
     pieces = []
-    with pytest.raises(ERRORS):
+    with pytest.raises(sdk_errors()):
         pieces.extend(streamcalls.relay(source, TOOLS))
     told = events_in(pieces)[-1]["error"]
     assert (told["type"], told["code"], told["message"]) == ("overloaded_error", "busy", "Try later.")
     assert b"SECRET" not in b"".join(pieces)
 
 
+@pytest.mark.integration
 def test_an_error_of_the_server_that_approve_asked_is_not_told():
     def approve(call):
         return list(Mock([b'data: {"error": {"message": "password"}}\n\n']).ask("openai-chat"))
 
     pieces = []
-    with pytest.raises(ERRORS, match="password"):
+    with pytest.raises(sdk_errors(), match="password"):
         pieces.extend(streamcalls.relay(body("openai-chat"), TOOLS, approve=approve))
     assert events_in(pieces)[-1]["error"]["message"] == "the relay failed: APIError"
 

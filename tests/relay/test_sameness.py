@@ -3,6 +3,7 @@
 import json
 import re
 from random import Random
+from typing import get_args
 
 import pytest
 
@@ -13,7 +14,7 @@ from streamcalls._relay.relayer import Relayer
 from ..support.wires import Script, body_of, chunk, compact, events_of
 from .checking import WIRES, due, events_in, relayed
 from .clients import SDKS
-from .rich import MAKERS
+from .rich import ANTHROPIC_STOPS, CHAT_STOPS, INCOMPLETE_REASONS, MAKERS
 from .sameness import VIEWS, losses
 from .test_clients import CASES
 
@@ -52,6 +53,7 @@ def test_a_stream_folds_into_the_providers_whole_response(wire):
         assert json.loads(in_form("whole", body_of(wire, events))) == whole
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("wire", WIRES)
 def test_the_sdk_adds_up_the_stream_that_is_made_of_a_whole_response(wire):
     for _, whole in made(wire):
@@ -160,3 +162,16 @@ def test_a_transcript_that_may_be_a_call_waits_like_any_text():
     chunks = [*(chunk(audio={"transcript": text}) for text in spoken), chunk("stop")]
     pieces, turn, _ = relayed(chunks, syntax="hermes", approve=lambda call: False)
     assert b"SECRET" not in b"".join(pieces) and relayed(pieces)[1].text == turn.text
+
+
+@pytest.mark.integration
+def test_the_responses_end_for_every_reason_that_the_sdks_know():
+    from anthropic.types.beta import BetaStopReason
+    from openai.types.chat.chat_completion import Choice
+    from openai.types.responses.response import IncompleteDetails
+
+    finishes = get_args(Choice.model_fields["finish_reason"].annotation)
+    reasons = get_args(get_args(IncompleteDetails.model_fields["reason"].annotation)[0])
+    assert {word for word in finishes if "call" not in word} <= set(CHAT_STOPS)
+    assert set(get_args(BetaStopReason)) - {"tool_use"} <= set(ANTHROPIC_STOPS)
+    assert set(reasons) <= set(INCOMPLETE_REASONS)

@@ -7,11 +7,13 @@ import pytest
 
 import streamcalls
 
+from ..support import mode
 from ..support.loopback import serve
+from ..support.reading import outcomes
 from ..support.sdks import URL, Mock
 from ..support.wires import Script, body_of, events_of, invoke_model_body, response_of
 from .checking import WIRES, read_again, relayed
-from .clients import ERRORS, QUESTION, SDKS
+from .clients import QUESTION, SDKS, sdk_errors
 
 SCRIPT = Script([("f", {"a": "é"}), ("g", {})], "Hi", "Hm")
 every_wire = pytest.mark.parametrize("wire", WIRES)
@@ -19,9 +21,11 @@ every_wire = pytest.mark.parametrize("wire", WIRES)
 
 def check(wire, source, **options):
     pieces, turn, _ = relayed(source, **options)
-    calls, text = SDKS[wire](pieces)
-    assert ([call[1:] for call in calls], text) == (SCRIPT.calls, SCRIPT.text)
-    assert read_again(pieces, turn).usage == turn.usage
+    again = read_again(pieces, turn)
+    assert (outcomes(again), again.text, again.usage) == (SCRIPT.calls, SCRIPT.text, turn.usage)
+    if mode.with_sdks:
+        calls, text = SDKS[wire](pieces)
+        assert ([call[1:] for call in calls], text) == (SCRIPT.calls, SCRIPT.text)
 
 
 @every_wire
@@ -41,15 +45,17 @@ def test_an_http_response_that_is_whole(wire):
     assert len(streamcalls.parse(json.loads(piece)).calls) == 2
 
 
+@pytest.mark.integration
 @every_wire
 def test_an_error_status_is_the_wires_error(wire):
     with serve(lambda request: {"error": {"type": "rate_limit", "message": "Slow down."}}, status=429) as server:
         pieces, _, error = relayed(httpx.post(server.url, json={}), wire=wire)
     assert "429" in str(error)
-    with pytest.raises(ERRORS, match="Slow down"):
+    with pytest.raises(sdk_errors(), match="Slow down"):
         SDKS[wire](pieces)
 
 
+@pytest.mark.integration
 @every_wire
 def test_bedrocks_envelope_is_taken_off(wire):
     mock = Mock(invoke_model_body(events_of(wire, SCRIPT)))
@@ -63,6 +69,7 @@ def test_one_response_of_a_lasting_connection():
     assert list(connection) == ["the next response"]
 
 
+@pytest.mark.integration
 def test_mistrals_sdk():
     events = [event for event in events_of("openai-chat", SCRIPT) if "tool_calls" not in json.dumps(event)]
     calls = [
@@ -73,6 +80,7 @@ def test_mistrals_sdk():
     check("openai-chat", Mock(body_of("openai-chat", [*events[:-1], last])).ask("mistral"))
 
 
+@pytest.mark.integration
 def test_litellms_stream():
     import litellm
 

@@ -2,7 +2,6 @@
 
 import json
 
-import mcp.types
 import pydantic
 import pytest
 
@@ -54,11 +53,13 @@ def essence(tools):
     ]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("sdk", [sdk for sdk in WIRE_OF if sdk != "ollama"])
 def test_the_whole_definition_reaches_the_server(sdk):
     assert essence(sent_through(sdk, Toolset([save, ping]).definitions(WIRE_OF[sdk]))) == essence([save, ping])
 
 
+@pytest.mark.integration
 def test_gemini_interactions_sdk_takes_the_definitions():
     mock, definitions = (
         Mock({"id": "1", "status": "completed"}),
@@ -68,6 +69,7 @@ def test_gemini_interactions_sdk_takes_the_definitions():
     assert mock.requests[0]["tools"] == definitions and essence(definitions) == essence([save, ping])
 
 
+@pytest.mark.integration
 def test_realtimes_type_takes_the_definitions():
     from openai.types.realtime import RealtimeFunctionTool
 
@@ -76,6 +78,7 @@ def test_realtimes_type_takes_the_definitions():
     assert essence([RealtimeFunctionTool(**definition) for definition in definitions]) == essence([save, ping])
 
 
+@pytest.mark.integration
 def test_ollamas_sdk_loses_nothing_that_the_model_needs():
     request = sent_through("ollama", Toolset([save, ping]).definitions("ollama"))
     sent = request["tools"][0]["function"]["parameters"]["properties"]
@@ -91,6 +94,7 @@ class Tree(pydantic.BaseModel):
     children: list["Tree"]
 
 
+@pytest.mark.integration
 def test_ollama_keeps_what_a_recursive_reference_leads_to():
     def plant(trees: list[Tree]): ...
 
@@ -99,8 +103,11 @@ def test_ollama_keeps_what_a_recursive_reference_leads_to():
     assert [call.ok for call in streamcalls.parse(response, [tool]).calls] == [True, False]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("target", WIRES)
 def test_any_providers_function_becomes_any_others(target):
+    import mcp.types
+
     found = {"name": "find", "description": "Find it."}
     listed = mcp.types.Tool(**found, inputSchema=SCHEMA, outputSchema=SCHEMA, title="Finder")
     openapi = {"type": "OBJECT", "properties": {"q": {"type": "STRING"}}, "required": ["q"]}

@@ -6,10 +6,6 @@ import pickle
 
 import pydantic
 import pytest
-from anthropic.types import MessageParam
-from mcp import types as mcp
-from openai.types.chat import ChatCompletionUserMessageParam
-from openai.types.responses.response_input_param import FunctionCallOutput
 
 import streamcalls
 from streamcalls import Media
@@ -59,6 +55,7 @@ def sent_through(sdk, messages):
     return request.get("messages", request.get("input", request.get("contents")))[2:]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("sdk", PLACES)
 def test_an_image_reaches_the_server_in_its_own_form(sdk):
     sent = found = sent_through(sdk, turn_after(WIRE_OF[sdk], ["The window:", PNG], "done").messages())
@@ -69,6 +66,7 @@ def test_an_image_reaches_the_server_in_its_own_form(sdk):
     assert [json.dumps(sent).count(text) for text in ("The window:", "done", START)] == [1, 1, 1]
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("sdk", [sdk for sdk in PLACES if sdk != "mistral"])
 def test_every_file_is_sent_or_told_of(sdk):
     others = [
@@ -82,16 +80,21 @@ def test_every_file_is_sent_or_told_of(sdk):
     assert "a,b" in sent and "application/zip" in sent and "JPG" not in sent
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
-    ("wire", "kind", "key"),
-    [
-        ("openai-chat", ChatCompletionUserMessageParam, "content"),
-        ("openai-responses", FunctionCallOutput, "output"),
-        ("anthropic", MessageParam, "content"),
-    ],
+    ("wire", "key"), [("openai-chat", "content"), ("openai-responses", "output"), ("anthropic", "content")]
 )
-def test_the_sdks_that_check_nothing_have_types_that_agree(wire, kind, key):
-    message, adapter = turn_after(wire, ["See:", PNG, PDF, WAV]).messages()[-1], pydantic.TypeAdapter(kind)
+def test_the_sdks_that_check_nothing_have_types_that_agree(wire, key):
+    from anthropic.types import MessageParam
+    from openai.types.chat import ChatCompletionUserMessageParam
+    from openai.types.responses.response_input_param import FunctionCallOutput
+
+    kinds = {
+        "openai-chat": ChatCompletionUserMessageParam,
+        "openai-responses": FunctionCallOutput,
+        "anthropic": MessageParam,
+    }
+    message, adapter = turn_after(wire, ["See:", PNG, PDF, WAV]).messages()[-1], pydantic.TypeAdapter(kinds[wire])
     assert json.loads(json.dumps(adapter.validate_python(message), default=list)) == message
     assert isinstance(message[key], list)
 
@@ -123,45 +126,6 @@ def test_a_stored_turn_keeps_its_media(wire):
     turn = turn_after(wire, PNG, ["See:", PNG])
     for loaded in (pickle.loads(pickle.dumps(turn)), streamcalls.Turn.from_json(turn.to_json())):
         assert (loaded.messages(), loaded.results) == (turn.messages(), turn.results)
-
-
-IMAGE = mcp.ImageContent(data=TEXT, mime_type="image/png")
-
-
-@pytest.mark.parametrize(
-    ("result", "same_as"),
-    [
-        ({"content": [mcp.TextContent(text="a"), mcp.TextContent(text="b")], "structured_content": {"c": 1}}, "a\nb"),
-        ({"content": [], "structured_content": {"c": 1}}, {"c": 1}),
-        ({"content": [IMAGE, mcp.TextContent(text="after")]}, [PNG, "after"]),
-        ({"content": [mcp.EmbeddedResource(resource={"uri": "a:b", "text": "a"})]}, "a"),
-        ({"content": [mcp.EmbeddedResource(resource={"uri": "a:b", "blob": TEXT, "mimeType": PDF.media_type})]}, PDF),
-        ({"content": [mcp.ResourceLink(name="a", uri="a:b")]}, {"name": "a", "uri": "a:b", "type": "resource_link"}),
-        ({"content": [mcp.TextContent(text="No.")], "is_error": True}, streamcalls.ToolError("No.")),
-    ],
-)
-def test_an_mcp_result(result, same_as):
-    assert (
-        turn_after("anthropic", mcp.CallToolResult(**result)).messages() == turn_after("anthropic", same_as).messages()
-    )
-
-
-def test_an_errors_image_follows_the_answers_on_anthropic():
-    failed = mcp.CallToolResult(content=[IMAGE], is_error=True)
-    error, done, _, image = turn_after("anthropic", failed, "done").messages()[1]["content"]
-    assert (error["is_error"], type(error["content"]), done["content"], image["source"]) == (True, str, "done", SOURCE)
-
-
-@pytest.mark.parametrize("label", ["image/png", "image/gif", "application/octet-stream"])
-@pytest.mark.parametrize(
-    ("data", "kind"),
-    [(DATA, "png"), (b"\xff\xd8\xff\xdb", "jpeg"), (b"GIF87a", "gif"), (b"RIFF\n\0\0\0WEBPVP8 ", "webp")],
-)
-def test_an_image_goes_under_the_type_of_its_bytes(data, kind, label):
-    block = {"type": "image", "data": base64.b64encode(data).decode(), "mimeType": label}
-    for result in (Media(data, label), mcp.CallToolResult(content=[block])):
-        (answer,) = turn_after("anthropic", result).messages()[-1]["content"]
-        assert answer["content"][0]["source"]["media_type"] == f"image/{kind}"
 
 
 def test_an_image_that_the_wire_refuses_does_not_pass_for_a_png():

@@ -10,6 +10,7 @@ import pytest
 
 import streamcalls
 
+from ..support.docs import example
 from ..support.wires import Script
 from .servers import COMMAND, PATHS, POLICY, ROOT, answer, question, running
 
@@ -56,8 +57,7 @@ def test_without_the_extra(upstream):
 
 
 def test_the_docs_policy_is_found_in_the_current_folder(upstream, tmp_path):
-    page = (ROOT / "docs" / "relay.md").read_text(encoding="utf-8").partition("## A policy that refuses calls")[2]
-    (tmp_path / "rules.py").write_text(page.split("```python\n")[1].partition("\nbody = ")[0])
+    (tmp_path / "rules.py").write_text(example("policy").partition("\nbody = ")[0])
     calls = [("write_file", {"path": "a/b"}), ("write_file", {"path": "a/../../b"})]
     upstream.reply = answer("openai-chat", Script(calls))
     script = [sys.executable, "-P", "-c", MAIN, "serve"]  # Like an installed script, it lacks that folder on its path.

@@ -9,8 +9,6 @@ import threading
 import time
 from http.client import IncompleteRead
 
-import anthropic
-import openai
 import pytest
 
 import streamcalls
@@ -36,6 +34,9 @@ def calls_in(response):
 
 
 def ask_sdk(wire, url, stream):
+    import anthropic
+    import openai
+
     request = {"model": "m", "tools": TOOLS[wire], "stream": stream}
     sdk = anthropic.Anthropic if wire == "anthropic" else openai.OpenAI
     with sdk(base_url=url, api_key="dummy", max_retries=0) as client:
@@ -52,6 +53,7 @@ def ask_sdk(wire, url, stream):
     return read.turn
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("base", "version"), [("", "/v1"), ("/v1/", "/v1"), ("/openai/v1", "/openai/v1"), ("/v4", "/v4")]
 )
@@ -195,7 +197,11 @@ def test_a_whole_response_that_fails_is_a_502_in_the_wires_form(upstream, proxy,
     assert message in body["error"]["message"]
 
 
+@pytest.mark.integration
 def test_an_upstream_that_is_not_running():
+    import anthropic
+    import openai
+
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         with running(f"http://127.0.0.1:{reserved.getsockname()[1]}") as proxy:
@@ -260,6 +266,7 @@ def test_a_body_that_stays_open_after_done_holds_up_no_call(upstream, proxy):
     assert calls_in(proxy.ask(CHAT, question())) == [GOOD]
 
 
+@pytest.mark.integration
 @every_wire
 def test_the_sdks_raise_when_a_stream_breaks_off(upstream, proxy, wire):
     upstream.reply = answer(wire, Script([GOOD], "Hi"))[:-4]

@@ -2,17 +2,14 @@
 
 import asyncio
 import json
-import re
-from pathlib import Path
 
 import httpx
-import openai
 import pytest
-import websockets.sync.client
 
 import streamcalls
 from streamcalls import Limits, StreamError
 
+from ..support.docs import example
 from ..support.loopback import serve_websocket
 from ..support.reading import agreed, awaited, declare, iterated, outcomes
 from ..support.wires import Script, compact, events_of, realtime_events
@@ -71,16 +68,22 @@ def connect(kind, url, wire):
 
 
 def with_the_sdk(url, wire):
+    import openai
+
     with connect(openai.OpenAI, url, wire) as connection:
         return converse(connection, connection.send)
 
 
 def with_a_bare_websocket(url, wire):
+    import websockets.sync.client
+
     with websockets.sync.client.connect(url) as connection:
         return converse(connection, lambda event: connection.send(json.dumps(event)))
 
 
 def with_the_async_sdk(url, wire):
+    import openai
+
     async def main():
         turns, events = [], [CREATE]
         async with connect(openai.AsyncOpenAI, url, wire) as connection:
@@ -96,6 +99,7 @@ def with_the_async_sdk(url, wire):
     return asyncio.run(asyncio.wait_for(main(), 20))
 
 
+@pytest.mark.integration
 @both_wires
 @pytest.mark.parametrize("talk", [with_the_sdk, with_the_async_sdk, with_a_bare_websocket])
 def test_two_responses_on_one_connection(wire, talk):
@@ -109,9 +113,11 @@ def test_two_responses_on_one_connection(wire, talk):
     assert (server.received, server.clients) == ([CREATE, *sent], 1)
 
 
+@pytest.mark.integration
 def test_the_manuals_realtime_loop():
-    page = (Path(__file__).parents[2] / "docs" / "providers.md").read_text(encoding="utf-8")
-    (code,) = (code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "realtime.connect" in code)
+    import openai
+
+    code = example("realtime")
 
     def f(a: int):
         return "one"

@@ -14,14 +14,12 @@ import aiohttp.test_utils
 import aiohttp.web
 import httpx
 import httpx2
-import openai
 import pytest
-import requests
-import urllib3
 
 import streamcalls
 from streamcalls import Limits, StreamError
 
+from ..support import mode
 from ..support.loopback import HOLD, serve
 from ..support.reading import essence, iterated, outcomes, release_points, with_quirks
 from ..support.sdks import Mock
@@ -44,12 +42,16 @@ async def with_async_httpx(library, url, stack, stream=True):
 
 
 async def with_requests(url, stack, stream=True):
+    import requests
+
     session = stack.enter_context(requests.Session())
     session.trust_env = False
     return session.post(url, json={}, stream=stream, timeout=5)
 
 
 async def with_urllib3(url, stack, stream=True):
+    import urllib3
+
     return stack.enter_context(urllib3.PoolManager()).request(
         "POST", url, json={}, preload_content=not stream, timeout=5
     )
@@ -73,10 +75,10 @@ async def with_aiohttp(url, stack, stream=True):
 SYNC = {
     "httpx": partial(with_httpx, httpx),
     "httpx2": partial(with_httpx, httpx2),
-    "requests": with_requests,
-    "urllib3": with_urllib3,
     "urllib": with_urllib,
 }
+if mode.with_sdks:
+    SYNC |= {"requests": with_requests, "urllib3": with_urllib3}
 ASYNC = {
     "async httpx": partial(with_async_httpx, httpx),
     "async httpx2": partial(with_async_httpx, httpx2),
@@ -185,7 +187,10 @@ def test_an_endless_error_body_is_not_read_to_its_end():
         streamcalls.parse(httpx.Response(500, content=iter(lambda: b"x" * 2**16, None)))
 
 
+@pytest.mark.integration
 def test_a_dropped_connection_raises_what_requests_own_callers_catch():
+    import requests
+
     server = serve(lambda _: chunked(UNTIL_THE_FIRST_CALL_LEAVES), headers={"transfer-encoding": "chunked"})
     with server as server, pytest.raises(requests.exceptions.ChunkedEncodingError):
         read("requests", server)
@@ -246,6 +251,7 @@ RESOURCES = {
 }
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize("way", ["its stream's response", "with_raw_response", "with_streaming_response"])
 @pytest.mark.parametrize("wire", RESOURCES)
@@ -265,7 +271,10 @@ def test_an_sdks_response_is_read_and_closed(wire, way, is_async):
     assert asyncio.run(main()) == (essence(iterated(mock.reply)[1]), 0)
 
 
+@pytest.mark.integration
 def test_an_sdks_stream_is_never_bypassed():
+    import openai
+
     class Traced(openai.Stream):
         def __iter__(self):
             for chunk in super().__iter__():

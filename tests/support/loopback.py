@@ -5,8 +5,6 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import websockets.sync.server
-
 HOLD = object()  # In a reply's pieces: send no more, and wait for the client to hang up.
 
 
@@ -63,6 +61,7 @@ def serve(answer, status=200, headers=None):
 @contextmanager
 def serve_websocket(answer):
     """`answer` gives the events that follow a client's event. The server never closes a connection by itself."""
+    import websockets.sync.server
 
     def talk(connection):
         server.clients += 1

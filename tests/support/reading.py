@@ -3,21 +3,23 @@
 import asyncio
 import json
 
-from openai.types.chat import ChatCompletionChunk
-
 import streamcalls
 from streamcalls import ArgumentText, ArgumentValue, CallStarted, Reasoning, Refusal, StreamError, Text, ToolCall
 
+from . import mode
 from .wires import body_of, cut
 
-CHAT_FORMS = {
-    "dicts": lambda events: events,
-    "bytes": lambda events: body_of("openai-chat", events),
+
+def as_sdk_objects(events):
+    from openai.types.chat import ChatCompletionChunk
+
+    return [ChatCompletionChunk.construct(**event) for event in events]
+
+
+CHAT_FORMS = {"dicts": lambda events: events, "bytes": lambda events: body_of("openai-chat", events)}
+if mode.with_sdks:
     # The SDK raises an event's `error` itself, and makes no object of it.
-    "SDK objects": lambda events: [
-        ChatCompletionChunk.construct(**event) for event in events if not event.get("error")
-    ],
-}
+    CHAT_FORMS["SDK objects"] = lambda events: as_sdk_objects(event for event in events if not event.get("error"))
 
 
 async def from_async(chunks):
@@ -147,7 +149,9 @@ def read(events, tools=None, as_wire="openai-chat", **options):
     body = body_of(as_wire, events)
     forms = [events, body, cut(b"".join(body), 7)]
     if as_wire == "openai-chat":
-        forms += [[ChatCompletionChunk.construct(**event) for event in events], body_of("ollama", events)]
+        forms.append(body_of("ollama", events))
+        if mode.with_sdks:
+            forms.append(as_sdk_objects(events))
     interfaces = pushed, iterated, awaited, watched
     return agreed([interface(form, tools, **options) for form in forms for interface in interfaces])
 

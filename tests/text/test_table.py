@@ -1,16 +1,14 @@
 """The table of syntaxes, the ids that lead to its rows, and the page that is made from it."""
 
-from pathlib import Path
-
 import pytest
 
 import streamcalls
 from streamcalls._text import SYNTAXES as TABLE
 
+from ..support.docs import MANUAL
 from ..support.reading import read_text
 from ..support.syntaxes import SYNTAXES
 
-PAGE = Path(__file__).parents[2] / "docs" / "raw-text.md"
 UNKNOWN = [
     "google/medgemma-4b-it",
     "liquid/lfm-3b",
@@ -161,4 +159,4 @@ def documented_table():
 
 
 def test_the_documented_table_is_the_codes():
-    assert f"\n\n{documented_table()}\n" in PAGE.read_text(encoding="utf-8"), f"It should be:\n{documented_table()}"
+    assert f"\n\n{documented_table()}\n" in MANUAL, f"It should be:\n{documented_table()}"

@@ -4,11 +4,11 @@ import json
 import pickle
 
 import pytest
-from google.genai import types as genai
 
 import streamcalls
 from streamcalls import Toolset
 
+from ..support import mode
 from ..support.events import function_item, terminal
 from ..support.wires import Script, body_of, events_of, response_of
 from .checking import checked
@@ -25,10 +25,6 @@ def change(kind):
     return {"type": kind, "tool": {"type": "tool_reference", "name": "b"}}
 
 
-def calling(**config):
-    return {"config": genai.GenerateContentConfig(tool_config={"function_calling_config": config})}
-
-
 REQUESTS = {
     "": [
         {"tool_choice": "none"},
@@ -41,13 +37,11 @@ REQUESTS = {
         {"additionalModelRequestFields": {"tool_choice": {"type": "none"}}},
         {"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": []}},
         {"input": [update(replace=[])]},
-        calling(mode="NONE"),
     ],
     "a": [
         {"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": [A]}},
         {"tool_choice": {"type": "allowed_tools", "allowed_tools": {"tools": [{"function": {"name": "a"}}]}}},
         {"generation_config": {"tool_choice": {"allowed_tools": {"mode": "any", "tools": ["a"]}}}},
-        calling(mode="VALIDATED", allowed_function_names=["a"]),
         {"input": [update(remove=[B])]},
         {"input": [update(remove=[B]), {"type": "tool_search_output", "tools": [B]}]},
         {"input": [update(remove=[B]), {"type": "tool_search_output", "tools": [CRM | {"name": "functions"}]}]},
@@ -60,12 +54,20 @@ REQUESTS = {
         {"tool_choice": {"type": "function", "name": "a"}},
         {"tool_choice": "none", "extra_body": {"tool_choice": "auto"}},
         {"toolConfig": {"toolChoice": {"tool": {"name": "a"}}}},
-        calling(mode="ANY", allowed_function_names=[]),
         {"input": [update(remove=[B]), update(add=[{"reference": B}])]},
         {"input": [update(replace=[]), {"type": "additional_tools", "tools": [A, B]}]},
         {"messages": [{"content": [change("tool_removal"), change("tool_addition")]}]},
     ],
 }
+if mode.with_sdks:
+    from google.genai import types as genai
+
+    def calling(**config):
+        return {"config": genai.GenerateContentConfig(tool_config={"function_calling_config": config})}
+
+    REQUESTS[""].append(calling(mode="NONE"))
+    REQUESTS["a"].append(calling(mode="VALIDATED", allowed_function_names=["a"]))
+    REQUESTS["ab"].append(calling(mode="ANY", allowed_function_names=[]))
 
 
 @pytest.mark.parametrize(("allowed", "rest"), [(names, one) for names, some in REQUESTS.items() for one in some])

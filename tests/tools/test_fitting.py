@@ -3,15 +3,14 @@
 import random
 import re
 
-import anthropic
 import jsonschema_rs
 import pydantic
 import pytest
-from openai.types.realtime import RealtimeFunctionTool
 
 from streamcalls import Toolset
 
 from ..running.test_definitions import WIRES, sent_through
+from ..support import mode
 from ..support.sdks import WIRE_OF, Mock
 from .checking import checked, shape
 
@@ -121,6 +120,8 @@ def any_tools(seed, count):
 
 
 def assert_sdk_takes(definitions, wire):
+    from openai.types.realtime import RealtimeFunctionTool
+
     if wire == "openai-realtime":
         assert [RealtimeFunctionTool(**one).model_dump(exclude_none=True) for one in definitions] == definitions
     elif wire == "gemini-interactions":
@@ -141,7 +142,8 @@ def test_generated_tools_keep_the_wires_rules_and_lose_no_valid_call(wire):
     given, rng, valid_calls = any_tools(wire, 200), random.Random(0), 0
     tools = Toolset(given)
     definitions = tools.definitions(wire)
-    assert_sdk_takes(definitions, wire)
+    if mode.with_sdks:
+        assert_sdk_takes(definitions, wire)
     functions = list(functions_in(definitions))
     assert len({function["name"] for function in functions}) == len(given)
     for original, function in zip(given, functions, strict=True):
@@ -170,12 +172,16 @@ def test_generated_tools_are_strict_or_named_in_an_error(wire):
         except ValueError as error:
             assert str(error).startswith(f"tool 't{number}' cannot go to {wire}")
     assert len(definitions) > 30
-    assert_sdk_takes(definitions, wire)
+    if mode.with_sdks:
+        assert_sdk_takes(definitions, wire)
     for function in functions_in(definitions):
         schema = function["schema"]
         assert function["strict"] is True and schema["type"] == "object" and "anyOf" not in schema
         jsonschema_rs.Draft202012Validator(schema)  # This raises for a reference that leads nowhere.
-        anthropic.transform_schema(schema)  # This raises for a part with no type.
+        if mode.with_sdks:
+            import anthropic
+
+            anthropic.transform_schema(schema)  # This raises for a part with no type.
         for part in dicts_in(schema):
             assert part.keys().isdisjoint(("oneOf", "allOf", "not", "prefixItems", "patternProperties"))
             assert "$ref" not in part or len(part) == 1
@@ -219,6 +225,7 @@ class Leg(pydantic.BaseModel):
     note: str | None = None
 
 
+@pytest.mark.integration
 def test_a_strict_schema_is_what_openais_own_helper_writes():
     import openai
 

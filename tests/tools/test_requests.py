@@ -7,16 +7,12 @@ import sys
 import weakref
 
 import pytest
-from anthropic.lib.tools._toolsets._registry import BROWSER_DEFAULT_DISABLED_MEMBERS
-from anthropic.types.beta import BetaBrowserToolsetConfigs, BetaComputerToolsetConfigs
-from google.genai import types as genai
-from mcp.types import ListToolsResult
-from pydantic_ai.models._google_computer import COMPUTER_FUNCTIONS
 
 from streamcalls import Toolset
 from streamcalls._tools import _compiled
 from streamcalls._tools.toolset import catalog_of
 
+from ..support import mode
 from .checking import checked, shape, tool
 
 SCHEMA = shape(n={"type": "integer"})
@@ -29,12 +25,9 @@ REQUESTS = {
     "a null toolConfig": {"contents": [], "tools": [GEMINI], "toolConfig": None},
     "one object for a list": {"contents": [], "tools": GEMINI},
     "that object alone": GEMINI,
-    "Gemini's SDK": {"model": "m", "contents": [object()], "config": genai.GenerateContentConfig(tools=[GEMINI])},
-    "its config alone": genai.GenerateContentConfig(tools=[GEMINI], response_schema=genai.Blob),
     "tools and functions": {"tools": [tool({}, "g")], "functions": [{"name": "f", "parameters": SCHEMA}]},
     "a Realtime session": {"type": "session.update", "session": {"type": "realtime", "tools": [FLAT]}},
     "a Realtime response": {"type": "response.create", "response": {"tools": (FLAT,)}},
-    "MCP's listing": ListToolsResult(tools=[{"name": "f", "inputSchema": SCHEMA}]),
     "additional_tools": {"input": [{"type": "additional_tools", "tools": [FLAT]}]},
     "tool_search_output": {"input": [{"type": "tool_search_output", "tools": [FLAT]}]},
     "a search's echo": {"tools": [FLAT], "input": [{"type": "tool_search_output", "tools": [OPEN]}]},
@@ -50,6 +43,26 @@ REQUESTS = {
     "a wrapped schema": [{"name": "f", "inputSchema": {"jsonSchema": SCHEMA}}],
     "twice alike": [FLAT, tool(SCHEMA)],
 }
+WITHOUT_TOOLS = [
+    [],
+    {"model": "m", "input": "Hi"},
+    {"messages": [None, {"content": [1]}], "tools": [{"type": "web_search"}]},
+]
+COMPUTERS = [
+    {"computerUse": {"excludedPredefinedFunctions": ["navigate"]}},
+    {"type": "computer_use", "excluded_predefined_functions": ["navigate"]},
+]
+if mode.with_sdks:
+    from google.genai import types as genai
+    from mcp.types import ListToolsResult
+
+    REQUESTS |= {
+        "Gemini's SDK": {"model": "m", "contents": [object()], "config": genai.GenerateContentConfig(tools=[GEMINI])},
+        "its config alone": genai.GenerateContentConfig(tools=[GEMINI], response_schema=genai.Blob),
+        "MCP's listing": ListToolsResult(tools=[{"name": "f", "inputSchema": SCHEMA}]),
+    }
+    COMPUTERS.append(genai.Tool(computer_use=genai.ComputerUse(excluded_predefined_functions=["navigate"])))
+    WITHOUT_TOOLS.append(genai.GenerateContentConfig())
 
 
 @pytest.mark.parametrize("request_body", REQUESTS.values(), ids=REQUESTS)
@@ -58,15 +71,7 @@ def test_tools_are_found_wherever_they_are(request_body):
         assert [checked(tools, {"n": n}).ok for n in (1, "1")] == [True, False]
 
 
-@pytest.mark.parametrize(
-    "request_body",
-    [
-        [],
-        {"model": "m", "input": "Hi"},
-        {"messages": [None, {"content": [1]}], "tools": [{"type": "web_search"}]},
-        genai.GenerateContentConfig(),
-    ],
-)
+@pytest.mark.parametrize("request_body", WITHOUT_TOOLS)
 def test_a_request_may_declare_nothing(request_body):
     assert catalog_of(request_body).is_empty and not catalog_of([FLAT]).is_empty
 
@@ -110,7 +115,11 @@ def members(entry):
     return {each.definition.name for each in catalog_of(Toolset([entry])).tools}
 
 
+@pytest.mark.integration
 def test_anthropics_toolsets_declare_what_its_sdk_does():
+    from anthropic.lib.tools._toolsets._registry import BROWSER_DEFAULT_DISABLED_MEMBERS
+    from anthropic.types.beta import BetaBrowserToolsetConfigs, BetaComputerToolsetConfigs
+
     assert members({"type": "computer_toolset_20260801"}) == set(BetaComputerToolsetConfigs.model_fields)
     browser = set(BetaBrowserToolsetConfigs.model_fields) - BROWSER_DEFAULT_DISABLED_MEMBERS
     assert members({"type": "browser_toolset_20260801"}) == browser
@@ -119,21 +128,17 @@ def test_anthropics_toolsets_declare_what_its_sdk_does():
     assert members({"type": "wait_20261101", "name": "wait"}) == {"wait"}
 
 
-@pytest.mark.parametrize(
-    "entry",
-    [
-        {"computerUse": {"excludedPredefinedFunctions": ["navigate"]}},
-        {"type": "computer_use", "excluded_predefined_functions": ["navigate"]},
-        genai.Tool(computer_use=genai.ComputerUse(excluded_predefined_functions=["navigate"])),
-    ],
-)
+@pytest.mark.parametrize("entry", COMPUTERS)
 def test_geminis_computer_use_declares_its_actions(entry):
     tools = Toolset([tool(SCHEMA, "search"), entry])
     verdicts = {name: checked(tools, {"n": "1"}, name).ok for name in ("click_at", "navigate", "purge", "search")}
     assert verdicts == {"click_at": True, "navigate": False, "purge": False, "search": False}
 
 
+@pytest.mark.integration
 def test_geminis_desktop_actions_are_those_that_pydantic_ai_knows():
+    from pydantic_ai.models._google_computer import COMPUTER_FUNCTIONS
+
     assert members({"computerUse": {"environment": "ENVIRONMENT_DESKTOP"}}) >= COMPUTER_FUNCTIONS
 
 

@@ -4,15 +4,14 @@ import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
-import openai
 import pydantic
 import pytest
-from google.genai import types as genai
 
 import streamcalls
 from streamcalls import Toolset
 from streamcalls._tools.tool import _cache
 
+from ..support import mode
 from ..support.reading import declare
 from .checking import checked
 
@@ -36,7 +35,6 @@ class McpTool(pydantic.BaseModel):
 
 FORMS = {
     "Chat": declare(f=SCHEMA),
-    "Chat, from a model": [openai.pydantic_function_tool(Counted, name="f")],
     "legacy functions": {"functions": [{"name": "f", "parameters": SCHEMA}]},
     "Gray Swan": [
         {"type": "function", "function": {"name": "f", "parameters": SCHEMA["properties"], "required": ["n"]}}
@@ -44,18 +42,27 @@ FORMS = {
     "flat, with required inside": declare(f={"n": {"type": "integer"}, "required": ["n"]}),
     "required beside a schema": [{"name": "f", "parameters": SCHEMA | {"required": []}, "required": ["n"]}],
     "Responses": [{"type": "web_search"}, {"type": "function", "name": "f", "parameters": SCHEMA}],
-    "Responses SDK": [openai.types.responses.FunctionTool(type="function", name="f", parameters=SCHEMA, strict=None)],
     "Anthropic": [{"type": "web_search_20250305", "name": "x"}, {"name": "f", "input_schema": SCHEMA}],
     "Anthropic, typed": [{"type": "custom", "name": "f", "input_schema": SCHEMA}],
     "Gemini": [{"googleSearch": {}}, {"functionDeclarations": [{"name": "f", "parameters": DIALECT}]}],
     "Gemini, JSON Schema": [{"function_declarations": [{"name": "f", "parameters_json_schema": SCHEMA}]}],
-    "Gemini SDK": [genai.Tool(function_declarations=[genai.FunctionDeclaration(name="f", parameters=DIALECT)])],
     "Bedrock": BEDROCK,
     "Bedrock's toolConfig": {"toolConfig": {"tools": BEDROCK}},
     "MCP": [{"name": "f", "inputSchema": SCHEMA}],
     "MCP SDK": (McpTool(name="f", inputSchema=SCHEMA),),
     "a request": {"model": "m", "tools": declare(f=SCHEMA)},
 }
+if mode.with_sdks:
+    import openai
+    from google.genai import types as genai
+
+    FORMS |= {
+        "Chat, from a model": [openai.pydantic_function_tool(Counted, name="f")],
+        "Responses SDK": [
+            openai.types.responses.FunctionTool(type="function", name="f", parameters=SCHEMA, strict=None)
+        ],
+        "Gemini SDK": [genai.Tool(function_declarations=[genai.FunctionDeclaration(name="f", parameters=DIALECT)])],
+    }
 
 
 @pytest.mark.parametrize("tools", FORMS.values(), ids=FORMS)

@@ -5,7 +5,6 @@ import io
 import json
 
 import pytest
-from botocore.response import StreamingBody
 
 import streamcalls
 from streamcalls import Limits, StreamError
@@ -23,6 +22,7 @@ def invoked(mock):
     return mock.bedrock.invoke_model_with_response_stream(modelId="m", body="{}")
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("wire", WIRES)
 def test_invoke_model_gives_the_turn_of_the_wire_inside(wire):
     events = events_of(wire, SCRIPT)
@@ -32,6 +32,7 @@ def test_invoke_model_gives_the_turn_of_the_wire_inside(wire):
     assert turn.messages(RESULTS) == iterated(events)[1].messages(RESULTS)
 
 
+@pytest.mark.integration
 def test_leaving_invoke_model_early_closes_it():
     mock = Mock(invoke_model_body(EVENTS))
     for _ in streamcalls.wrap(invoked(mock)):
@@ -39,7 +40,10 @@ def test_leaving_invoke_model_early_closes_it():
     assert mock.open_bodies == 0
 
 
+@pytest.mark.integration
 def test_parse_takes_invoke_models_whole_response_and_not_its_stream():
+    from botocore.response import StreamingBody
+
     data = compact(response_of("anthropic", SCRIPT))
     response = {"ResponseMetadata": {}, "body": StreamingBody(io.BytesIO(data), len(data))}
     assert outcomes(streamcalls.parse(response)) == SCRIPT.calls
@@ -87,6 +91,7 @@ def as_mistral_sends(event):
     return event if event.get("item_id") != "fc_1" else event | {"name": "g"}
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("is_async", [False, True])
 def test_mistrals_responses_stream(is_async):
     async def main():
@@ -103,6 +108,7 @@ def test_mistrals_responses_stream(is_async):
     assert json.loads(json.dumps(turn.messages(RESULTS))) == expected.messages(RESULTS)
 
 
+@pytest.mark.integration
 def test_an_error_from_mistrals_responses_stream():
     error = {"type": "error", "code": "busy", "message": "Busy", "param": None, "sequence_number": 0}
     assert "Busy" in str(iterated(Mock(body_of("openai-responses", [error])).ask("mistral-responses"))[2])

@@ -8,6 +8,7 @@ import pytest
 import streamcalls
 from streamcalls import StreamError, Usage
 
+from ..support import mode
 from ..support.reading import agreed, essence, iterated, outcomes, read, release_points
 from ..support.sdks import Mock
 from ..support.wires import SIGNATURE, Script, body_of, events_of, response_of, step_events
@@ -36,8 +37,10 @@ def steps_of(turn):
 
 def read_all(events):
     """The turn, which the SDK's objects must give too, with the same reply."""
-    turn, typed = read(events, as_wire=WIRE), iterated(Mock(body_of(WIRE, events)).chunks(WIRE))[1]
-    assert (essence(typed), steps_of(typed)) == (essence(turn), steps_of(turn))
+    turn = read(events, as_wire=WIRE)
+    if mode.with_sdks:
+        typed = iterated(Mock(body_of(WIRE, events)).chunks(WIRE))[1]
+        assert (essence(typed), steps_of(typed)) == (essence(turn), steps_of(turn))
     return turn
 
 
@@ -143,6 +146,7 @@ def test_only_text_can_be_unstreamed(text, quirks):
     assert (turn.text, turn.quirks) == (text, quirks)
 
 
+@pytest.mark.integration
 def test_the_sdks_continuation_makes_one_turn():
     class Continuing(Mock):
         reply = property(lambda self: bodies[len(self.requests) - 1], lambda self, _: None)
@@ -173,6 +177,7 @@ def test_usage_counts_thoughts_and_the_prompts_of_the_providers_tools():
         assert read_all([CREATED, start, last]).usage == Usage(45, 39, 8, None, 30)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     "event",
     [
@@ -188,6 +193,7 @@ def test_errors(event):
         assert ("Busy" in str(error), outcomes(turn)) == (True, [F_A])
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize(
     ("result", "sent"),
     [("x", "x"), ({"a": [1]}, {"a": [1]}), (3, "3"), (None, "null"), ([1], "[1]"), ({"$ref": "a"}, '{"$ref": "a"}')],

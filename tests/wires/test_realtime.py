@@ -4,11 +4,11 @@ import json
 
 import pydantic
 import pytest
-from openai.types.realtime import RealtimeClientEventParam
 
 import streamcalls
 from streamcalls import Media, StreamError, Usage
 
+from ..support import mode
 from ..support.reading import agreed, iterated, outcomes, read
 from ..support.sdks import Mock
 from ..support.wires import Script, body_of, events_of
@@ -19,7 +19,8 @@ F_A = ("f", {"a": 1})
 
 def read_all(events):
     """The turn, which the SDK's objects must give too."""
-    agreed([iterated(Mock(body_of(WIRE, events)).chunks(WIRE)), iterated(events)])
+    if mode.with_sdks:
+        agreed([iterated(Mock(body_of(WIRE, events)).chunks(WIRE)), iterated(events)])
     return read(events, as_wire=WIRE)
 
 
@@ -92,7 +93,10 @@ def test_the_servers_own_tools_are_no_calls_and_an_approval_is_the_callers():
     assert turn.messages({"i2": approval})[0]["item"] == approval
 
 
+@pytest.mark.integration
 def test_images_follow_the_answers_in_the_form_of_the_sdks_types():
+    from openai.types.realtime import RealtimeClientEventParam
+
     turn = read(events_of(WIRE, Script([F_A, F_A])), as_wire=WIRE)
     image = Media(b"\x89PNG", "image/png")
     events = turn.messages({"call_0": ["See:", image], "call_1": Media(b"%PDF", "application/pdf")})

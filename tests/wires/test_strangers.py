@@ -2,14 +2,11 @@
 
 import pytest
 from aiohttp import WSMessage, WSMsgType
-from google.genai.types import LiveServerMessage
-from langchain_core.messages import AIMessageChunk
-from openai._streaming import ServerSentEvent
-from pydantic_ai.messages import PartStartEvent, TextPart
 
 import streamcalls
 from streamcalls import StreamError
 
+from ..support import mode
 from ..support.wires import Script, events_of
 
 XaiResponse = type("Response", (), {"__module__": "xai_sdk.chat"})
@@ -17,7 +14,6 @@ CREATED = events_of("openai-responses", Script())[0]
 STRANGERS = [
     ({"setupComplete": {}}, "Gemini Live.*tool_call"),
     ({"serverContent": {"turnComplete": True}, "usageMetadata": {"promptTokenCount": 3}}, "Gemini Live"),
-    (LiveServerMessage(), "Gemini Live"),
     ({"event_type": "interaction.start", "interaction": {}}, "before May 2026.*upgrade"),
     ({"object": "interaction", "status": "completed", "outputs": [{"type": "text"}]}, "before May 2026"),
     ({"type": "response.event", "event_id": "e", "event": CREATED}, "OpenAI Live.*keep_open"),
@@ -30,14 +26,23 @@ STRANGERS = [
     ({"chunk": {"bytes": b'{"event": {"completionStart": {}}}'}}, "bidirectional"),
     ({"chunk": {"bytes": b'{"generation": "Hi", "stop_reason": null}'}}, "native.*converse_stream"),
     ((XaiResponse(), None), "xai-sdk.*base_url"),
-    (AIMessageChunk(""), "LangChain.*streamcalls serve"),
-    (AIMessageChunk("").model_dump(), "LangChain"),
-    ((AIMessageChunk(""), {"langgraph_node": "model"}), "LangChain"),
-    ({"event": "on_chat_model_stream", "data": {"chunk": AIMessageChunk("")}}, "LangChain"),
-    (PartStartEvent(index=0, part=TextPart("")), "agent framework"),
-    (ServerSentEvent(data="{}"), "SSE client.*response itself"),
     (WSMessage(WSMsgType.TEXT, "{}", None), "aiohttp.*keep_open"),
 ]
+if mode.with_sdks:
+    from google.genai.types import LiveServerMessage
+    from langchain_core.messages import AIMessageChunk
+    from openai._streaming import ServerSentEvent
+    from pydantic_ai.messages import PartStartEvent, TextPart
+
+    STRANGERS += [
+        (LiveServerMessage(), "Gemini Live"),
+        (AIMessageChunk(""), "LangChain.*streamcalls serve"),
+        (AIMessageChunk("").model_dump(), "LangChain"),
+        ((AIMessageChunk(""), {"langgraph_node": "model"}), "LangChain"),
+        ({"event": "on_chat_model_stream", "data": {"chunk": AIMessageChunk("")}}, "LangChain"),
+        (PartStartEvent(index=0, part=TextPart("")), "agent framework"),
+        (ServerSentEvent(data="{}"), "SSE client.*response itself"),
+    ]
 
 
 @pytest.mark.parametrize(("chunk", "words"), STRANGERS, ids=[words for _, words in STRANGERS])

@@ -1,7 +1,6 @@
 """The state machine, and the splitting of consecutive calls that rests on it."""
 
 import itertools
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -11,6 +10,7 @@ from streamcalls import Limits
 from streamcalls._core.json.scanner import TRANSITIONS, Scanner
 from streamcalls._core.json.splitting import parse_arguments
 
+from ...support.docs import MANUAL
 from ...support.strategies import cutters, ends_by_character, ends_by_scanner
 
 
@@ -32,11 +32,10 @@ def test_where_a_text_leaves_it(text, state, depth, end):
 
 
 def test_the_docs_draw_every_transition():
-    page = (Path(__file__).parents[3] / "docs" / "architecture.md").read_text(encoding="utf-8")
     words = {'"': "quote", "\\": "backslash", "": "any character"}
     for old, row in TRANSITIONS.items():
         for character, (new, _) in row.items():
-            assert new is old or f"{old.name} --> {new.name}: {words[character]}" in page
+            assert new is old or f"{old.name} --> {new.name}: {words[character]}" in MANUAL
 
 
 @pytest.mark.parametrize(

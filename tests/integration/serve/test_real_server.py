@@ -1,9 +1,9 @@
-"""The round trips of tests/test_real_server.py, through the proxy. The same variables name the server."""
+"""The round trips of tests/integration/test_real_server.py, through the proxy. The same variables name the server."""
 
 import pytest
 
+from ...serve.servers import running
 from .. import test_real_server as direct
-from .servers import running
 
 pytestmark = direct.pytestmark
 

@@ -15,9 +15,9 @@ from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from ..support.syntaxes import WRITERS
-from ..support.wires import Script, body_of, chunk, response_of
-from .servers import POLICY, answer, pieces_of, running, streamed
+from ...serve.servers import POLICY, answer, pieces_of, running, streamed
+from ...support.syntaxes import WRITERS
+from ...support.wires import Script, body_of, chunk, response_of
 
 GOOD = ("write", {"path": "notes.txt", "size": 1})
 INVALID = ("write", {"path": "a", "size": "3"})  # Both frameworks would retype this, and run it.

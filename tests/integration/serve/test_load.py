@@ -13,8 +13,8 @@ import pytest
 
 import streamcalls
 
-from ..support.wires import Script
-from .servers import PATHS, SCHEMA, answer, chunked, pieces_of, question, running, streamed
+from ...serve.servers import PATHS, SCHEMA, answer, chunked, pieces_of, question, running, streamed
+from ...support.wires import Script
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads a process's memory from /proc")
 STREAMS = 1000

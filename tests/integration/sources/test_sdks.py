@@ -10,10 +10,10 @@ import pytest
 
 import streamcalls
 
-from ..support.loopback import HOLD, serve
-from ..support.reading import declare, essence, iterated, outcomes, with_quirks
-from ..support.sdks import URL, WIRE_OF, Mock
-from ..support.wires import (
+from ...support.loopback import HOLD, serve
+from ...support.reading import declare, essence, iterated, outcomes, with_quirks
+from ...support.sdks import URL, WIRE_OF, Mock
+from ...support.wires import (
     GEMINI_USAGE,
     SIGNATURE,
     Script,

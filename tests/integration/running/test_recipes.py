@@ -19,14 +19,12 @@ from starlette.testclient import TestClient
 
 import streamcalls
 
-from ..support.loopback import serve
-from ..support.wires import Script, body_of, events_of
-from .test_functions import Mode
+from ...running.test_functions import Mode
+from ...support.docs import ROOT, example
+from ...support.loopback import serve
+from ...support.wires import Script, body_of, events_of
 
-ROOT = Path(__file__).parents[2]
-AGENT, MCP, APPROVAL, ENDPOINT = re.findall(
-    r"```python\n(.*?)```", (ROOT / "docs" / "recipes.md").read_text(encoding="utf-8"), re.DOTALL
-)
+AGENT, MCP, APPROVAL, ENDPOINT = map(example, ["typed agent", "MCP", "approval", "AG-UI"])
 PNG = b"\x89PNG\r\n\x1a\n\xff"
 
 

@@ -1,21 +1,19 @@
-"""The recipes of docs/guard.md, run from the page in each framework's own agent loop."""
+"""The docs' recipes for `guard`, run in each framework's own agent loop."""
 
 import asyncio
 import json
 import re
 from contextlib import closing
-from pathlib import Path
 
 import agents
 import pytest
 from langsmith import tracing_context
 
-from ..support.loopback import serve
-from ..support.syntaxes import WRITERS
-from ..support.wires import Script, body_of, chunk, events_of, response_of
+from ...support.docs import EXAMPLES, example
+from ...support.loopback import serve
+from ...support.syntaxes import WRITERS
+from ...support.wires import Script, body_of, chunk, events_of, response_of
 
-PAGE = (Path(__file__).parents[2] / "docs" / "guard.md").read_text(encoding="utf-8")
-RECIPES = dict(re.findall(r"^## ([^\n]*)\n(?:(?!^## ).)*?```python\n(.*?)```", PAGE, re.DOTALL | re.MULTILINE))
 ON_RESPONSES = {
     "model=name,": "model=name, use_responses_api=True,",
     "OpenAIChatModel": "OpenAIResponsesModel",
@@ -116,7 +114,7 @@ class Conversation:
         self.histories = [request.get("messages") or request["input"] for request in server.requests]
 
     def recipe(self):
-        code = RECIPES[self.framework]
+        code = example(self.framework)
         for old, new in ON_RESPONSES.items() if self.wire == "openai-responses" else ():
             code = code.replace(old, new)
         return code
@@ -148,8 +146,9 @@ def conversation(request):
     return Conversation(*request.param)
 
 
-def test_every_example_of_the_page_is_run():
-    assert list(RECIPES) == list(RUNNERS) and PAGE.count("```python") == len(RUNNERS)
+def test_every_guarded_agent_of_the_docs_is_run():
+    guarded = [code for code in EXAMPLES.values() if "streamcalls.guard(" in code and "agent = " in code]
+    assert sorted(guarded) == sorted(map(example, RUNNERS))
 
 
 def test_a_cut_call_never_runs_and_the_model_is_told_why(conversation):

@@ -1,9 +1,7 @@
-"""The examples in docs/relay.md do what they say."""
+"""The docs' examples of the relay do what they say."""
 
 import asyncio
 import json
-import re
-from pathlib import Path
 
 import pytest
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -12,15 +10,15 @@ from starlette.testclient import TestClient
 
 import streamcalls
 
-from ..support.loopback import serve
-from ..support.reading import declare, outcomes
-from ..support.sdks import Mock
-from ..support.wires import Script, body_of, chat_response, events_of
-from .checking import STAND_IN
-from .clients import chat_sdk
+from ...relay.checking import STAND_IN
+from ...relay.clients import chat_sdk
+from ...support.docs import example
+from ...support.loopback import serve
+from ...support.reading import declare, outcomes
+from ...support.sdks import Mock
+from ...support.wires import Script, body_of, chat_response, events_of
 
-PAGE = (Path(__file__).parents[2] / "docs" / "relay.md").read_text(encoding="utf-8")
-FIRST, POLICY, AGENT, APP = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+FIRST, POLICY, AGENT, APP = map(example, ["relay", "policy", "stand-in", "relaying app"])
 TOOLS = declare("shell", "write_file")
 SCRIPT = Script([("write_file", {"path": "a"}), ("write_file", {"path": "../a"}), ("shell", {"line": "ls"})])
 BODY = body_of("openai-chat", events_of("openai-chat", SCRIPT))

@@ -14,7 +14,7 @@ import pytest
 
 import streamcalls
 
-from .support.wires import Script, response_of
+from ..support.wires import Script, response_of
 
 SERVER = os.environ.get("STREAMCALLS_TEST_SERVER")
 MODEL = os.environ.get("STREAMCALLS_TEST_MODEL", "default")
