@@ -1,9 +1,10 @@
 """`pytest` runs the quick tests, which need only the `test` extra.
 
 `pytest --integration` needs the `integration` extra. It adds the folder `integration/`, the tests that are marked
-`integration`, and the SDKs' forms of input to the quick tests.
+`integration`, and gives the quick tests the SDKs' forms of input and more generated cases.
 """
 
+import gc
 import os
 from pathlib import Path
 
@@ -13,15 +14,15 @@ from .support import mode
 
 settings.register_profile(
     "quick",
-    max_examples=40,
+    max_examples=10,
     phases=[Phase.generate],
     derandomize=True,
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+settings.register_profile("full", settings.get_profile("quick"), max_examples=40)
 settings.register_profile("long", settings.get_profile("quick"), max_examples=3000, derandomize=False, phases=Phase)
-settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
 def pytest_addoption(parser):
@@ -31,16 +32,21 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    mode.with_sdks = config.getoption("--integration")
+    mode.is_full = config.getoption("--integration")
+    settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "full" if mode.is_full else "quick"))
 
 
 def pytest_ignore_collect(collection_path):
-    if not mode.with_sdks and collection_path == Path(__file__).parent / "integration":
+    if not mode.is_full and collection_path == Path(__file__).parent / "integration":
         return True
     return None
 
 
 def pytest_collection_modifyitems(config, items):
-    if not mode.with_sdks:
+    if not mode.is_full:
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("integration")])
         items[:] = [item for item in items if not item.get_closest_marker("integration")]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Without this, every full collection of garbage walks thousands of tests.

@@ -137,6 +137,7 @@ def test_copies_of_an_sdks_client_stay_guarded(driver, server):
         assert (call.function.name, copy.timeout.read) == ("invalid_tool_call", 7)
 
 
+@pytest.mark.integration
 @pytest.mark.parametrize("checker", [["mypy"], ["pyright", "--pythonpath", sys.executable]], ids=lambda c: c[0])
 def test_type_checkers_see_the_same_type(checker, tmp_path):
     kinds = ["httpx.Client", "httpx.AsyncClient", "httpx2.Client", "httpx2.AsyncClient"]

@@ -116,6 +116,7 @@ def test_the_preview_is_a_copy_that_grows_on_every_wire(wire):
     assert stream.preview(1) == {}
 
 
+@pytest.mark.integration
 def test_a_users_code_passes_strict_type_checks(tmp_path):
     tests = Path(__file__).parents[1]
     command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, tests / "support" / "typed_usage.py"]

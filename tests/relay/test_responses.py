@@ -28,7 +28,7 @@ def refused(events):
     again = read_again(pieces, turn, allows=lambda call: False)
     assert b"SECRET" not in b"".join(pieces)
     names = [call.name for call in again.calls]
-    if mode.with_sdks:
+    if mode.is_full:
         calls, text = responses_sdk(pieces)
         assert ([name for _, name, _ in calls], text) == (names, again.text)
     return names, again.text, events_in(pieces)

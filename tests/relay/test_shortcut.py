@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ..support import mode
 from ..support.strategies import damaged, quirky_chats, scripts
 from ..support.wires import body_of, chunk, events_of, piece
 from ..wires.chat.test_shortcut import BEFORE, PARTS, with_parts
@@ -35,7 +36,7 @@ def check(events):
 
 @pytest.mark.parametrize("before", BEFORE)
 def test_any_two_things_in_a_repeated_chunk(before):
-    for parts in itertools.combinations(PARTS, 2):
+    for parts in mode.sample(itertools.combinations(PARTS, 2), 7):
         check([*BEFORE[before], *[with_parts(*parts)] * 3, piece("}"), chunk("stop")])
 
 

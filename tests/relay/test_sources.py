@@ -23,7 +23,7 @@ def check(wire, source, **options):
     pieces, turn, _ = relayed(source, **options)
     again = read_again(pieces, turn)
     assert (outcomes(again), again.text, again.usage) == (SCRIPT.calls, SCRIPT.text, turn.usage)
-    if mode.with_sdks:
+    if mode.is_full:
         calls, text = SDKS[wire](pieces)
         assert ([call[1:] for call in calls], text) == (SCRIPT.calls, SCRIPT.text)
 

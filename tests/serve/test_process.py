@@ -10,6 +10,7 @@ import pytest
 
 import streamcalls
 
+from ..support import mode
 from ..support.docs import example
 from ..support.wires import Script
 from .servers import COMMAND, PATHS, POLICY, ROOT, answer, question, running
@@ -25,26 +26,29 @@ def complaint(*arguments, command=COMMAND):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [
-        ("127.0.0.1:1", "must be a URL such as"),
-        ("localhost:1", "must be a URL such as"),
-        ("ftp://127.0.0.1", "must be a URL such as"),
-        ("http://", "must be a URL such as"),
-        ("http://127.0.0.1:port", "must be a URL such as"),
-        ("http://user:SECRET@127.0.0.1:1", "no user"),
-        ("http://127.0.0.1:1?key=SECRET", "query"),
-        ("{url}/v1/chat/completions", "is an endpoint"),
-        ("{url} --port {port}", "is the upstream's"),
-        ("http://127.0.0.1:1 --port {port}", "in use"),
-        ("{url} --port 65536", "0-65535"),
-        ("{url} --host=", "--host"),
-        ("{url} --syntax unheard-of", "hermes"),
-        ("{url} --approve=", "MODULE:FUNCTION"),
-        ("{url} --approve policy.py:approve", "MODULE:FUNCTION"),
-        ("{url} --approve missing:approve", "No module named 'missing'"),
-        (f"{{url}} --approve {POLICY}:missing", "no attribute 'missing'"),
-        (f"{{url}} --approve {POLICY}:asyncio", "not a function"),
-    ],
+    mode.sample(
+        [
+            ("127.0.0.1:1", "must be a URL such as"),
+            ("localhost:1", "must be a URL such as"),
+            ("ftp://127.0.0.1", "must be a URL such as"),
+            ("http://", "must be a URL such as"),
+            ("http://127.0.0.1:port", "must be a URL such as"),
+            ("http://user:SECRET@127.0.0.1:1", "no user"),
+            ("http://127.0.0.1:1?key=SECRET", "query"),
+            ("{url}/v1/chat/completions", "is an endpoint"),
+            ("{url} --port {port}", "is the upstream's"),
+            ("http://127.0.0.1:1 --port {port}", "in use"),
+            ("{url} --port 65536", "0-65535"),
+            ("{url} --host=", "--host"),
+            ("{url} --syntax unheard-of", "hermes"),
+            ("{url} --approve=", "MODULE:FUNCTION"),
+            ("{url} --approve policy.py:approve", "MODULE:FUNCTION"),
+            ("{url} --approve missing:approve", "No module named 'missing'"),
+            (f"{{url}} --approve {POLICY}:missing", "no attribute 'missing'"),
+            (f"{{url}} --approve {POLICY}:asyncio", "not a function"),
+        ],
+        4,
+    ),
 )
 def test_what_keeps_it_from_starting_gets_one_line(upstream, arguments, cause):
     line = complaint(*arguments.format(url=upstream.url, port=upstream.server_port).split())

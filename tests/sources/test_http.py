@@ -77,7 +77,7 @@ SYNC = {
     "httpx2": partial(with_httpx, httpx2),
     "urllib": with_urllib,
 }
-if mode.with_sdks:
+if mode.is_full:
     SYNC |= {"requests": with_requests, "urllib3": with_urllib3}
 ASYNC = {
     "async httpx": partial(with_async_httpx, httpx),

@@ -17,7 +17,7 @@ def as_sdk_objects(events):
 
 
 CHAT_FORMS = {"dicts": lambda events: events, "bytes": lambda events: body_of("openai-chat", events)}
-if mode.with_sdks:
+if mode.is_full:
     # The SDK raises an event's `error` itself, and makes no object of it.
     CHAT_FORMS["SDK objects"] = lambda events: as_sdk_objects(event for event in events if not event.get("error"))
 
@@ -150,7 +150,7 @@ def read(events, tools=None, as_wire="openai-chat", **options):
     forms = [events, body, cut(b"".join(body), 7)]
     if as_wire == "openai-chat":
         forms.append(body_of("ollama", events))
-        if mode.with_sdks:
+        if mode.is_full:
             forms.append(as_sdk_objects(events))
     interfaces = pushed, iterated, awaited, watched
     return agreed([interface(form, tools, **options) for form in forms for interface in interfaces])

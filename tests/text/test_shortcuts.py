@@ -9,6 +9,7 @@ from streamcalls._text import SYNTAXES as TABLE
 from streamcalls._text import TextReader, cursor, gemma_calls, json_calls, literals, nested_calls, python_calls
 from streamcalls._text.cursor import Cursor
 
+from ..support import mode
 from ..support.reading import declare, essence, iterated, pushed, release_points
 from ..support.syntaxes import SYNTAXES, WRITERS, tools_for
 from ..support.wires import cut
@@ -59,7 +60,8 @@ def with_one_slip(text):
 @pytest.mark.parametrize("syntax", [name for name, row in TABLE.items() if type(row.forms[0]) is json_calls.Envelopes])
 def test_plain_envelopes_read_as_they_would_member_by_member(syntax, monkeypatch):
     schema = {"type": "object", "properties": {}}  # A definition, where a call has no opener.
-    texts = [*with_one_slip(WRITERS[syntax]([("f", {"a": {"b": "}"}}), ("f", {})])), WRITERS[syntax]([("f", schema)])]
+    texts = mode.sample(with_one_slip(WRITERS[syntax]([("f", {"a": {"b": "}"}}), ("f", {})])), 5)
+    texts.append(WRITERS[syntax]([("f", schema)]))
     texts += [WRITERS[syntax]([("f", {"a": marker})]) for marker in (*TABLE[syntax].call_closers, *TABLE[syntax].stops)]
     quick = readings(texts, syntax)
     monkeypatch.setattr(json_calls.Envelopes, "plain_head", lambda *_: None)

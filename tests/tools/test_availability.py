@@ -59,7 +59,7 @@ REQUESTS = {
         {"messages": [{"content": [change("tool_removal"), change("tool_addition")]}]},
     ],
 }
-if mode.with_sdks:
+if mode.is_full:
     from google.genai import types as genai
 
     def calling(**config):

@@ -142,7 +142,7 @@ def test_generated_tools_keep_the_wires_rules_and_lose_no_valid_call(wire):
     given, rng, valid_calls = any_tools(wire, 200), random.Random(0), 0
     tools = Toolset(given)
     definitions = tools.definitions(wire)
-    if mode.with_sdks:
+    if mode.is_full:
         assert_sdk_takes(definitions, wire)
     functions = list(functions_in(definitions))
     assert len({function["name"] for function in functions}) == len(given)
@@ -172,13 +172,13 @@ def test_generated_tools_are_strict_or_named_in_an_error(wire):
         except ValueError as error:
             assert str(error).startswith(f"tool 't{number}' cannot go to {wire}")
     assert len(definitions) > 30
-    if mode.with_sdks:
+    if mode.is_full:
         assert_sdk_takes(definitions, wire)
     for function in functions_in(definitions):
         schema = function["schema"]
         assert function["strict"] is True and schema["type"] == "object" and "anyOf" not in schema
         jsonschema_rs.Draft202012Validator(schema)  # This raises for a reference that leads nowhere.
-        if mode.with_sdks:
+        if mode.is_full:
             import anthropic
 
             anthropic.transform_schema(schema)  # This raises for a part with no type.

@@ -52,7 +52,7 @@ COMPUTERS = [
     {"computerUse": {"excludedPredefinedFunctions": ["navigate"]}},
     {"type": "computer_use", "excluded_predefined_functions": ["navigate"]},
 ]
-if mode.with_sdks:
+if mode.is_full:
     from google.genai import types as genai
     from mcp.types import ListToolsResult
 

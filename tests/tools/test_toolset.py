@@ -52,7 +52,7 @@ FORMS = {
     "MCP SDK": (McpTool(name="f", inputSchema=SCHEMA),),
     "a request": {"model": "m", "tools": declare(f=SCHEMA)},
 }
-if mode.with_sdks:
+if mode.is_full:
     import openai
     from google.genai import types as genai
 

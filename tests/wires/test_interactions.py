@@ -38,7 +38,7 @@ def steps_of(turn):
 def read_all(events):
     """The turn, which the SDK's objects must give too, with the same reply."""
     turn = read(events, as_wire=WIRE)
-    if mode.with_sdks:
+    if mode.is_full:
         typed = iterated(Mock(body_of(WIRE, events)).chunks(WIRE))[1]
         assert (essence(typed), steps_of(typed)) == (essence(turn), steps_of(turn))
     return turn

@@ -19,7 +19,7 @@ F_A = ("f", {"a": 1})
 
 def read_all(events):
     """The turn, which the SDK's objects must give too."""
-    if mode.with_sdks:
+    if mode.is_full:
         agreed([iterated(Mock(body_of(WIRE, events)).chunks(WIRE)), iterated(events)])
     return read(events, as_wire=WIRE)
 

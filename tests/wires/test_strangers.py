@@ -28,7 +28,7 @@ STRANGERS = [
     ((XaiResponse(), None), "xai-sdk.*base_url"),
     (WSMessage(WSMsgType.TEXT, "{}", None), "aiohttp.*keep_open"),
 ]
-if mode.with_sdks:
+if mode.is_full:
     from google.genai.types import LiveServerMessage
     from langchain_core.messages import AIMessageChunk
     from openai._streaming import ServerSentEvent

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from streamcalls._core.reader import ReaderInput
 from streamcalls._wires import WIRES
 
+from ...support import mode
 from ...support.reading import CHAT_FORMS, essence, iterated, release_points
 from ...support.strategies import damaged, quirky_chats, scripts, slots
 from ...support.wires import CHAT_USAGE, USAGE_CHUNK, chunk, events_of, piece
@@ -98,7 +99,7 @@ BEFORE = {
 @pytest.mark.parametrize("form", CHAT_FORMS)
 @pytest.mark.parametrize("before", BEFORE)
 def test_any_two_things_in_one_chunk_are_both_read(form, before):
-    for parts in itertools.combinations(PARTS, 2):
+    for parts in mode.sample(itertools.combinations(PARTS, 2), 7):
         for after in ([], [piece("}")]):
             check(CHAT_FORMS[form]([*BEFORE[before], with_parts(*parts), *after]))
 
