@@ -76,6 +76,10 @@ def run(code):
     return names, server.requests
 
 
+def test_each_example_that_has_its_own_test_is_found_once():
+    assert len({docs.example(name) for name in docs.WORDS_OF}) == len(docs.WORDS_OF)
+
+
 @pytest.mark.integration
 @pytest.mark.parametrize("code", EXAMPLES.values(), ids=EXAMPLES)
 def test_an_example_runs_and_has_an_effect(code, capsys):

@@ -16,7 +16,7 @@ EXAMPLES = {
 # Each of these examples has a test of its own, and only it has these words. `test_docs.py` runs all the others.
 WORDS_OF = {
     "realtime": "realtime.connect(",
-    "typed agent": "mode: Mode = Mode.replace",
+    "typed agent": "approve=ask_the_user",
     "MCP": "session.list_tools(",
     "approval": "def resume(",
     "AG-UI": "from ag_ui",

@@ -10,6 +10,7 @@ import pytest
 
 from streamcalls import Toolset
 from streamcalls._tools import _compiled
+from streamcalls._tools.tool import _cache
 from streamcalls._tools.toolset import catalog_of
 
 from ..support import mode
@@ -193,6 +194,7 @@ def test_lists_that_differ_in_one_tool_share_the_rest(wrap):
 
 
 def test_what_is_kept_between_requests_is_bounded():
+    _cache.charge(2**40)  # This empties it of what earlier tests left.
     kept = [weakref.ref(catalog_of([FLAT | {"description": f"{n:1000000}"}]).find(None, "f")) for n in range(30)]
     gc.collect()
     assert 0 < sum(reference() is not None for reference in kept) <= 8
