@@ -130,6 +130,7 @@ def test_previews_share_what_has_closed_and_copy_what_is_open(raw):
     assert len(parser.preview(0)["rows"]) == 3
 
 
+@pytest.mark.integration
 def test_a_users_code_passes_strict_type_checks(tmp_path):
     tests = Path(__file__).parents[1]
     command = [sys.executable, "-m", "mypy", "--strict", "--cache-dir", tmp_path, tests / "support" / "typed_usage.py"]

@@ -10,6 +10,8 @@ import pytest
 
 import streamcalls
 
+from ..support import mode
+from ..support.docs import example
 from ..support.wires import Script
 from .servers import COMMAND, PATHS, POLICY, ROOT, answer, question, running
 
@@ -24,26 +26,29 @@ def complaint(*arguments, command=COMMAND):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [
-        ("127.0.0.1:1", "must be a URL such as"),
-        ("localhost:1", "must be a URL such as"),
-        ("ftp://127.0.0.1", "must be a URL such as"),
-        ("http://", "must be a URL such as"),
-        ("http://127.0.0.1:port", "must be a URL such as"),
-        ("http://user:SECRET@127.0.0.1:1", "no user"),
-        ("http://127.0.0.1:1?key=SECRET", "query"),
-        ("{url}/v1/chat/completions", "is an endpoint"),
-        ("{url} --port {port}", "is the upstream's"),
-        ("http://127.0.0.1:1 --port {port}", "in use"),
-        ("{url} --port 65536", "0-65535"),
-        ("{url} --host=", "--host"),
-        ("{url} --syntax unheard-of", "hermes"),
-        ("{url} --approve=", "MODULE:FUNCTION"),
-        ("{url} --approve policy.py:approve", "MODULE:FUNCTION"),
-        ("{url} --approve missing:approve", "No module named 'missing'"),
-        (f"{{url}} --approve {POLICY}:missing", "no attribute 'missing'"),
-        (f"{{url}} --approve {POLICY}:asyncio", "not a function"),
-    ],
+    mode.sample(
+        [
+            ("127.0.0.1:1", "must be a URL such as"),
+            ("localhost:1", "must be a URL such as"),
+            ("ftp://127.0.0.1", "must be a URL such as"),
+            ("http://", "must be a URL such as"),
+            ("http://127.0.0.1:port", "must be a URL such as"),
+            ("http://user:SECRET@127.0.0.1:1", "no user"),
+            ("http://127.0.0.1:1?key=SECRET", "query"),
+            ("{url}/v1/chat/completions", "is an endpoint"),
+            ("{url} --port {port}", "is the upstream's"),
+            ("http://127.0.0.1:1 --port {port}", "in use"),
+            ("{url} --port 65536", "0-65535"),
+            ("{url} --host=", "--host"),
+            ("{url} --syntax unheard-of", "hermes"),
+            ("{url} --approve=", "MODULE:FUNCTION"),
+            ("{url} --approve policy.py:approve", "MODULE:FUNCTION"),
+            ("{url} --approve missing:approve", "No module named 'missing'"),
+            (f"{{url}} --approve {POLICY}:missing", "no attribute 'missing'"),
+            (f"{{url}} --approve {POLICY}:asyncio", "not a function"),
+        ],
+        4,
+    ),
 )
 def test_what_keeps_it_from_starting_gets_one_line(upstream, arguments, cause):
     line = complaint(*arguments.format(url=upstream.url, port=upstream.server_port).split())
@@ -56,8 +61,7 @@ def test_without_the_extra(upstream):
 
 
 def test_the_docs_policy_is_found_in_the_current_folder(upstream, tmp_path):
-    page = (ROOT / "docs" / "relay.md").read_text(encoding="utf-8").partition("## A policy that refuses calls")[2]
-    (tmp_path / "rules.py").write_text(page.split("```python\n")[1].partition("\nbody = ")[0])
+    (tmp_path / "rules.py").write_text(example("policy").partition("\nbody = ")[0])
     calls = [("write_file", {"path": "a/b"}), ("write_file", {"path": "a/../../b"})]
     upstream.reply = answer("openai-chat", Script(calls))
     script = [sys.executable, "-P", "-c", MAIN, "serve"]  # Like an installed script, it lacks that folder on its path.
