@@ -113,6 +113,7 @@ def test_the_worked_examples_are_two_request_conversations(marker, calls, is_str
     assert capsys.readouterr().out == "Done.\n"
 
 
+@pytest.mark.integration
 def test_the_output_page_prints_each_sailing(capsys):
     run(EXAMPLES["output-0"])
     assert capsys.readouterr().out == "Oban 7\nCraignure 8\n"

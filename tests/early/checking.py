@@ -1,5 +1,7 @@
 """What must hold of every reading with `fail_fast`."""
 
+from streamcalls._core.queue import _LATE_TEXT
+
 from ..support.reading import essence, iterated, outcomes, pushed, watched
 
 
@@ -13,7 +15,8 @@ def check_failing_fast(chunks, tools=None, may_be_replaced=False, **options):
     assert outcomes(watched(chunks, tools, fail_fast=True, **options)[1]) == outcomes(early)
     assert isinstance(early.messages({call.id: {} for call in early.calls}), list)
     if error is None and essence(early) != essence(plain):
-        *earlier, lost = outcomes(early)
+        late = sum(not call.ok and call.message == _LATE_TEXT.message for call in early.calls)  # These come last.
+        *earlier, lost = outcomes(early)[: len(early.calls) - late]
         assert early.ending == "cut" and isinstance(lost[1], str)
         assert earlier == outcomes(plain)[: len(earlier)]
         assert may_be_replaced or not any(call.ok for call in plain.calls[len(earlier) : len(earlier) + 1])

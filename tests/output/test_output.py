@@ -193,6 +193,7 @@ def test_a_mistake_leaves_the_stream_unread():
     assert stream.output(Any) == [1]
 
 
+@pytest.mark.integration
 def test_pyright_infers_the_type(tmp_path):
     """mypy reads the same file in the tests of live events. pyright does not narrow on `ok`, so it gets only a part."""
     root = Path(__file__).parents[2]
