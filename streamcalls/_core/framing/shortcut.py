@@ -32,7 +32,8 @@ class WholeEvents:
 
     def read(self, piece: bytes) -> None:
         event = piece.removesuffix(self._end)  # When the server is slower than we are, most pieces are one event.
-        if event is piece or not self._took(event):  # `removesuffix` returns the very piece if it lacks that end.
+        # `removesuffix` returns the very piece if it lacks that end.
+        if event is piece or not (self._took(event) or self._took_in_new_form(event)):
             self._read_several(piece)
 
     def close(self) -> None:

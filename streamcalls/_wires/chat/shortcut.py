@@ -154,8 +154,10 @@ class ChatShortcut:
         except _OTHER_SHAPE:
             return
         for key in STREAMED_KEYS:
-            if delta.get(key):
-                self.expect(key)
+            if said := delta.get(key):
+                # The next chunk is most likely like this one, so we try it only if we could have taken this.
+                if (key is CALLS or type(said) is str) and self.expect(key) and not self.has_no_other_field(delta):
+                    self.key = ""
                 return
 
     def expect(self, key: str) -> bool:
