@@ -23,7 +23,8 @@ def encoded(value: Any) -> bytes:
     try:
         data = _encode(value)
     except UnicodeEncodeError:  # The value has half a surrogate pair, whose other half is in the next event.
-        return json.dumps(msgspec.to_builtins(value), separators=(",", ":")).encode()
+        plain = msgspec.to_builtins(value, enc_hook=lambda raw: json.loads(bytes(raw)))  # A fold has raw JSON in it.
+        return json.dumps(plain, separators=(",", ":")).encode()
     return data if data.isascii() else _UNICODE_LINE_ENDS.sub(_escaped, data)
 
 

@@ -127,3 +127,9 @@ def test_an_unknown_delta_goes_on_without_the_call_in_it():
 def test_an_early_message_with_no_content_is_no_second_start():
     pieces, turn, _ = relayed(body_of("anthropic", [{"type": "message"}, MESSAGE | {"content": [TEXT]}]))
     assert read_again(pieces, turn).text == "Hi"
+
+
+def test_a_whole_response_with_a_call_may_hold_half_a_surrogate_pair():
+    call = {"type": "tool_use", "id": "t", "name": "f", "input": {"a": 1}}
+    whole = {"type": "message", "model": "\ud83d", "content": [call], "stop_reason": "tool_use"}
+    assert streamcalls.parse(b"".join(streamcalls.relay(whole))).calls[0].arguments == {"a": 1}
