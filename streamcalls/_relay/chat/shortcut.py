@@ -14,7 +14,7 @@ import msgspec
 from ..._core.listener import ANSWER
 from ..._core.reader import Input, decode_object
 from ..._wires.chat.extras import DELTA_KEYS
-from ..._wires.chat.shortcut import CALLS, STREAMED_KEYS, ChatShortcut
+from ..._wires.chat.shortcut import CALLS, STREAMED_KEYS, ChatShortcut, entries_type
 from ..encoding import Json, unnamed_event
 from ..screening import is_call_key
 from ..writer import Outlet, WriterInput
@@ -57,22 +57,21 @@ class RepeatedShapes:
     def read_json(self, data: bytes) -> bool:
         try:
             chunk = self._decode(data) if self._decode else None
-        except (msgspec.DecodeError, ValueError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             chunk = None
         if chunk is None:
             return self._read_in_full(data)
         if self._key is CALLS:
-            return self._withhold(chunk, data)
-        self._pass_prose(chunk)
+            self._withhold(chunk)
+        else:
+            self._pass_prose(chunk)
         return True
 
-    def _withhold(self, chunk: Any, data: bytes) -> bool:
-        if not self._reading.took_json(data):
-            return self._read_in_full(data)
+    def _withhold(self, chunk: Any) -> None:
         usage = getattr(chunk, "usage", None)
+        self._reading.read_entry(chunk.choices[0].delta.said[0], getattr(chunk, "id", None), usage)
         if type(usage) is dict and has_counts(usage):  # Some servers count tokens as they go.
             self._writer.keep_usage(usage)
-        return True
 
     def _pass_prose(self, chunk: Any) -> None:
         (choice,) = chunk.choices
@@ -155,7 +154,7 @@ def _name_of_empty(value: Any) -> Any:
 def _decoder_of(shape: Shape, key: str) -> Decode | None:
     """There is none for a shape in which another field than `key` could hide a call."""
     chunk, choice, delta = shape
-    said = msgspec.Raw if key is CALLS else Annotated[str, msgspec.Meta(min_length=1)]
+    said = entries_type() if key is CALLS else Annotated[str, msgspec.Meta(min_length=1)]
     delta_type = _struct(delta, {key: said}, said_key=key)
     choice_type = delta_type and _struct(choice, {"delta": delta_type, "index": Literal[0]})
     if choice_type is None:

@@ -83,34 +83,37 @@ class ChatShortcut:
             self.end_chunk(chunk.get("usage"))
 
     def read_json(self, data: bytes) -> bool:
-        if self.key and self.took_json(data):
+        if self.key and self._took_json(data):
             return True
         event = decode_object(data)
         if event is not None:
             self.read_in_full(event)
         return event is not None
 
-    def took_json(self, data: bytes) -> bool:
+    def _took_json(self, data: bytes) -> bool:
         self._decode = self._decode or _decoder(self.key, self._unseen, self.reader.choice)
         try:
             chunk = self._decode(data)
         except (msgspec.DecodeError, ValueError, RecursionError):
             return False
-        if chunk.id != self.reader.steady_id:
-            self.read_id(chunk.id)
         said = chunk.choices[0].delta.said  # `_decoder` gives this name to the delta's field `self.key`.
         if type(said) is str:
-            self.reader.read_prose(self.key, said)
+            self.read_prose(said, chunk.id, chunk.usage)
         else:
-            (entry,) = said
-            function = entry.function
-            if entry.index == self.index and entry.id == self.id and function.name == self.name:
-                self.builder.add(self.call, function.arguments)
-            else:
-                self.route(entry.index, entry.id, function.name, function.arguments)
-        if chunk.usage or self.builder.is_release_due:
-            self.end_chunk(chunk.usage)
+            self.read_entry(said[0], chunk.id, chunk.usage)
         return True
+
+    def read_entry(self, entry: Any, id: Any, usage: Any) -> None:
+        """`entry` was decoded as a member of `entries_type`. The `id` and the `usage` are its chunk's."""
+        if id != self.reader.steady_id:
+            self.read_id(id)
+        function = entry.function
+        if entry.index == self.index and entry.id == self.id and function.name == self.name:
+            self.builder.add(self.call, function.arguments)
+        else:
+            self.route(entry.index, entry.id, function.name, function.arguments)
+        if usage or self.builder.is_release_due:
+            self.end_chunk(usage)
 
     def read_prose(self, text: str, id: Any, usage: Any) -> None:
         if id != self.reader.steady_id:
@@ -238,7 +241,7 @@ def _struct(read: list[Any], empty: Iterable[str] = (), null: Iterable[str] = ()
     return msgspec.defstruct("Shape", read + others, gc=False, **options)
 
 
-def _entry_type() -> Any:
+def entries_type() -> Any:
     """The type of a `tool_calls` list that has one function's delta, and nothing that must go back in the reply."""
     function = _struct([("name", str | None, ""), ("arguments", str | None, "")])
     entry = _struct([("function", function), ("index", int | None, None), ("id", str | None, "")], null=ENTRY_EXTRAS)
@@ -248,7 +251,7 @@ def _entry_type() -> Any:
 @cache
 def _decoder(key: str, unseen: frozenset[str], index: int) -> Callable[[bytes], Any]:
     """This fails on a chunk with another field of the delta, a stop reason or an error, and skips all unread fields."""
-    said = _entry_type() if key == CALLS else Annotated[str, msgspec.Meta(min_length=1)]
+    said = entries_type() if key == CALLS else Annotated[str, msgspec.Meta(min_length=1)]
     delta = _struct([("said", said)], DELTA_KEYS - unseen - {key}, unseen - {key}, rename={"said": key})
     own_index = ("index", Annotated[int, msgspec.Meta(ge=index, le=index)]) if index else ("index", Literal[0], 0)
     choice = _struct([("delta", delta), own_index], empty=["finish_reason"], null=["error"])
