@@ -4,6 +4,7 @@ from contextlib import suppress
 from time import monotonic
 from typing import Any
 
+from .._core.buffer import Budget
 from .._core.errors import StreamError
 from .._core.reader import EventInput, Reader
 from .._core.record import WireName
@@ -43,7 +44,8 @@ class Relayer:
         self._reads_markup = options.get("syntax") is not None
         self.pipeline = Pipeline(self._tools, options, tap=self, keeps_blanks=True)
         self._other_choices: list[Pipeline] = []
-        self._outlet = Outlet(self.pipeline.event_name)
+        # The turn has already paid for the text in our events, so they have a budget of their own.
+        self._outlet = Outlet(self.pipeline.event_name, Budget(self.pipeline.builder.budget.size))
         if manner.form == "whole":
             self._outlet.collected = []
         self._writer: Writer | None = None

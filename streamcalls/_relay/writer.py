@@ -59,19 +59,20 @@ class Writer(Listener, ABC):
 class Outlet:
     """Where a writer's events go: into `pieces` as bytes or, for a whole response, into `collected`."""
 
-    def __init__(self, event_name: Callable[[], str]) -> None:
-        """`event_name` gives the name of the server-sent event that is being read."""
+    def __init__(self, event_name: Callable[[], str], budget: Budget) -> None:
+        """`event_name` gives the name of the server-sent event that is being read. `budget` bounds `collected`."""
         self.pieces: list[bytes] = []
         self.collected: list[Json] | None = None
         self.sent = 0
         self.names_events = True  # Chat Completions has no `event` lines.
         self.early_name: str | None = None  # We are sending an event that came earlier, under this name.
         self._event_name = event_name
+        self._budget = budget
 
     def send(self, event: Json) -> None:
         self.sent += 1
         if self.collected is not None:
-            self.collected.append(event)
+            self.collected.append(self._budget.charge(event))
         else:
             self.pieces.append(named_event(event) if self.names_events else unnamed_event(event))
 

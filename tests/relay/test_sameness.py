@@ -7,7 +7,7 @@ from typing import get_args
 
 import pytest
 
-from streamcalls import StreamError
+from streamcalls import Limits, StreamError
 from streamcalls._relay.manner import BrokenOff, Manner
 from streamcalls._relay.relayer import Relayer
 
@@ -149,6 +149,14 @@ def test_a_connection_that_broke_gets_no_event():
     relayer = Relayer(None, False, {}, Manner(form="stream"))
     assert relayer.step(body_of("openai-responses", events_of("openai-responses", Script()))[0])
     assert relayer.failure(BrokenOff()) == b""
+
+
+def test_the_events_kept_for_a_whole_answer_count_against_the_limit():
+    events = [chunk(content="a") | {"padding": "x" * 500} for _ in range(20)] + [chunk("stop")]
+    assert b"[DONE]" in in_form("stream", events, limits=Limits(turn_size=5000))
+    assert b"a" * 20 in in_form("whole", events, limits=Limits(turn_size=50000))
+    with pytest.raises(StreamError, match="limit of 5000"):
+        in_form("whole", events, limits=Limits(turn_size=5000))
 
 
 def test_a_chunk_that_comes_again_does_not_lower_the_count():
