@@ -47,7 +47,7 @@ class AnsweredCall(Struct):
         return structs.replace(self, value="\n".join(texts), parts=parts if len(texts) < len(parts) else (), objects=())
 
     def with_media_apart(self) -> tuple["AnsweredCall", list[str | Media]]:
-        """Where a result cannot hold media, this gives an answer that points ahead, and what to send after it."""
+        """For a result that holds only text: this answer with a note that its files follow, and those files."""
         if not self.parts:
             return self, []
         pointer = f"{self.content}\n(The result's files follow.)".lstrip()
@@ -83,7 +83,10 @@ class AnsweredCall(Struct):
         return is_joined_name(self.written_name, self.call.namespace, self.call.name)
 
     def name_allowing(self, marks: str) -> str:
-        """Servers refuse a whole request over one call's name that no tool of theirs could have."""
+        """The name to send back.
+
+        Servers refuse a request with an odd name, so an unknown one keeps only letters, digits, `_`, `-` and `marks`.
+        """
         call = self.call
         has_alias = self.written_name and not self._has_joined_name
         if call.ok or call.reason == "schema" or has_alias:
@@ -92,7 +95,7 @@ class AnsweredCall(Struct):
 
     @property
     def arguments(self) -> Any:
-        """Servers also refuse broken JSON, so `{}` stands in for it."""
+        """The arguments to send back. Servers refuse broken JSON, so `{}` stands in for it."""
         call = self.call
         if call.ok and call.kind == "custom":  # On a wire that has no such calls, it goes back as a function's.
             return {"input": call.raw}
@@ -133,7 +136,7 @@ class Transcript:
 
     def __init__(self, record: Record, answers: list[AnsweredCall], is_stored: bool = False) -> None:
         """`answers` has one for each of the record's calls. If the server stores the turn, we give only its calls."""
-        self._is_stored = is_stored
+        self.is_stored = is_stored
         self._record = record
         self._answers = answers
 
@@ -162,7 +165,7 @@ class Transcript:
 
     def server_holds(self, part: Part, call: Call) -> bool:
         """Whether only this call's answer goes back. A server refuses an item that it already has."""
-        return self._is_stored and is_known_to_server(part, call)
+        return self.is_stored and is_known_to_server(part, call)
 
     def __iter__(self) -> Iterator[tuple[Part, AnsweredCall | None]]:
         """Copies of the parts that go back, in order. A call's part comes with its answer, once for each call in it."""
@@ -182,7 +185,7 @@ class Transcript:
         return [_copied(part) for part in self._record.parts if self._goes_back(part)]
 
     def _goes_back(self, part: Part) -> bool:
-        return part.is_replayed and not self._is_stored and not isinstance(part, (CallPart, RefusalPart))
+        return part.is_replayed and not self.is_stored and not isinstance(part, (CallPart, RefusalPart))
 
     def _answered(self, part: CallPart) -> Iterator[tuple[Part, AnsweredCall]]:
         for position, call in enumerate(part.calls if part.is_replayed else ()):

@@ -102,8 +102,9 @@ def test_in_a_whole_message_calls_keep_their_places():
 
 def test_a_signature_that_comes_after_its_blocks_end_goes_on():
     late = {"type": "content_block_delta", "index": 0, "delta": {"type": "signature_delta", "signature": "sig"}}
-    _, again = refused([START, *block(0, {"type": "thinking", "thinking": "Hm."}), late, *ending("end_turn")])
-    assert again.messages()[0]["content"] == [{"type": "thinking", "thinking": "Hm.", "signature": "sig"}]
+    after = [*block(1, TEXT), *ending("end_turn")]
+    _, again = refused([START, *block(0, {"type": "thinking", "thinking": "Hm."}), late, *after])
+    assert again.messages()[0]["content"][0] == {"type": "thinking", "thinking": "Hm.", "signature": "sig"}
 
 
 @pytest.mark.integration

@@ -12,6 +12,7 @@ F_A = ("f", {"a": 1})
 
 
 STOP = message_delta()
+HI = {"type": "text", "text": "Hi"}
 
 
 def test_the_starts_input_counts_only_if_no_text_follows():
@@ -32,7 +33,7 @@ def test_arguments_at_a_text_blocks_index_are_not_lost():
 
 def test_an_empty_signature_erases_none():
     signatures = ({"type": "signature_delta", "signature": text} for text in ("S", ""))
-    events = [*block_events(0, {"type": "thinking", "thinking": "Hm"}, *signatures), STOP]
+    events = [*block_events(0, {"type": "thinking", "thinking": "Hm"}, *signatures), *block_events(1, HI), STOP]
     assert read(events, as_wire="anthropic").messages()[0]["content"][0]["signature"] == "S"
 
 
@@ -106,3 +107,32 @@ def test_a_paused_turn_continues_and_may_go_on_in_the_same_stream(reason):
     turn = read(paused, as_wire="anthropic")
     assert (turn.ending, turn.complete, turn.continues) == ("paused", False, True)
     assert outcomes(read([*paused, start, *block_events(0, tool_use("1", a=1)), STOP], as_wire="anthropic")) == [F_A]
+
+
+@pytest.mark.parametrize(
+    "ending", [[message_delta("max_tokens")], [*block_events(2, HI | {"text": "\n"}), message_delta("end_turn")]]
+)
+def test_a_reply_never_ends_in_thinking(ending):
+    thinking = {"type": "thinking", "thinking": "Hm", "signature": "S"}
+    assert read([*block_events(1, thinking), *ending], as_wire="anthropic").messages() == []
+    turn = read([*block_events(0, HI), *block_events(1, thinking), *ending], as_wire="anthropic")
+    assert turn.messages() == [{"role": "assistant", "content": [HI]}]
+
+
+SEARCH = {"type": "server_tool_use", "id": "srv", "name": "web_search", "input": {}}
+FOUND = {"type": "web_search_tool_result", "tool_use_id": "srv", "content": []}
+
+
+@pytest.mark.parametrize(
+    ("after", "types"),
+    [
+        ([], ["text"]),
+        ([message_delta("max_tokens")], ["text"]),
+        (block_events(2, FOUND)[:1], ["text"]),
+        (block_events(2, FOUND), ["text", "server_tool_use", "web_search_tool_result"]),
+        ([message_delta("pause_turn")], ["text", "server_tool_use"]),
+    ],
+)
+def test_a_cut_turn_sends_back_no_search_without_its_result(after, types):
+    turn = read([*block_events(0, HI), *block_events(1, SEARCH, json_delta(A)), *after], as_wire="anthropic")
+    assert [block["type"] for block in turn.messages()[0]["content"]] == types

@@ -227,3 +227,16 @@ def test_the_reply_keeps_caller_and_phase_and_drops_created_by():
     delta = {"type": "response.output_text.delta", "output_index": 0, "delta": "So"}
     cut = read_items(*item_events({"type": "message", "id": "m", "phase": "commentary"}, done=False), delta)
     assert cut.messages() == [{"role": "assistant", "content": "So", "phase": "commentary"}]
+
+
+def test_reasoning_does_not_go_back_without_the_message_that_it_led_to():
+    reasoning = item_events({"type": "reasoning", "id": "rs", "summary": []})
+    added = {"type": "response.output_item.added", "output_index": 1, "item": {"type": "message", "id": "msg"}}
+    delta = {"type": "response.output_text.delta", "output_index": 1, "item_id": "msg", "delta": "Half"}
+    assert read_items(*reasoning, added, delta).messages() == [{"role": "assistant", "content": "Half"}]
+
+
+def test_a_call_that_goes_to_a_stored_conversation_again_has_no_items_id():
+    turn = read_items(terminal(FUNCTION, FUNCTION | {"id": "fc2", "arguments": '{"a": 2}'}))
+    again, *_ = turn.messages({call.id: "" for call in turn.calls}, stored=True)
+    assert again == {"type": "function_call", "call_id": turn.calls[1].id, "name": "f", "arguments": '{"a": 2}'}

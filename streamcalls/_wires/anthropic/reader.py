@@ -97,6 +97,8 @@ class AnthropicReader(Reader):
         last = self._since_fallback[-1].part if self._since_fallback else None
         if isinstance(last, ReasoningPart) and not (in_order or last.data.get("signature")):
             self.builder.parts.leave_out(last)  # Anthropic refuses thinking that was cut before its signature.
+        if not (in_order or self.builder.calls_begun):  # Only the results of calls may follow a run that is still open.
+            self._leave_out_open_runs()
 
     def _read_message(self, message: Fields) -> None:
         self.builder.start(string(message.get("id")), string(message.get("model")))
@@ -222,7 +224,7 @@ class AnthropicReader(Reader):
             self.builder.fail(call, CUT_OFF if call.is_blank() else None)
 
     def _replay(self, part: Part) -> None:
-        """Text and calls always go back. Any other block does so only once it is whole."""
+        """Mark a whole block for the reply. Text and calls start out marked."""
         if not part.data or part.is_replayed:
             return
         if not isinstance(part, ProviderPart) or store_streamed_input(part, part.data, "input", self.builder.limits):
@@ -238,13 +240,18 @@ class AnthropicReader(Reader):
         self.builder.withdraw_all()
         self._stopped_calls += (block.call for block in self.blocks.values() if block.call)
         self.blocks.clear()
-        declined = [block.part for block in self._since_fallback]
+        self._leave_out_open_runs()
+        for block in self._since_fallback:
+            if block.part.data.get("type") in _LEFT_OUT_BEFORE_FALLBACK:
+                self.builder.parts.leave_out(block.part)
         self._since_fallback = []
-        answered = {string(part.data.get("tool_use_id")) for part in declined}
-        for part in declined:
-            kind = part.data.get("type")
-            is_unanswered = kind in _PROVIDER_RUN and string(part.data.get("id")) not in answered
-            if is_unanswered or kind in _LEFT_OUT_BEFORE_FALLBACK:
+
+    def _leave_out_open_runs(self) -> None:
+        """Leave out each use of a tool that Anthropic runs itself, if its result is not going back."""
+        parts = [block.part for block in self._since_fallback]
+        answered = {string(part.data.get("tool_use_id")) for part in parts if part.is_replayed}
+        for part in parts:
+            if part.data.get("type") in _PROVIDER_RUN and string(part.data.get("id")) not in answered:
                 self.builder.parts.leave_out(part)
 
     # The ending

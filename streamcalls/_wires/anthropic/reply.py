@@ -9,6 +9,7 @@ from ..._core.shapes import string
 from ..transcript import AnsweredCall, Transcript
 
 _MEDIA_TYPES = (*IMAGES, PDF)
+_THINKING = ("thinking", "redacted_thinking")
 # These are the blocks that a result can hold, each with a field that it must have.
 _RESULT_BLOCKS = {"browser_state": "tabs", "image": "source", "document": "source", "text": "text"}
 
@@ -32,6 +33,8 @@ def reply(transcript: Transcript) -> list[Any]:
             content.append(part.data)
         elif part.text.strip():  # Anthropic refuses blank text.
             content.append(part.data | {"type": "text", "text": part.text})
+    while content and content[-1].get("type") in _THINKING:  # Anthropic refuses a turn that ends in thinking.
+        content.pop()
     results += map(_block, files)
     if notice := transcript.notice:
         results.append({"type": "text", "text": notice})

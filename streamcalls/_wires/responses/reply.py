@@ -14,24 +14,32 @@ _SOUNDS = tuple(f"audio/{format}" for format in ("wav", "mpeg", "mp4", "webm", "
 
 
 def reply(transcript: Transcript) -> list[Any]:
-    items, outputs = [], []
+    items: list[dict[str, Any]] = []
+    outputs = []
     seen = _SeenItems()
     for part, answer in transcript:
         data = as_sent(part.data)
         data.pop("created_by", None)  # Only the server may set it.
         is_copy = seen.is_copy(data)
         if answer:
-            if is_copy:  # Every call needs its answer, but an item's id may stand only once.
-                del data["id"]
+            if is_copy or transcript.is_stored:  # Every call needs its answer, but an item's id may stand only once.
+                data.pop("id", None)
             item, output = _answered(data, answer)
             outputs.append(output)
             if not transcript.server_holds(part, answer.call):
                 items.append(item)
         elif not is_copy:
+            if isinstance(part, TextPart) and "type" not in data:  # A cut message goes back without its item.
+                _drop_last_reasoning(items)
             items += _other_item(part, data)
-    while items and items[-1].get("type") == "reasoning":  # OpenAI refuses one without the item that it led to.
-        items.pop()
+    _drop_last_reasoning(items)
     return items + outputs + transcript.notice_as_message
+
+
+def _drop_last_reasoning(items: list[dict[str, Any]]) -> None:
+    """OpenAI refuses reasoning without the item that it led to."""
+    while items and items[-1].get("type") == "reasoning":
+        items.pop()
 
 
 class _SeenItems:
