@@ -221,7 +221,7 @@ class Builder:
             self.is_release_due = True
             if self.progress.stop:
                 self._begin_after_stop(call)
-        elif self.progress.stop or Quirk.RESPONSE_ID_CHANGED in self._quirks:
+        if self._may_be_resent(call):
             call.may_be_resent = True
             self.judge.watch_for_repeats()
         if call.id:
@@ -362,10 +362,10 @@ class Builder:
         self.queue.is_delayed = True
 
     def hand_to_provider(self, call: PendingCall) -> None:
-        """The provider has answered this call itself."""
+        """The provider has answered this call itself, so the reply must not, even if the call has been released."""
+        self.parts.leave_out(call.part)
         if call in self.queue.waiting:
             self.queue.remove(call)
-            self.parts.leave_out(call.part)
             self.is_release_due = True
             if self.listener:
                 self.listener.call_answered_by_provider(call)
@@ -380,6 +380,12 @@ class Builder:
         if self.progress.stop is not Stop.CONTINUED:
             self.note(Quirk.STOP_EARLY)
         self.reopen()
+
+    def _may_be_resent(self, call: PendingCall) -> bool:
+        """Whether a gateway may be sending this call again, with no id that would show it."""
+        if call.boundary is MARKUP:
+            return bool(self.progress.stop) or Quirk.RESPONSE_ID_CHANGED in self._quirks
+        return not call.id and call.boundary is END_EVENT and Quirk.STOP_EARLY in self._quirks
 
     def _after_unusual_fragment(self, call: PendingCall) -> None:
         if call.boundary is END_EVENT and call.state not in (OPEN, DROPPED):

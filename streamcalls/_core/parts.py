@@ -3,7 +3,7 @@
 from typing import Any, TypeVar
 
 from .buffer import Budget, TextBuffer, size_of
-from .record import Part, ReasoningPart, RefusalPart, StreamedPart, TextPart
+from .record import Part, ProviderPart, ReasoningPart, RefusalPart, StreamedPart, TextPart
 
 _Streamed = TypeVar("_Streamed", bound=StreamedPart)
 _PART_SIZE = 64  # A part costs this beside its content, so that endless empty ones meet the limit too.
@@ -34,6 +34,12 @@ class Parts:
         part.is_replayed = True
         if final_data is not None:
             part.data = self._budget.charge(final_data)
+
+    def put_after(self, earlier: Part, data: dict[str, Any]) -> None:
+        """Add a whole part of the provider's, which goes back in the reply right after an earlier part."""
+        part = ProviderPart(self._budget.charge(data), True, TextBuffer(self._budget))
+        position = next(at for at in reversed(range(len(self.all))) if self.all[at] is earlier)
+        self.all.insert(position + 1, part)
 
     def leave_out(self, part: Part) -> None:
         """The part must not go back in the reply."""

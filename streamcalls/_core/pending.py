@@ -62,9 +62,9 @@ class PendingCall:
         self.state = NEW
         self.fault: Fault | None = None  # This says why the call must not run, where its text alone does not.
         self.is_withdrawn = False
-        self.may_be_resent = False  # It stands in text that came after a stop reason, or under a new response id.
+        self.may_be_resent = False  # It has no id, and came after a stop reason or under a new response id.
         self.initial_text = ""  # These arguments came in the call's start, and count only if no text follows.
-        self.calls_before_end = 0  # So many calls had begun when this one ended.
+        self.calls_before_end = 0  # This many calls had begun when this one ended.
         self.made_id = ""  # We made this id for the next call that it is released as.
         self.released_as: list[Call] = []  # There are several if its text held several objects.
         self.released_hash: int | None = None  # We hash its text at the release, unless a call's `raw` is just that.

@@ -14,7 +14,7 @@ class Repeats:
     """Finds the calls that a server or a gateway has sent a second time.
 
     A call repeats a valid one with the same tool and arguments if they share an id, or if just one of the two stood in
-    the model's text, or if a gateway may have begun that text again between them.
+    the model's text, or if a gateway may have begun the response again between them.
     A call with no text repeats any earlier one that had its id and name, and some text.
     """
 

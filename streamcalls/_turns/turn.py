@@ -88,7 +88,7 @@ class Turn:
 
     @property
     def complete(self) -> bool:
-        """Whether the model finished: the turn was not cut, refused or paused."""
+        """Whether the model stopped by itself, if only to refuse. A cut, a filter or a pause makes this false."""
         return self._record.complete
 
     @property

@@ -26,7 +26,7 @@ def responses_usage(usage: Fields) -> Usage:
 def _openai_usage(usage: Fields, input_key: str, output_key: str) -> Usage:
     read, written = count(usage.get(input_key)), count(usage.get(output_key))
     of_input, of_output = fields(usage.get(f"{input_key}_details")), fields(usage.get(f"{output_key}_details"))
-    # DeepSeek and some gateways give these counts under the second names, beside the totals.
+    # DeepSeek and some gateways put these counts at the top level of the usage, under other names.
     cached = _first(of_input.get("cached_tokens"), usage.get("prompt_cache_hit_tokens"))
     cache_written = _first(of_input.get("cache_write_tokens"), usage.get("cache_creation_input_tokens"))
     reasoning = _first(of_output.get("reasoning_tokens"), usage.get("reasoning_tokens"))

@@ -133,3 +133,25 @@ def test_a_result_with_a_ref_key_goes_as_text():
     turn = read([candidate(CALL, finish="STOP")], as_wire="gemini")
     (part,) = turn.messages({turn.calls[0].id: [{"$ref": "#/x"}]})[1]["parts"]
     assert part["functionResponse"]["response"] == {"output": '[{"$ref": "#/x"}]'}
+
+
+def test_a_call_that_comes_again_after_the_stop_runs_once():
+    first, second = ({"functionCall": {"name": "f", "args": {"a": number}}} for number in (1, 2))
+    last = candidate(first, second, finish="STOP")
+    assert outcomes(read([last, last], as_wire="gemini")) == [F_A, ("f", {"a": 2}), *[("f", "malformed")] * 2]
+    events = [candidate(first, first, finish="STOP"), candidate(second, finish="STOP")]
+    assert outcomes(read(events, as_wire="gemini")) == [F_A, F_A, ("f", {"a": 2})]
+
+
+def test_a_stop_beside_code_is_void_once_its_result_comes():
+    code = candidate({"executableCode": {"code": "print(1)"}}, finish="STOP")
+    events = [code, candidate({"codeExecutionResult": {"output": "1"}}), candidate({"text": "It is"})]
+    assert read(events, as_wire="gemini").ending == "cut"
+    assert read([*events, candidate({"text": " 1."}, finish="STOP")], as_wire="gemini").ending == "answer"
+
+
+def test_the_tail_of_a_call_whose_labels_come_again_does_not_run_alone():
+    head = {"id": "x", "name": "f", "partialArgs": [{"jsonPath": "$.dir", "stringValue": "tmp"}], "willContinue": True}
+    tail = {"id": "x", "name": "f", "partialArgs": [{"jsonPath": "$.glob", "stringValue": "*"}]}
+    events = [candidate({"functionCall": head}), candidate({"functionCall": tail}, finish="STOP")]
+    assert outcomes(read(events, as_wire="gemini")) == [("f", "truncated")] * 2

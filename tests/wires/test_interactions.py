@@ -134,7 +134,23 @@ def test_a_call_that_the_server_has_answered_is_not_ours():
     turn = streamcalls.parse({"object": "interaction", "status": "completed", "steps": history + answered})
     assert (turn.calls, turn.provider_calls, turn.messages()) == ((), ("f",), answered)
     streamed = read_all([CREATED, *step_events(0, answered[0]), *step_events(1, answered[1]), completed("completed")])
-    assert streamed.retracted == {"k1"}
+    assert (streamed.retracted, streamed.ending, streamed.continues) == ({"k1"}, "answer", False)
+    assert (streamed.messages(), streamed.messages(stored=True)) == (answered, [])
+
+
+def test_calls_that_the_server_has_answered_go_back_in_their_order_beside_ours():
+    results = [{"type": "function_result", "call_id": id, "result": "x"} for id in ("k1", "k2")]
+    steps = [call(*F_A), call(*F_A, id="k2"), *results, call(*G_B, id="ours")]
+    events = [CREATED, *(event for at, step in enumerate(steps) for event in step_events(at, step)), completed()]
+
+    def g(b: int):
+        return {"b": b}
+
+    stream = streamcalls.wrap(events, streamcalls.Toolset([g]))
+    *sent_back, answer = stream.run()
+    assert (sent_back, answer["call_id"], answer["result"]) == (steps, "ours", {"b": 2})
+    answer["result"].clear()
+    assert stream.turn.messages()[-1]["result"] == {"b": 2}
 
 
 @pytest.mark.parametrize(("text", "quirks"), [("", ()), ("Hi", ("text_unstreamed",))])

@@ -2,11 +2,11 @@
 
 import pytest
 
-from streamcalls import wrap
+from streamcalls import parse, wrap
 
 from ..support.reading import read
 from ..support.syntaxes import SYNTAXES, WRITERS, tools_for
-from ..support.wires import Script, candidate, chunk, dumps, events_of, piece
+from ..support.wires import Script, candidate, chunk, dumps, events_of, piece, response_of
 from .test_every_wire import replaced
 
 ARGUMENTS = {"text": "A long letter to the harbour"}
@@ -71,3 +71,17 @@ def test_a_gateways_normal_stop_does_not_hide_the_limit():
 def test_a_call_that_the_model_had_left_is_not_blamed():
     events = [piece(HALF, "f", "a"), piece(HALF, "f", "b", index=1), chunk("length")]
     assert [asks_for_less(call) for call in read(events).calls] == [False, True]
+
+
+@pytest.mark.parametrize("wire", ["openai-chat", "openai-responses", "anthropic"])
+def test_a_gateway_may_have_closed_the_last_object_of_a_whole_response(wire):
+    response = response_of(wire, Script([("f", ARGUMENTS), ("g", ARGUMENTS)]))
+    assert all(call.ok for call in parse(response).calls)
+    if wire == "openai-chat":
+        response["choices"][0]["finish_reason"] = "length"
+    elif wire == "anthropic":
+        response["stop_reason"] = "max_tokens"
+    else:
+        response |= {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}}
+    first, last = parse(response).calls
+    assert first.arguments == ARGUMENTS and asks_for_less(last)

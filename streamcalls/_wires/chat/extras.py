@@ -33,8 +33,8 @@ class Extras:
     def __init__(self, builder: Builder, answer: AnswerSink) -> None:
         self._builder = builder
         self._answer = answer
-        self.reasoning: dict[str, dict[str, Any]] = {}  # For each key that has come, this is the data of its parts.
-        self._not_sent_back: dict[str, Any] = {}  # This is the data of reasoning that goes back in another part.
+        self.reasoning: dict[str, dict[str, Any]] = {}  # Each key's one dict keeps its text in one part.
+        self._not_sent_back: dict[str, Any] = {}  # This marks reasoning that is only shown. Another part has its copy.
         self._latest: dict[Any, ProviderPart] = {}
         self._executed: set[Any] = set()
 

@@ -48,6 +48,7 @@ class ChatReader(Reader):
         self.router = Router(builder)
         self.extras = Extras(builder, answer)
         self.has_deltas = False  # A delta has had content.
+        self._has_text = False
         self.steady_id: str | None = None  # This is the response's id, once two chunks in a row have had it.
         self._last_id = ""
         self._has_own_choice = self._has_other_choice = False
@@ -69,9 +70,10 @@ class ChatReader(Reader):
         has_content = False
         for choice in own_choices:
             has_content |= self._read_choice(choice)
-        if event.get("usage") or "x_groq" in event:
-            self._read_usage_of(event, own_choices, has_content)
-        for holder in (event, *own_choices):  # OpenRouter reports a failure in mid-answer inside the choice.
+        groq = _groq_ending(event, own_choices, has_content) if "x_groq" in event else {}
+        if usage := event.get("usage") or groq.get("usage"):
+            self._read_usage_of(event, usage, own_choices, has_content)
+        for holder in (event, groq, *own_choices):  # OpenRouter reports a failure in mid-answer inside the choice.
             if holder.get("error") and self._is_more_than_padding(holder["error"]):
                 raise server_error(holder["error"])
 
@@ -119,22 +121,18 @@ class ChatReader(Reader):
         if self.has_deltas and not is_closing:
             self._counts_as_it_goes = True
 
-    def _read_usage_of(self, event: Fields, own_choices: list[Fields], has_content: bool) -> None:
-        usage = event.get("usage")
-        has_stopped = bool(own_choices and own_choices[-1].get("finish_reason"))
-        if not usage and (has_stopped or not has_content):  # Groq sends its usage here, beside its stop reason.
-            usage = fields(event["x_groq"]).get("usage")
+    def _read_usage_of(self, event: Fields, usage: Any, own_choices: list[Fields], has_content: bool) -> None:
         if not own_choices:
             is_closing = self._has_own_choice and not event.get("choices")
         elif has_content:
             is_closing = not self.has_deltas  # The content was a whole message.
         else:
             is_closing = self.has_deltas and not self._counts_as_it_goes
-        if has_stopped or not own_choices or not self.is_stale(fields(usage)):
+        if _has_stopped(own_choices) or not own_choices or not self.is_stale(fields(usage)):
             self.read_usage(fields(usage), is_closing)
 
     def is_stale(self, usage: Fields) -> bool:
-        """Whether a running count is below the one that the choice stopped with. Its chunk has then come twice."""
+        """Whether this count is lower than the one at the stop, which marks an earlier chunk that has come again."""
         if self.builder.progress.stop is None:
             return False
         self.catch_up()
@@ -158,7 +156,11 @@ class ChatReader(Reader):
         given = choice.get("delta")
         # The plain Completions endpoint sends the model's raw text in place of a delta.
         delta = {"content": choice.get("text")} if given is None else fields(given)
-        if message := choice.get("message") or choice.get("messages"):
+        message = choice.get("message") or choice.get("messages")
+        is_whole = bool(message) and not (self.has_deltas or _has_content(delta))
+        if is_whole:
+            has_content = self._read_whole(message)
+        elif message:
             has_content = self._read_with_message(choice, delta, message)
         else:
             has_content = self._read_delta(delta, is_whole=False)
@@ -167,12 +169,12 @@ class ChatReader(Reader):
             self.ends_with_usage = False
         if choice.get("finish_reason"):
             self._read_stop(choice["finish_reason"], choice)
+        if is_whole and self.builder.progress.is_out_of_tokens:  # LiteLLM passes on the object that Anthropic closed.
+            self.fail_if_cut(self.router.latest)
         return has_content
 
     def _read_with_message(self, choice: Fields, delta: Fields, message: Any) -> bool:
         """Some servers send a message beside their deltas. It counts only for what the deltas do not bring."""
-        if not (self.has_deltas or any(says_something(delta.get(key)) for key in DELTA_KEYS)):
-            return self._read_whole(message)
         has_content = self._read_delta(delta, is_whole=False)
         has_stopped = bool(choice.get("finish_reason"))
         if (has_stopped or not has_content) and not self.builder.progress.is_refused:
@@ -189,9 +191,10 @@ class ChatReader(Reader):
         return any(has_content)
 
     def _read_closing_message(self, message: Fields, is_final: bool) -> bool:
-        """Some servers stream only the text, or only the calls' names, and put the calls in a closing message."""
+        """Some servers stream only the reasoning, the text or the calls' names. A closing message has the rest."""
         if self.router.latest is None:
-            has_content = self._read_calls(message, is_whole=True)
+            has_content = is_final and self._read_unstreamed_text(string(message.get("content")))
+            has_content |= self._read_calls(message, is_whole=True)
             if self.router.latest:
                 self.builder.note(Quirk.CALL_IN_MESSAGE)
             return has_content
@@ -201,6 +204,12 @@ class ChatReader(Reader):
                 self.builder.note(Quirk.CALL_IN_MESSAGE)
                 self._read_call(index, entry)
         return False
+
+    def _read_unstreamed_text(self, text: str) -> bool:
+        if self._has_text or not text:
+            return False
+        self.builder.note(Quirk.TEXT_UNSTREAMED)
+        return self._read_all_prose({"content": text})
 
     def _read_stop(self, reason: Any, choice: Fields) -> None:
         if reason not in OWN_WORDS and is_foreign(string(reason)):
@@ -240,6 +249,7 @@ class ChatReader(Reader):
         if not (has_extras or content):
             return False
         self.router.fail_blank_suspects()
+        self._has_text |= bool(content)
         if type(content) is str:
             if content:
                 self.answer.say(content)
@@ -299,3 +309,16 @@ class ChatReader(Reader):
         if any(member is not None for member in fields(value).values()):  # An SDK makes all-null fields of `{}`.
             self.builder.note(Quirk.EMPTY_PADDING)
         return False
+
+
+def _has_content(delta: Fields) -> bool:
+    return any(says_something(delta.get(key)) for key in DELTA_KEYS)
+
+
+def _has_stopped(choices: list[Fields]) -> bool:
+    return bool(choices and choices[-1].get("finish_reason"))
+
+
+def _groq_ending(event: Fields, choices: list[Fields], has_content: bool) -> Fields:
+    """Groq's last chunk has a field of its own for the usage, and for an error that stopped the stream early."""
+    return fields(event["x_groq"]) if _has_stopped(choices) or not has_content else {}

@@ -31,8 +31,8 @@ class Router:
         self._named_again: PendingCall | None = None
         # These calls had begun when the response's id last changed, so they may belong to an abandoned response.
         self._before_id_change: set[PendingCall] = set()
-        self._places_before_id_change: set[Any] = set()
-        self.suspects: list[PendingCall] = []  # No prose has followed these of them yet.
+        self._keys_before_id_change: set[Any] = set()
+        self.suspects: list[PendingCall] = []  # These are the calls among those that no prose has followed yet.
 
     def route(
         self, index: Any, id: Any, name: Any, text: Any, kind: Kind = "function", is_legacy: bool = False
@@ -57,7 +57,7 @@ class Router:
         return call
 
     def continued_by(self, index: Any, id: Any, name: Any) -> PendingCall | None:
-        """The call that `route` would add any text with these labels to, with no other effect than a quirk.
+        """The call that text with these labels continues, if `route` would only append it. This may note a quirk.
 
         This is None where that depends on the text, or where the delta would change what we know.
         """
@@ -85,9 +85,7 @@ class Router:
                 arguments = as_text(fields(entry.get("function")).get("arguments"))
                 self._builder.restate(call, arguments, _name_in(entry), is_final=True)
                 self._builder.rename(call, call.name or _name_in(entry))
-        # If the list has other ids than the streamed calls, a new entry cannot be told from a copy of one of those.
-        listed_ids = {string(entry.get("id")) for entry in listed} - {""}
-        if not all(call.id in listed_ids for call in self._begun):
+        if pairing.unpaired:  # An entry that seems new may then be a copy of a streamed call, under other labels.
             return []
         return list(enumerate(new, len(self._begun)))
 
@@ -95,7 +93,7 @@ class Router:
         """The response's id has changed. Servers do that for no reason, so only a call that begins again is proof."""
         for call in self._begun[len(self._before_id_change) :]:
             self._before_id_change.add(call)
-            self._places_before_id_change.add(_place(call.index, call.name))
+            self._keys_before_id_change.add(_restart_key(call.index, call.name))
             self.suspects.append(call)
 
     def fail_blank_suspects(self) -> None:
@@ -129,7 +127,7 @@ class Router:
 
     def _begin(self, index: Any, id: str, name: str, kind: Kind) -> PendingCall:
         builder = self._builder
-        if self._places_before_id_change and _place(index, name) in self._places_before_id_change:
+        if self._keys_before_id_change and _restart_key(index, name) in self._keys_before_id_change:
             builder.restart()
         if index != len(self._begun) and index is not None and not builder.queue.is_delayed:
             builder.note(Quirk.INDEX_SHARED if index in self._by_index else Quirk.INDEX_ODD)
@@ -266,6 +264,6 @@ def _begins_anew(call: PendingCall, text: str) -> bool:
     return call.is_closed_and_filled() and text != call.stated_text()
 
 
-def _place(index: Any, name: str) -> Any:
+def _restart_key(index: Any, name: str) -> Any:
     """Where there is no index, only its name can show that a call has begun again."""
     return (name,) if index is None else index

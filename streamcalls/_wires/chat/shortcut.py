@@ -167,7 +167,7 @@ class ChatShortcut:
         """The full reader has just read this field of a delta. This says whether we can take more of it."""
         reader = self.reader
         self._unseen, self._decode, self.index = reader.unseen_fields(), None, _NO_INDEX
-        # The full reader also keeps track of whether content came last. While that is so, we have nothing to tell it.
+        # We never update these two flags of the reader's, so we run only while they say that content came last.
         is_amid_content = reader.has_deltas and not reader.ends_with_usage
         self.key = key if is_amid_content and key not in self._unseen else ""
         return bool(self.key)

@@ -8,12 +8,12 @@ from ..._core.repeats import fingerprint
 
 
 class Copies:
-    """Gemini signs only a step's first call. So a signed call that equals the first begins the step's calls again."""
+    """Gemini signs only a response's first call. So a signed call that equals the first begins a repeat of them all."""
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._originals: list[PendingCall] = []
-        self._repeated = 0  # So many of them have come again in a row.
+        self._repeated = 0  # This counts the originals that have come again in a row.
 
     def check(self, call: PendingCall) -> None:
         """Fail a call that has just ended, if it is a copy."""

@@ -43,7 +43,7 @@ class PathWriter:
         self._open_string: str | None = None  # This is the JSON path of a string whose quote is still open.
         self._unfinished: dict[str, list[Any]] = {}  # We had to close these strings, and collect their rest here.
         self._set_aside: list[_SetAside] = []
-        self._room = builder.limits.call_size  # So much more may be set aside.
+        self._room = builder.limits.call_size  # This much more may be set aside.
 
     @property
     def has_written(self) -> bool:

@@ -121,6 +121,8 @@ class GeminiReader(Reader):
         self.builder.open_part(ProviderPart, data)
         if _get(data, "executableCode", "executable_code"):
             self.builder.ran_by_provider("code_execution")
+        elif _get(data, "codeExecutionResult", "code_execution_result") and self.builder.progress.in_order:
+            self.builder.reopen()  # Google sends STOP beside the code, and again at the true end.
         elif tool := fields(_get(data, "toolCall", "tool_call")):
             self.builder.ran_by_provider(string(_get(tool, "toolType", "tool_type")))
 
@@ -140,6 +142,7 @@ class GeminiReader(Reader):
 
     def _begin(self, id: str, name: str, has_values: bool) -> None:
         builder = self.builder
+        may_be_a_tail = has_values and self._writer is not None and bool(id) and id == self._writer.call.id
         if self._writer:  # The call before never ended, so its object stays open.
             builder.note(Quirk.END_MISSING)
             builder.fail(self._writer.call, CUT_OFF)
@@ -149,6 +152,8 @@ class GeminiReader(Reader):
             builder.note(Quirk.CALL_SPLIT)  # A gateway sends the name in one part, and the arguments in the next.
         else:
             self._calls.append(self.begin(builder.new_call(id, name)))
+        if may_be_a_tail:  # It has the open call's id, so it may hold only the rest of that call's arguments.
+            builder.fail(self._calls[-1], CUT_OFF)
         self._writer = PathWriter(builder, self._calls[-1])
         self._open_prose = None
 

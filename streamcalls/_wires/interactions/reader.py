@@ -15,7 +15,7 @@ from msgspec.structs import astuple
 
 from ..._core.builder import Builder
 from ..._core.faults import CUT_OFF
-from ..._core.json.loading import as_text
+from ..._core.json.loading import as_text, load
 from ..._core.pending import PendingCall
 from ..._core.progress import Stop
 from ..._core.quirks import Quirk
@@ -58,7 +58,7 @@ class InteractionsReader(Reader):
         self._types: set[str] = set()  # This has the types of all the turn's steps.
         self._calls_by_id: dict[str, PendingCall] = {}
         self._is_at_checkpoint = False  # A continuation token has come, and no content since.
-        self._earlier_usage: Usage | None = None  # The interactions before this one have used so much.
+        self._earlier_usage: Usage | None = None  # This is the total of the stream's earlier interactions.
 
     def read(self, event: Fields) -> None:
         if event.get("event_type") != "step.delta":
@@ -120,7 +120,7 @@ class InteractionsReader(Reader):
     def _start(self, data: dict[str, Any], index: Any = None, is_answered: bool = False) -> Step:
         kind = string(data.get("type"))
         self._is_at_checkpoint = False
-        if self.builder.progress.in_order:  # The status that said so was not the last.
+        if self.builder.progress.in_order:  # A new step after a normal status voids that status.
             self.builder.reopen()
         step: Step
         if kind == "function_call" and not is_answered:
@@ -146,9 +146,20 @@ class InteractionsReader(Reader):
 
     def _start_provider_step(self, kind: str, data: dict[str, Any]) -> ProviderStep:
         answered = self._calls_by_id.pop(string(data.get("call_id")), None) if kind == "function_result" else None
-        if answered:  # One of Google's agents has run this call itself.
-            self.builder.hand_to_provider(answered)
-        return ProviderStep(self.builder, data, goes_back=not answered and kind not in _INPUTS)
+        goes_back = self._hand_over(answered) if answered else kind not in _INPUTS
+        return ProviderStep(self.builder, data, goes_back)
+
+    def _hand_over(self, call: PendingCall) -> bool:
+        """Google has run this call itself, for an agent or an MCP server. This says whether its step can go back."""
+        builder = self.builder
+        builder.settle_arguments(call)
+        builder.hand_to_provider(call)
+        try:
+            arguments = load(call.stated_text() or "{}", builder.limits.depth)
+        except ValueError:
+            return False
+        builder.parts.put_after(call.part, {"type": "function_call"} | call.part.data | {"arguments": arguments})
+        return True
 
     def _read_delta(self, index: Any, given: Any) -> None:
         delta = fields(given)

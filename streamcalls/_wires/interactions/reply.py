@@ -47,7 +47,7 @@ def _add_content(steps: list[dict[str, Any]], part: Part) -> None:
 def _result(answer: AnsweredCall) -> dict[str, Any]:
     """An object goes as it is, unless it has a `$ref`, which Gemini takes to name a file. All else goes as text."""
     content = answer.content
-    result = answer.value if type(answer.value) is dict and '"$ref"' not in content else content
+    result = answer.own_value if type(answer.value) is dict and '"$ref"' not in content else content
     step: dict[str, Any] = {"type": "function_result", "call_id": answer.call.id, "name": answer.name}
     step["result"] = [_block(part) for part in answer.parts] or result
     return step | {"is_error": True} if answer.is_error else step

@@ -57,7 +57,7 @@ class Items:
         self.all: list[Item] = []
         self.by_index: dict[Any, Item] = {}
         self.by_id: dict[Any, Item] = {}
-        self._summed_up = 0  # The final output of an earlier response in this stream has covered this many.
+        self._listed_count = 0  # An earlier response in this stream has listed this many items in its output.
 
     def add(self, item: Item, index: Any) -> None:
         self.all.append(item)
@@ -90,7 +90,7 @@ class Items:
 
     def match(self, output: Sequence[Fields]) -> list[Item | None]:
         """For each entry of a response's final output, the streamed item that it repeats."""
-        pairing = Pairing(output, self.all[self._summed_up :])
+        pairing = Pairing(output, self.all[self._listed_count :])
         paired: set[Item] = set()
         for position, data in enumerate(output):
             item = self._named(data, "id") or self._named(data, "call_id")
@@ -104,8 +104,8 @@ class Items:
             self._builder.note(Quirk.FINAL_OMITS)
         return pairing.partners
 
-    def sum_up(self) -> None:
-        self._summed_up = len(self.all)
+    def mark_listed(self) -> None:
+        self._listed_count = len(self.all)
 
     def _named(self, data: Fields, key: str) -> Item | None:
         item = self.by_id.get(string(data.get(key)))

@@ -295,20 +295,26 @@ class ResponsesReader(Reader):
         if self._awaits_message and progress.in_order:
             builder.stop(Stop.PAUSED)
         last = self.items.all[-1].call if self.items.all else None
-        if progress.finish == "max_output_tokens" and last and last.kind == "custom":
-            builder.fail(last, CUT_OFF)  # LiteLLM reports such a call as completed although the tokens ran out in it.
+        if progress.finish == "max_output_tokens" and last and self._may_hide_a_cut(last):
+            builder.fail(last, CUT_OFF)
             builder.withdraw(last)
+
+    def _may_hide_a_cut(self, call: PendingCall) -> bool:
+        """LiteLLM reports a call as completed even if the tokens ran out in it. Only a streamed brace tells."""
+        came_whole = not (self._is_streamed or call.released_as)
+        return call.kind == "custom" or (call.kind == "function" and came_whole)
 
     def _read_output(self, given: Sequence[Any], has_completed: bool) -> None:
         """The final output repeats the streamed items. It may also be empty, or the only place that has them."""
         output = [*map(fields, given)]
         for source, listed, item in zip(given, output, self.items.match(output), strict=True):
-            if item and item.is_done and item.call and item.call.kind != "builtin":  # We keep nothing, so need no copy.
+            if item and item.is_done and item.call and item.call.kind != "builtin":
+                # A finished call is only compared with its listed form, so we skip the deep copy.
                 is_cut = listed.get("status") == "incomplete"
                 self._finish_call(item, item.call, dict(listed), was_done=True, is_cut=is_cut)
             else:
                 self._read_listed_item(copy_of(source), item, has_completed, is_last=listed is output[-1])
-        self.items.sum_up()
+        self.items.mark_listed()
         self._fail_calls_in_doubt()
 
     def _read_listed_item(self, data: dict[str, Any], item: Item | None, has_completed: bool, is_last: bool) -> None:

@@ -39,7 +39,8 @@ def test_calls_that_come_only_in_a_closing_message():
     closing = {"choices": [choice | {"delta": {}}]}
     turn = read([chunk(content="Hi"), closing, closing])
     assert (outcomes(turn), turn.text) == ([F_A, ("g", {})], "Hi")
-    assert outcomes(read([piece(A, "f", "other"), closing])) == [F_A]
+    assert outcomes(read([piece(A, "f", "other"), closing])) == [F_A, ("g", {})]
+    assert outcomes(read([piece(A, "h", "other"), closing])) == [("h", {"a": 1})]
 
 
 @pytest.mark.parametrize(
@@ -175,3 +176,17 @@ def test_an_error_beside_a_choices_content_is_raised(last):
         read([*events, failed, chunk("stop")])
     with pytest.raises(streamcalls.StreamError, match="gave up"):
         list(streamcalls.relay(body_of("openai-chat", [*events, failed, chunk("stop")])))
+
+
+@pytest.mark.parametrize(("streamed", "text"), [({"reasoning_content": "Hm"}, "Hi"), ({"content": "Ho"}, "Ho")])
+def test_a_closing_messages_text_counts_once_if_none_was_streamed(streamed, text):
+    closing = {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop", "message": {"content": "Hi"}}]}
+    assert read([chunk(**streamed), closing, closing]).text == text
+
+
+@pytest.mark.parametrize("last", [chunk(), chunk("stop")])
+def test_groqs_own_error_fails_the_turn(last):
+    ending = {"error": "over_capacity", "usage": {"prompt_tokens": 3, "completion_tokens": 4}}
+    with pytest.raises(StreamError, match="over_capacity") as raised:
+        read([piece("", "f", "1"), last | {"x_groq": ending}])
+    assert (outcomes(raised.value.turn), raised.value.turn.complete) == ([("f", "truncated")], False)
