@@ -86,9 +86,9 @@ class PrefixChecker:
         self._key_pieces: list[str] | None = None  # This is None unless the open string is a key.
         self._member_key = ""
         self._member_start = 0
-        self._blanks = 0  # So many blanks in a row have come since the last token.
+        self._blanks = 0  # This many blanks in a row have come since the last token.
         self._held = ""  # This start of an escape, a number or a word waits for the next fragment.
-        self._offset = 0  # So much text came before the one that is being read, or before `_held`.
+        self._offset = 0  # The current fragment, or `_held`, starts at this position in all the text.
 
     def feed(self, text: str) -> None:
         if self._held:

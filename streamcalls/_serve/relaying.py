@@ -16,7 +16,7 @@ from . import policy
 from .headers import passed_on
 
 READ_ERRORS = (ClientError, HttpProcessingError, OSError)
-_START_SIZE = 64  # So much of a body's start shows whether it is whole JSON.
+_START_SIZE = 64  # This much of a body's start shows whether it is whole JSON.
 
 
 class Relaying:

@@ -24,7 +24,7 @@ class _Watched:
     def __init__(self, texts: tuple[str, ...]) -> None:
         wanted = markers(*texts)
         self.search: Callable[[str, int], re.Match[str] | None] = wanted.search
-        self.overlap = max(wanted.longest - 1, 1)  # So much of a text can come before its last character.
+        self.overlap = max(wanted.longest - 1, 1)  # This much of a text can come before its last character.
         self.last_characters = frozenset(text[-1] for text in texts)
         # `in` is the quickest test of a piece. If the texts end in several characters, `""` lets every piece pass.
         self.last_character = ""
@@ -46,10 +46,10 @@ class LazyInput:
         self._last_character = self._watched.last_character
         self._overlap = max(self._watched.overlap, self._beginners.overlap)
         self._waiting: list[str] = []
-        self._tail_size = 0  # So much of `_waiting` has been read already. It stays, since a marker may start in it.
-        self._checked = 0  # So much of `_waiting` is known to have nothing that we watch for.
+        self._tail_size = 0  # This much of `_waiting` has been read already. It stays, since a marker may start in it.
+        self._checked = 0  # This much of `_waiting` is known to have nothing that we watch for.
         self._is_in_string = False  # What has been checked ends inside a JSON string.
-        self._room = SLICE_SIZE  # So much more text may pile up.
+        self._room = SLICE_SIZE  # This much more text may pile up.
         if not self._last_character:
             self._room = _FIRST_LOOK
 

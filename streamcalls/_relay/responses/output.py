@@ -28,7 +28,7 @@ class SentItem(Struct, eq=False):
     place: float  # This is its place among the calls.
     is_done: bool = False
     content_types: list[str] = []  # A message has content of these types, in this order.
-    reasoning_parts: dict[str, int] = {}  # So many parts of reasoning were announced under each name of an index.
+    reasoning_parts: dict[str, int] = {}  # This many parts of reasoning were announced under each name of an index.
     prose: dict[str, TextBuffer] = {}  # The keys are types of content.
     annotations: list[Any] = []
 

@@ -16,7 +16,7 @@ _MOST_VISITS = 128  # We try to mend one place only so often, which keeps the co
 
 class _Reading(NamedTuple):
     value: Any
-    changes: int = 0  # So many values in it have their other reading.
+    changes: int = 0  # This many values in it have their other reading.
 
 
 def reread(validator: Validator, arguments: Any, others: dict[Path, Any]) -> Any:
