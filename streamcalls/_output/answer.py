@@ -11,11 +11,12 @@ import re
 from .._core.json.loading import load
 from .._core.json.scanner import Scanner
 from .._core.limits import Limits
-from .problems import CUT_OFF, NO_VALUE, TRAILING_TEXT, Problem
+from .problems import CUT_OFF, DRAFT, NO_VALUE, TRAILING_TEXT, Problem
 
 _FENCE = "```"
 _DEPTH = Limits().depth
 _find_fence_language = re.compile(r"```[ \t]*+([^`\s]*+)\s*+$").search
+_find_end_of_reasoning = re.compile(r"(?<!`)</[\w:]{0,16}think(?:ing)?>\s*+\S").search
 
 
 def as_braces(text: str) -> str:
@@ -64,7 +65,7 @@ def json_in(answer: str) -> str | Problem:
     if not text:
         return NO_VALUE
     value, rest = _split_value(text)
-    if value and rest and not start.is_fenced:  # Prose can start with a bracket too, as a Markdown link does.
+    if value and rest and not start.is_fenced and _may_start_prose(value):
         start = AnswerStart(fenced_only=True)
         if fenced := start.take(rest):
             value, rest = _split_value(fenced)
@@ -72,11 +73,22 @@ def json_in(answer: str) -> str | Problem:
         return CUT_OFF
     if rest and not (start.is_fenced and rest.startswith(_FENCE)):
         return TRAILING_TEXT
+    if _find_end_of_reasoning(rest):
+        return DRAFT
     try:
         load(value, _DEPTH)
     except ValueError as error:
         return Problem("malformed", f"The result is not valid JSON: {str(error) or 'it nests too deeply'}.")
     return value
+
+
+def _may_start_prose(value: str) -> bool:
+    """Prose can start with a bracket, as a link or a citation does. But JSON with a key or a string in it is data."""
+    try:
+        load(value, _DEPTH)
+    except ValueError:
+        return True
+    return '"' not in value
 
 
 def _split_value(text: str) -> tuple[str, str]:

@@ -1,12 +1,14 @@
 """The values that an ended turn has: the arguments of its calls, or else the JSON in its answer."""
 
+from collections.abc import Iterable
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from .._core.events import Call, InvalidCall, ToolCall
 from .._core.faults import REPEATED
 from .._core.json.loading import dump, reload
-from .._core.record import CallPart, Record, TextPart
-from .._core.strings import quoted
+from .._core.record import CallPart, Part, Record, TextPart
+from .._core.strings import join_prose, quoted
 from .._tools.functions.digits import Digits
 from .._tools.tool import qualified
 from .answer import json_in
@@ -59,7 +61,7 @@ def documents_of(record: Record, tool: str | None) -> list[Document] | Problem:
 
 
 def _without_calls(record: Record, tool: str | None, has_quotation: bool) -> list[Document] | Problem:
-    found = json_in(record.prose(TextPart)) if tool is None else NO_VALUE
+    found = _json_of_answer(record) if tool is None else NO_VALUE
     if isinstance(found, str):
         return [Document(found, is_answer=True)]
     if found is NO_VALUE and has_quotation:
@@ -67,6 +69,27 @@ def _without_calls(record: Record, tool: str | None, has_quotation: bool) -> lis
     if tool is not None:
         return Problem("missing", f"The response has no call to the tool {quoted(tool)}.")
     return found
+
+
+def _json_of_answer(record: Record) -> str | Problem:
+    """A model may announce a tool that the provider runs, and give its JSON only after that tool's result."""
+    texts = [part for part in record.parts if isinstance(part, TextPart)]
+    has_final_text = any(part.text.strip() for part in texts if not is_commentary(part))
+    parts = [part for part in record.parts if not (has_final_text and is_commentary(part))]
+    found = json_in(_text_of(parts))
+    if found is not NO_VALUE:
+        return found
+    runs = [_text_of(run) for _, run in groupby(parts, lambda part: isinstance(part, TextPart))]
+    return json_in(next((text for text in reversed(runs) if text.strip()), ""))
+
+
+def is_commentary(part: Part) -> bool:
+    """Responses marks the messages in which the model only says what it is about to do."""
+    return isinstance(part, TextPart) and part.data.get("phase") == "commentary"
+
+
+def _text_of(parts: Iterable[Part]) -> str:
+    return join_prose("".join(part.text for part in parts if isinstance(part, TextPart)))
 
 
 def _quotation_ids(record: Record) -> set[str]:

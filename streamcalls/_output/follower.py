@@ -6,9 +6,9 @@ from .._core.builder import Builder
 from .._core.events import Call, InvalidCall
 from .._core.listener import ANSWER, Listener, Prose
 from .._core.pending import PendingCall
-from .._core.record import Record
+from .._core.record import Part, Record, TextPart
 from .answer import AnswerStart
-from .documents import Document, document_of, documents_of, is_repeat, is_wanted
+from .documents import Document, document_of, documents_of, is_commentary, is_repeat, is_wanted
 from .problems import WITHDRAWN, Problem
 
 # Each restart reads the call's text again. After this many, the call waits for its release.
@@ -32,7 +32,7 @@ class View(Protocol):
         """More of that text has come."""
 
     def settle(self, document: Document) -> bool:
-        """This is the whole value. Show the rest of it, or return false if it belies what was shown."""
+        """This is the whole value. Show the rest of it, or return false if it contradicts what was shown."""
 
 
 class Follower(Listener):
@@ -41,12 +41,13 @@ class Follower(Listener):
         self._view = view
         self._tool = tool
         self._answer = AnswerStart() if tool is None else None  # This is None once a call outranks the answer.
+        self._is_in_commentary = False
         self._source: PendingCall | AnswerStart | None = None  # The view has this one's text.
         self._followed: PendingCall | None = None  # This call's fragments go straight to the view.
         self._texts: dict[PendingCall, list[str]] = {}  # These calls wait for their turn to be followed.
         self._restarts: dict[PendingCall, int] = {}
         self._settled: list[PendingCall] = []
-        # We move on at the next fragment and not at a release, since one call may be released as several.
+        # We follow the next call only at its next fragment, since the released call's text may hold more objects.
         self._has_queue_moved = False
         self._has_failed = False  # The turn will end in an error, and nothing more is shown.
 
@@ -61,14 +62,20 @@ class Follower(Listener):
             return WITHDRAWN
         return self._view.problem
 
-    # The steps
+    # The steps of a `Listener`
 
     def prose(self, kind: Prose, text: str) -> None:
-        if kind is ANSWER and self._answer and (text := self._answer.take(text)):
+        if kind is ANSWER and self._answer and not self._is_in_commentary and (text := self._answer.take(text)):
             if self._source is None:
                 self._source = self._answer
                 self._view.begin(is_answer=True)
             self._view.feed(text)
+
+    def part_opened(self, part: Part) -> None:
+        if isinstance(part, TextPart):
+            self._is_in_commentary = is_commentary(part)
+        elif self._answer and self._source is None:  # The value may start right after a tool that the provider ran.
+            self._answer = AnswerStart()
 
     def call_began(self, call: PendingCall) -> None:
         self._answer = None
@@ -149,7 +156,7 @@ class Follower(Listener):
         return bool(self._builder.retracted) and any(call.is_withdrawn for call in self._settled)
 
     def _may_be_a_repeat(self, call: PendingCall) -> bool:
-        """These are the signs on which `Repeats` compares calls. Only the release tells whether this is a new one."""
+        """Whether the server may be sending an earlier call again. Such a call is not shown before its release."""
         others = [other for other in self._builder.queue.begun if other is not call]
         has_sign = any(other.boundary is not call.boundary or (call.id and other.id == call.id) for other in others)
         return has_sign or (call.may_be_resent and bool(others))

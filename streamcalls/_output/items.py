@@ -64,7 +64,7 @@ class Items:
             self._report(Problem("schema", f"{place_of(self._path)} must be a list."))
         for position, element in enumerate(elements):
             if position not in shown:
-                self._take_late(element, digits, position, is_passed=position < last_shown)
+                self._take_unshown(element, digits, position, was_skipped=position < last_shown)
         return True
 
     def _take(self, text: str) -> bool:
@@ -79,7 +79,7 @@ class Items:
         self._shown[self._position] = value
         return True
 
-    def _take_late(self, element: Any, digits: Digits, position: int, is_passed: bool) -> None:
+    def _take_unshown(self, element: Any, digits: Digits, position: int, was_skipped: bool) -> None:
         try:
             converted = self._target.convert(element, digits)
         except Misfit as misfit:
@@ -87,7 +87,7 @@ class Items:
         except Exception as error:  # A listener must not raise, so the caller gets their validator's error at the end.
             self._report(error)
         else:
-            if is_passed:  # We skipped what stood here before, and later elements have been yielded since.
+            if was_skipped:  # We skipped what stood here before, and later elements have been yielded since.
                 self._report(WITHDRAWN)
             else:
                 self.out.append(converted)

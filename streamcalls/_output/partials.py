@@ -7,6 +7,9 @@ from .documents import Document
 from .outline import Outline
 from .problems import AMBIGUOUS, Problem
 
+# One piece of a body may hold thousands of events, and each partial has its own copy of the open string.
+_MOST_WAITING = 256
+
 
 class Partials:
     """A `View`. Each partial takes the place of the one before, so it may also correct what a server has replaced."""
@@ -30,6 +33,8 @@ class Partials:
         # The two share all that has closed, so the comparison looks only into the open containers.
         if value and value != self._latest:
             self._latest, self.has_shown = value, True
+            if len(self.out) >= _MOST_WAITING:
+                self.out.pop()
             self.out.append(value)
 
     def settle(self, document: Document) -> bool:

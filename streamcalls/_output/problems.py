@@ -16,3 +16,4 @@ TRAILING_TEXT = Problem("malformed", "The result must be one JSON value, but mor
 NO_VALUE = Problem("missing", "The response has no tool call, and its text holds no JSON object or list.")
 AMBIGUOUS = Problem("ambiguous", "The response has several tool calls. Give the result in just one.")
 WITHDRAWN = Problem("withdrawn", "The result was changed or taken back after a part of it had come. Send it once.")
+DRAFT = Problem("ambiguous", "The first JSON in the response is in its reasoning. Give the result just once.")

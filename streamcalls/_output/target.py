@@ -26,7 +26,8 @@ class Misfit(Exception):
     """A value is not of the type."""
 
     def __init__(self, message: str) -> None:
-        self.causes = message.partition(": ")[2]  # The words before the colon speak of a tool, and there may be none.
+        # The message opens with "The arguments do not fit the tool...: ", but an answer has no tool.
+        self.causes = message.partition(": ")[2]
 
     def problem_at(self, path: Path) -> Problem:
         return Problem("schema", f"{place_of(path)} does not fit its schema: {self.causes}")
@@ -60,7 +61,7 @@ class Target:
             raise Misfit(str(error)) from error
 
     def convert_loaded(self, value: Any, text: str) -> Any:
-        """Do the same for the value of `text`. We load that again only if the digits of its numbers matter."""
+        """Convert `value`, which was loaded from `text`. We load that again only if its numbers' digits matter."""
         if self._converter.needs_digits or may_round_an_integer(text):
             digits = Digits()
             return self.convert(digits.load(text), digits)

@@ -14,9 +14,10 @@ from pydantic import AfterValidator
 
 from streamcalls import OutputError, StreamError, Toolset, Turn, awrap, parse, wrap
 
+from ..support.events import block_events, message_delta, terminal
 from ..support.reading import from_async
 from ..support.syntaxes import SYNTAXES, WRITERS, tools_for
-from ..support.wires import WIRES, Script, chunk, cut, dumps, events_of, piece
+from ..support.wires import WIRES, Script, body_of, chunk, cut, dumps, events_of, piece
 
 
 @dataclass
@@ -121,10 +122,41 @@ def test_a_call_that_is_sent_again_counts_once():
         (answer("[Source](a) has:\n```JSON\n[1]\n```"), [1], None),
         (answer("[7] has:\n```json\n[1]\n```"), [7], "withdrawn"),
         (answer('["see\n```json\n[1]\n```'), [], "truncated"),
+        (answer("Perhaps:\n```json\n[1]\n```\nNo.</think>[1, 2]"), [1], "ambiguous"),
+        (answer("```json\n[1]\n```\nI left `</think>` out."), [1], None),
+        (answer('[1, "x"]\nWith no match, it would be:\n```json\n[]\n```'), [1], "malformed"),
     ],
 )
 def test_answers(chunks, items, reason):
     assert drained(wrap(chunks).items(int)) == (items, reason)
+
+
+@pytest.mark.parametrize("commentary", ["I will search.", "[]", "My plan:\n```json\n[7]\n```\n"])
+def test_commentary_is_no_part_of_the_result(commentary):
+    def message(phase, text):
+        return {"type": "message", "id": phase, "phase": phase, "content": [{"type": "output_text", "text": text}]}
+
+    events = [terminal(message("commentary", commentary), message("final_answer", "[1, 2]"))]
+    assert drained(wrap(events).items(int)) == ([1, 2], None)
+    assert wrap(events).output(list[int]) == [1, 2]
+    assert wrap([terminal(message("commentary", "[3]"))]).output(list[int]) == [3]
+
+
+def test_the_result_may_follow_a_tool_that_the_provider_ran():
+    def events(before):
+        search = {"type": "server_tool_use", "id": "srv", "name": "web_search", "input": {}}
+        blocks = [{"type": "text", "text": before}, search, {"type": "text", "text": "[1, 2]"}]
+        return [event for at, block in enumerate(blocks) for event in block_events(at, block)]
+
+    assert drained(wrap(events("I will search.")).items(int)) == ([1, 2], "truncated")
+    assert wrap([*events("I will search."), message_delta("end_turn")]).output(list[int]) == [1, 2]
+    assert drained(wrap([*events("[7]"), message_delta("end_turn")]).items(int)) == ([7], "malformed")
+
+
+def test_a_body_in_one_piece_does_not_pile_up_partials():
+    value = {"text": "word " * 2000}
+    partials = list(wrap([b"".join(body_of("openai-chat", calls(dumps(value))))]).partials())
+    assert 100 < len(partials) < 300 and partials[-1] == value
 
 
 def test_a_fault_before_the_list_lets_nothing_through():
