@@ -195,6 +195,11 @@ class Builder:
         if self.listener:
             self.listener.field_read(part, name, value)
 
+    def report_blanks(self, count: int) -> None:
+        """`Listener.blanks_skipped` explains this."""
+        if self.listener:
+            self.listener.blanks_skipped(count)
+
     # A call
 
     def new_call(

@@ -67,6 +67,9 @@ class Listener:
         and Responses of each piece of an item's prose, under the type of its content.
         """
 
+    def blanks_skipped(self, count: int) -> None:
+        """Raw text ends in this many blanks so far, where markup is due. They are in no call's text."""
+
     def turn_ending(self) -> None:
         """No more input will come. The calls that are still waiting are released next."""
 
@@ -112,6 +115,10 @@ class Both(Listener):
     def field_read(self, part: Part | None, name: str, value: Any) -> None:
         for listener in self._listeners:
             listener.field_read(part, name, value)
+
+    def blanks_skipped(self, count: int) -> None:
+        for listener in self._listeners:
+            listener.blanks_skipped(count)
 
     def turn_ending(self) -> None:
         for listener in self._listeners:

@@ -11,6 +11,7 @@ from .._core.faults import Fault
 from .._core.listener import ANSWER, Listener, Prose
 from .._core.pending import MARKUP, NEXT_CALL, OPEN, PendingCall
 from .._core.record import WireName
+from .prefix import ENDLESS_BLANKS, MOST_BLANKS
 from .values import rule_for_syntax, rule_for_wire
 from .watch import Watch
 
@@ -41,7 +42,7 @@ class FailFast(Listener):
         """Return the call at which the turn may end now, with its fault."""
         builder = self._builder
         if len(builder.queue.waiting) != 1 or builder.progress.stop or self._may_provider_answer():
-            return None  # A cut would take another call with it, or would save nothing.
+            return None  # A cut would lose another call, or the model has stopped, or the provider may answer.
         call = builder.queue.waiting[0]
         watch = self._watches.get(call)
         if watch is None or watch.fault is None or not self._is_being_written(call):
@@ -51,7 +52,7 @@ class FailFast(Listener):
             return None
         return call, watch.fault
 
-    # The steps
+    # The steps of a `Listener`
 
     def prose(self, kind: Prose, text: str) -> None:
         if kind is ANSWER and not text.isspace():
@@ -65,11 +66,18 @@ class FailFast(Listener):
             watch = self._start_watching(call)
             if watch is None:
                 return
-        elif call.boundary is MARKUP:  # A reader of raw text also shows text that it has not checked, and may not add.
+        elif call.boundary is MARKUP:  # In raw text, `text` may be a guess that never reaches the buffer.
             watch.catch_up()
         else:
             watch.read(text)
         if watch.fault:
+            self._dispatch.ask_for_a_look()
+
+    def blanks_skipped(self, count: int) -> None:
+        waiting = self._builder.queue.waiting
+        call = waiting[-1] if waiting and count >= MOST_BLANKS else None
+        if call and self._is_being_written(call) and (watch := self._watches.get(call) or self._start_watching(call)):
+            watch.fault = watch.fault or ENDLESS_BLANKS
             self._dispatch.ask_for_a_look()
 
     def call_changed(self, call: PendingCall) -> None:

@@ -17,7 +17,7 @@ IsSettled: TypeAlias = Callable[[Tool, str, Any], bool]
 
 
 def rule_for_wire(wire: WireName | None) -> IsSettled:
-    return _is_settled_in_paths if wire == "gemini" else _is_settled_in_json
+    return _is_settled_on_gemini if wire == "gemini" else _is_settled_in_json
 
 
 def rule_for_syntax(syntax: str | Syntax) -> IsSettled:
@@ -34,13 +34,13 @@ def _is_settled_in_json(tool: Tool, key: str, value: Any) -> bool:
     return True
 
 
-def _is_settled_in_paths(tool: Tool, key: str, value: Any) -> bool:
+def _is_settled_on_gemini(tool: Tool, key: str, value: Any) -> bool:
     """Gemini may come back to a string or a container that it has left. Only its type stays as it is."""
     return type(value) not in (str, list, dict) or tool.members.refuses_type(key, type_name(value))
 
 
 def _is_settled_in_tags(tool: Tool, key: str, value: Any) -> bool:
-    """What was read as JSON, at any depth, is read again as text if that makes the whole call valid."""
+    """A tag's `5`, at any depth, becomes `"5"` if that makes the call valid. So a string must fail too."""
     if type(value) is str and "string" in tool.types_of(key):  # This one was read as text at once.
         return True
     if not tool.members.refuses_type(key, "string"):

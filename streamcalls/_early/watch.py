@@ -10,7 +10,7 @@ from .values import IsSettled
 
 
 class Watch:
-    """It holds only for the name and the tools that the call had when this was made."""
+    """Checks one call. Make a new one if the call's name or the tools change."""
 
     def __init__(self, call: PendingCall, builder: Builder, is_settled: IsSettled) -> None:
         self._buffer = call.buffer

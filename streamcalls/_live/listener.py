@@ -36,7 +36,7 @@ class LiveEvents(Listener):
             return {"input": call.raw} if call.kind == "custom" else dict(reload(call.raw))
         return self._by_index[index].snapshot() if index in self._by_index else {}
 
-    # The steps
+    # The steps of a `Listener`
 
     def prose(self, kind: Prose, text: str) -> None:
         event: type[Text | Reasoning | Refusal] = Text
@@ -132,7 +132,7 @@ class LiveEvents(Listener):
                 shown.feed('"}')
         elif shown and not text:
             shown.feed("{}")
-        if not (shown and shown.shows(raw, result.arguments, text)):
+        if not (shown and shown.has_shown(raw, result.arguments, text)):
             self._start(CallStarted(result.index, result.name, result.id)).feed(raw)
         del self._by_index[result.index]
 

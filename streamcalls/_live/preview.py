@@ -81,7 +81,7 @@ class Preview:
         self._packed.clear()
         self._pieces.clear()
 
-    def shows(self, raw: str, value: dict[str, Any], text: str) -> bool:
+    def has_shown(self, raw: str, value: dict[str, Any], text: str) -> bool:
         """Whether we have shown the released call's arguments, which are `value` and have the JSON text `raw`.
 
         `text` is all that we were fed. It may hold several objects, and we show the first that is not empty.

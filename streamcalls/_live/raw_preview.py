@@ -35,7 +35,7 @@ class RawPreview:
     def stop(self) -> None:
         self._is_stopped = True
 
-    def shows(self, raw: str, value: dict[str, Any], text: str) -> bool:
+    def has_shown(self, raw: str, value: dict[str, Any], text: str) -> bool:
         return self._shown.joined().strip() == raw.strip()
 
     def snapshot(self) -> dict[str, Any]:

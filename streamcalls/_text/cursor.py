@@ -66,7 +66,8 @@ class Cursor:
         self.recordings: list[Recording] = []
         self.passed: list[str] = []  # The driver has given these pieces to `passing`, and the recordings lack them.
 
-        # These three describe the step that is waiting for more text.
+        # These four describe the step that is waiting for more text.
+        self.blanks_in_a_row = 0  # It has skipped this many, and nothing else has come yet.
         self.is_in_string = False  # It is inside a JSON string.
         self.is_deciding = False  # Whatever comes next may finish a call.
         self.passing: tuple[Callable[[str], object], Sink] | None = None  # Text that passes the test goes to the sink.
@@ -220,17 +221,19 @@ class Cursor:
         if self.has_ended:
             return ""
         earlier = self.blank
+        self.blanks_in_a_row = len(earlier)
         yield
         if character := self.skip_blanks():  # Few runs of blanks span more than two pieces.
-            self.blank = earlier + self.blank
+            self.blank, self.blanks_in_a_row = earlier + self.blank, 0
             return character
         skipped = HeldText(self._limit)
         skipped.add(earlier + self.blank)
         while self._at == len(self._text) and not self.has_ended:
+            self.blanks_in_a_row += len(self.blank)
             yield
             self.skip_blanks()
             skipped.add(self.blank)
-        self.blank = skipped.text()
+        self.blank, self.blanks_in_a_row = skipped.text(), 0
         return self.look(1)
 
     def ahead(self, decided: re.Pattern[str], undecided: re.Pattern[str]) -> Step[re.Match[str] | None]:

@@ -11,6 +11,7 @@ class Driver:
     """An `Input` that adds each piece to the cursor, and lets the readers go on until they need more."""
 
     def __init__(self, cx: Context, readers: Step[None]) -> None:
+        self._builder = cx.builder
         self._cursor = cx.cursor
         self._turn = cx.turn
         self._readers = readers
@@ -36,6 +37,8 @@ class Driver:
             return
         self._cursor.add(text)
         next(self._readers, None)
+        if self._cursor.blanks_in_a_row:
+            self._builder.report_blanks(self._cursor.blanks_in_a_row)
         if self._cursor.recordings:
             self._turn.forget_if_overlong()
         if backlog := self._cursor.pause():

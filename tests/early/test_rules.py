@@ -1,6 +1,7 @@
 """Calls that look lost for a while, and what is left of a turn that was stopped."""
 
 import asyncio
+import itertools
 
 import httpx
 import pytest
@@ -125,3 +126,20 @@ def test_the_option_needs_a_source_that_may_be_closed_and_validation():
         streamcalls.Parser(fail_fast=True, keep_open=True)
     with pytest.raises(ValueError, match="needs validation"):
         streamcalls.relay([], fail_fast=True, validate=False)
+
+
+@pytest.mark.parametrize(
+    ("syntax", "start", "rest"),
+    [
+        ("hermes", '<tool_call>{"name": "f", "arguments":', '{"a": 1}}</tool_call>'),
+        ("mistral", "[TOOL_CALLS]f[ARGS]", '{"a": 1}'),
+        ("qwen3-xml", "<tool_call>\n<function=f>\n<parameter=a>\n1\n</parameter>", "</function></tool_call>"),
+        ("glm", "<tool_call>f<arg_key>a</arg_key><arg_value>1</arg_value>", "</tool_call>"),
+    ],
+)
+def test_endless_blanks_between_a_calls_markup(syntax, start, rest):
+    tools = declare(f=closed(a={"type": "integer"}))
+    blanks = iter("\n" * 5000)
+    (lost,) = streamcalls.wrap(itertools.chain([start], blanks), tools, syntax=syntax, fail_fast=True)
+    assert lost.reason == "limit" and len(list(blanks)) == 4000
+    assert_valid([start, *"\n" * 999, rest, *"\n" * 2000], tools, [("f", {"a": 1})], syntax=syntax)
