@@ -8,7 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Iterable
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, NamedTuple, NotRequired, TypeVar, Union, Unpack
@@ -467,3 +467,12 @@ def test_a_function_gets_just_what_the_model_wrote_or_does_not_run(generated, da
     for sent in data.draw(st.lists(fitting | fitting | ANY_JSON, min_size=4, max_size=4)):
         for got in outcome(annotation, written(sent))[0]:
             assert_same(got, sent)
+
+
+@pytest.mark.parametrize("text", ['"20240115"', '"2024"', '"0"', '"15.01"'])
+def test_a_string_of_digits_is_no_date(text):
+    for annotation in (date, datetime, datetime | None):
+        got, told = outcome(annotation, text)
+        assert got == [] and "2024-01-31" in told
+    assert outcome(datetime | str, text)[0] == [json.loads(text)]
+    assert outcome(date | str, '"2024-01-15"')[0] == [date(2024, 1, 15)]

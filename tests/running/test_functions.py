@@ -107,6 +107,21 @@ def test_docstring_styles(sections, kept):
     )
 
 
+def test_a_dataclass_that_can_be_called_does_not_describe_itself_by_its_defaults():
+    @dataclasses.dataclass
+    class Search:
+        name: str = "search"
+        key: str = "SECRET"
+
+        def __call__(self, query: str):
+            """Search the web."""
+
+    class Subclass(Search):
+        pass
+
+    assert described(Search())["description"] == described(Subclass())["description"] == "Search the web."
+
+
 def test_a_default_that_json_lacks_is_not_shown():
     def purge(days: float = float("inf")): ...
 

@@ -10,6 +10,7 @@ from typing_extensions import is_typeddict
 
 from ..lists.definitions import FROM_CLASS
 from ..schemas.references import follow
+from .signatures import has_generated_docstring
 from .typed import schema_of_class
 
 
@@ -32,6 +33,4 @@ def definition_of_class(kind: type) -> dict[str, Any]:
 
 def _description_of(kind: type) -> str:
     """`inspect.getdoc` would give the docstring of `BaseModel` or `dict` for a class that has none."""
-    docstring = kind.__doc__ or ""
-    is_generated = is_dataclass(kind) and docstring.startswith(f"{kind.__name__}(")
-    return "" if is_generated else inspect.cleandoc(docstring)
+    return "" if has_generated_docstring(kind) else inspect.cleandoc(kind.__doc__ or "")

@@ -1,8 +1,9 @@
 """Converting JSON values into the types that annotations name. Importing this imports pydantic.
 
 Left alone, pydantic drops a key that it does not know, lets any key set a hidden field, reads a `Decimal` by way of a
-float, checks an `Iterable` only while the tool runs, and refuses the value of an enum's member in a `Literal`. So we
-validate with a copy of its core schema in which each of those is put right. The user's classes do not change.
+float, takes the date "20240115" for seconds since 1970, checks an `Iterable` only while the tool runs, and refuses the
+value of an enum's member in a `Literal`. So we validate with a copy of its core schema in which each of those is put
+right. The user's classes do not change.
 
 We validate in pydantic's JSON mode, where even a strict model takes a string for a date. A validator function would
 take all below it out of that mode. So where we need to look at a value first, we use the function that picks the
@@ -15,7 +16,7 @@ from contextvars import ContextVar
 from decimal import Decimal
 from enum import Enum
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import msgspec
 from pydantic import TypeAdapter
@@ -34,12 +35,15 @@ _HOLD_NODES = frozenset(
     + ("lax_schema", "strict_schema", "json_schema", "python_schema", "extras_schema", "extras_keys_schema")
     + ("arguments_schema", "var_args_schema", "var_kwargs_schema")
 )
-# These are the tags of our unions. No union has `_REFUSED`, so that one is an error, and the key's name follows it.
+# These are the tags of our unions.
 _UNCHANGED = "<unchanged>"
 _FLOAT = "<float>"
+_NUMERAL = "<numeral>"
+# To refuse a key, we return this tag with the key after it. No choice has it, so pydantic's error carries it.
 _REFUSED = "<refused>"
-# In an error's place, pydantic names a choice of the user's union after our union around it.
+# An error's path names a member of the user's union by its schema, which is now our union. This finds the plain name.
 _OUR_UNION = re.compile(r"tagged-union\[([\w.-]+)(?:,function-before\[\w+\(\), [\w-]+\])?\]")
+_is_numeral = re.compile(r"[+-]?[\d.]+(?:[eE][+-]?\d+)?").fullmatch
 _MAX_PROBLEMS = 3
 
 
@@ -49,7 +53,7 @@ class Converter:
     def __init__(self, adapter: TypeAdapter[Any]) -> None:
         self._schema = cast(CoreSchema, adapter.core_schema)
         self._usual = _Correction(self._schema, restores_integers=False)
-        self.needs_digits = self._usual.needs_digits  # The type has a `Decimal`.
+        self.needs_digits = self._usual.needs_digits  # This says whether the type has a `Decimal`.
 
     def convert(self, value: Any, digits: Digits, path: Path = ()) -> Any:
         """Convert a value that `digits` has loaded, and that stands at `path` in the arguments.
@@ -66,7 +70,7 @@ class Converter:
         try:
             self._validate(value, digits)
         except ValidationError as error:
-            # pydantic does not report on the items of a list that is too long, so we cannot let that pass.
+            # A list that is too long hides its items' errors, which could include a hidden key, so it fails too.
             problems = [each for each in _problems_in(error) if _is_refusal(each) or each["type"] == "too_long"]
             if problems:
                 raise _tool_error(problems, path) from error
@@ -134,6 +138,8 @@ class _Correction:
             return self._restoring(node, _decimal_as_written)
         if kind == "int" and self._restores_integers:
             return self._restoring(node, _integer_as_written)
+        if kind in ("date", "datetime"):
+            return _refusing_numerals(node)
         if kind == "generator":
             return _checked_at_once(node)
         if kind == "literal":
@@ -225,6 +231,20 @@ def _with_restored_numbers(value: Any) -> Any:
     return restored[id(value)][1] if id(value) in restored else value
 
 
+def _refusing_numerals(date: CoreSchema) -> CoreSchema:
+    """Refuse a date that is a string of digits, which could be a year, a day or a Unix time."""
+
+    def tag_of(given: Any) -> str:
+        return _NUMERAL if type(given) is str and _is_numeral(given) else _UNCHANGED
+
+    def refuse(given: str) -> NoReturn:
+        raise ValueError("write it in the form 2024-01-31, with any time as in 2024-01-31T09:30:00")
+
+    reference = date.pop("ref", None)
+    choices = {_UNCHANGED: date, _NUMERAL: core_schema.no_info_before_validator_function(refuse, date)}
+    return cast(CoreSchema, core_schema.tagged_union_schema(choices, tag_of, ref=reference))
+
+
 def _checked_at_once(generator: CoreSchema) -> CoreSchema:
     """Validate an `Iterable` as a list, so that a bad item keeps the tool from starting."""
     reference = generator.pop("ref", None)
@@ -263,7 +283,7 @@ def _tool_error(problems: list[ErrorDetails], path: Path) -> ToolError:
 
 
 def _describe(problem: ErrorDetails, path: Path) -> str:
-    steps = [step for step in (*path, *problem["loc"]) if step not in (_UNCHANGED, _FLOAT)]
+    steps = [step for step in (*path, *problem["loc"]) if step not in (_UNCHANGED, _FLOAT, _NUMERAL)]
     place = _OUR_UNION.sub(r"\1", dotted(steps))
     cause = problem["msg"]
     if _is_refusal(problem):

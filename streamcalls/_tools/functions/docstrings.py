@@ -7,7 +7,7 @@ from typing import NamedTuple
 _TITLE = "(?:Args|Arguments|Parameters|Params|Other Parameters|Returns|Yields|Raises)"
 _FIELD = "(?:param|parameter|arg|argument|key|keyword|type|returns?|rtype|yields?|ytype|raises?)"
 _INDENTED = r"(?: .*\n?|\n)*"
-# These are the sections that a description leaves out, by style. docstring_parser's own would drop warnings too.
+# A description leaves out these sections, by style. We cut them ourselves, since docstring_parser drops warnings too.
 _SECTIONS = {
     "GOOGLE": rf"(?m)^{_TITLE}: *\n{_INDENTED}",
     "NUMPYDOC": rf"(?m)^{_TITLE} *\n-+ *\n(?:(?!.+\n---).+\n?|\n)*",

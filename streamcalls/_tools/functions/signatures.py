@@ -4,6 +4,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import is_dataclass
 from functools import partial
 from types import SimpleNamespace
 from typing import Annotated, Any, NamedTuple, get_args, get_origin, get_type_hints
@@ -63,8 +64,15 @@ def name_of(function: Any) -> str | None:
 
 def docstring_of(function: Function) -> str:
     """A decorator around a partial copies the docstring of `partial` itself, so we pass over that one."""
-    written = (layer for layer in _layers(function) if layer.__doc__ != partial.__doc__)
+    layers = _layers(function)
+    written = (layer for layer in layers if layer.__doc__ != partial.__doc__ and not has_generated_docstring(layer))
     return next(filter(None, map(inspect.getdoc, written)), "")
+
+
+def has_generated_docstring(value: Any) -> bool:
+    """A dataclass with no docstring gets its signature as one. That shows its defaults, which may be secrets."""
+    kind = value if isinstance(value, type) else type(value)
+    return is_dataclass(kind) and str(value.__doc__).startswith(tuple(f"{base.__name__}(" for base in kind.__mro__))
 
 
 def is_alias(annotation: Any) -> bool:

@@ -222,7 +222,7 @@ def _member_for(parameter: Parameter, annotation: Any, description: str | None) 
         return Annotated[kind, field, *notes]
     if isinstance(default, FieldInfo):
         return Annotated[kind, field, *notes, default]
-    # We only show a plain default. Python applies it when we leave the argument out.
+    # A plain default goes only into the schema. Python applies it when we leave the argument out.
     shown = Field(json_schema_extra=_shown_default(default) or None)
     return NotRequired[Annotated[kind, field, shown, *notes]]
 
